@@ -14,10 +14,10 @@ from pathlib import Path
 
 from warcio import StatusAndHeaders, WARCWriter
 
-from tldcrawl.archive.seedlists import read_seeds
 from tldcrawl.archive.verify import verify
 from tldcrawl.archive.writer import FolderWriter
-from tldcrawl.corpus.ingest import survey
+from tldcrawl.crawl.config.seedlists import read_seeds
+from tldcrawl.ingest import survey
 from tldcrawl.records import Capture
 
 HEADERS = (("Content-Type", "text/html"),)

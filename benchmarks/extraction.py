@@ -18,7 +18,7 @@ from selectolax.lexbor import LexborHTMLParser
 from benchmarks.hostile_pages import SHAPES
 from benchmarks.specimens import SCRIPTS, TEMPLATES, Specimen
 from tldcrawl.records import Capture
-from tldcrawl.text.maintext.reference import trafilatura_text
+from tldcrawl.text.maintext.trafilatura import trafilatura_text
 from tldcrawl.text.page import PageOptions, read_page
 
 HANDBOOK = Path("/usr/share/doc/debian-handbook/html")

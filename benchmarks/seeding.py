@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tldcrawl.crawl.pairing import pair
+from tldcrawl.crawl.config.attach import pair
 from tldcrawl.frontier.control import Control
 from tldcrawl.reports.tables import Table
 

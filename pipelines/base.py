@@ -6,7 +6,7 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 
-from tldcrawl.crawl.worker import Worker, worker_of
+from tldcrawl.crawl.worker.worker import Worker, worker_of
 
 
 class WorkerPipeline:

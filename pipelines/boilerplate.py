@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tldcrawl import urls
-from tldcrawl.crawl.job import Job
+from tldcrawl.crawl.worker.attempt import Job
 from tldcrawl.frontier.entries import Kind
 from tldcrawl.records import Flag, LinkKind, Page
 from tldcrawl.text.page import reading_steps

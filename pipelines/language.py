@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tldcrawl.crawl.job import Job
+from tldcrawl.crawl.worker.attempt import Job
 
 from .base import WorkerPipeline
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tldcrawl import urls
-from tldcrawl.crawl.job import Job
-from tldcrawl.crawl.responses import redirect_target
+from tldcrawl.crawl.worker.attempt import Job
+from tldcrawl.http.responses import redirect_target
 
 from .base import WorkerPipeline
 
@@ -12,10 +12,10 @@ from .base import WorkerPipeline
 class LinksPipeline(WorkerPipeline):
     def process_item(self, item: Job) -> Job:
         assert item.capture
-        forgotten = self.worker.session.forgotten
+        takedowns = self.worker.session.takedowns
         if item.page.document:
             links = item.page.links
-            item.links = tuple(link for link in links if not forgotten.covers(link.target)) if forgotten else links
+            item.links = tuple(link for link in links if not takedowns.covers(link.target)) if takedowns else links
         if (target := redirect_target(item.capture)) and (target := urls.canonical(target)):
-            item.redirect = None if target == urls.canonical(item.url) or forgotten.covers(target) else target
+            item.redirect = None if target == urls.canonical(item.url) or takedowns.covers(target) else target
         return item

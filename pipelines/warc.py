@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from scrapy.exceptions import DropItem
 
-from tldcrawl.archive.warc import Earlier, payload_digest
-from tldcrawl.crawl.job import Fault, FetchError, Job
+from tldcrawl.archive.warc import EarlierCapture, payload_digest
+from tldcrawl.crawl.worker.attempt import Fault, FetchError, Job
 from tldcrawl.records import Capture
 
 from .base import WorkerPipeline
@@ -30,5 +30,5 @@ class WarcPipeline(WorkerPipeline):
         return item
 
 
-def _is_unchanged(capture: Capture, earlier: Earlier) -> bool:
+def _is_unchanged(capture: Capture, earlier: EarlierCapture) -> bool:
     return capture.status == 304 or (capture.status == 200 and payload_digest(capture) == earlier.digest)

@@ -9,10 +9,10 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from tldcrawl.crawl.job import Job
-from tldcrawl.crawl.options import Arguments
-from tldcrawl.crawl.session import open_session
-from tldcrawl.crawl.worker import Worker
+from tldcrawl.crawl.config.options import Arguments
+from tldcrawl.crawl.config.session import open_session
+from tldcrawl.crawl.worker.attempt import Job
+from tldcrawl.crawl.worker.worker import Worker
 
 
 class TldSpider(Spider):

@@ -61,6 +61,8 @@ class Capture:
     address: str = ""  # the server's IP address; empty behind a proxy
     truncated: str = ""  # why the body is cut, as WARC-Truncated says it: length, time or disconnect
     place: WarcPlace | None = None
+    kind: str = "page"  # what the crawl asked for: a LinkKind, or `robots` or `tdmrep` for a site's rules
+    site: str = ""  # of a site's rules: the origin that they are for, which after a redirect is not the URL's
 
     def header(self, name: str) -> str:
         """The first value of a header, or the empty string."""

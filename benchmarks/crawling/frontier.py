@@ -16,7 +16,7 @@ from tldcrawl.frontier.connection import Connection
 from tldcrawl.frontier.entries import Entry, Kind
 from tldcrawl.frontier.queue import Ack, Addition, Ending, Frontier, Harvest, add
 from tldcrawl.frontier.rescoring import rescore
-from tldcrawl.frontier.robots import Robots
+from tldcrawl.http.robots import Robots
 from tldcrawl.ordering.strategy import Focus
 
 URLS_A_DOMAIN, NOTE_BYTES, PRIORITIES = 250, 24, 16

@@ -12,16 +12,16 @@ from tests.archive.crawls import only, small_crawl, store_page, warc_records
 from tldcrawl.archive import forget as forget_module
 from tldcrawl.archive.folder import read_documents, read_links, read_redirects
 from tldcrawl.archive.forget import blank_record, forget
-from tldcrawl.archive.forgotten import FORGOTTEN_FILE, Forgotten, read_forgotten, remember
 from tldcrawl.archive.history import history
 from tldcrawl.archive.log import LogTail
-from tldcrawl.archive.reader import read_capture
+from tldcrawl.archive.lookup import read_capture
+from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, add_takedowns, read_takedowns
 from tldcrawl.archive.verify import verify
 from tldcrawl.archive.warc import parse_record
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.errors import UserError
 
-GONE = Forgotten(domains=frozenset({"gone.fo"}))
+GONE = Takedowns(domains=frozenset({"gone.fo"}))
 
 
 def assert_gone(folder):
@@ -34,21 +34,21 @@ def assert_gone(folder):
 
 
 def test_what_is_covered():
-    forgotten = GONE | Forgotten(urls=frozenset({"https://a.fo/x"}))
+    takedowns = GONE | Takedowns(urls=frozenset({"https://a.fo/x"}))
     covered = ["http://gone.fo/", "https://a.b.gone.fo.:8080/x", "https://a.fo/x", "http://a.fo/x"]
     spared = ["http://notgone.fo/", "http://gone.fo.a.fo/", "http://a.fo/gone.fo", "https://a.fo/x/y", "", "gone.fo"]
-    assert [url for url in covered + spared if forgotten.covers(url)] == covered
-    assert forgotten and not Forgotten()
+    assert [url for url in covered + spared if takedowns.covers(url)] == covered
+    assert takedowns and not Takedowns()
 
 
 def test_lists_add_up_and_a_bad_one_is_refused(tmp_path):
-    remember(tmp_path / "a", GONE)
-    remember(tmp_path / "a", Forgotten(urls=frozenset({"http://a.fo/"})))
-    assert read_forgotten(tmp_path / "a", tmp_path / "none") == Forgotten(frozenset({"http://a.fo/"}), GONE.domains)
+    add_takedowns(tmp_path / "a", GONE)
+    add_takedowns(tmp_path / "a", Takedowns(urls=frozenset({"http://a.fo/"})))
+    assert read_takedowns(tmp_path / "a", tmp_path / "none") == Takedowns(frozenset({"http://a.fo/"}), GONE.domains)
     for text, message in (('{"version": 2}', "Upgrade"), ("{", "damaged"), ('{"domains": "a.fo"}', "damaged")):
-        (tmp_path / FORGOTTEN_FILE).write_text(text)
+        (tmp_path / TAKEDOWNS_FILE).write_text(text)
         with pytest.raises(UserError, match=message):
-            read_forgotten(tmp_path)
+            read_takedowns(tmp_path)
 
 
 @given(st.integers(200, 300_000))
@@ -68,7 +68,7 @@ def test_it_shows_and_asks_then_removes_only_that_domain(tmp_path, tldcrawl):
     asked = tldcrawl("forget", tmp_path, "GONE.fo", code=1)
     assert "2 archived responses, 2 documents, 2 links, 1 redirect." in asked.stdout
     assert "--yes" in asked.stderr
-    assert before == {path: path.read_bytes() for path in tmp_path.glob("*/*")} and not read_forgotten(tmp_path)
+    assert before == {path: path.read_bytes() for path in tmp_path.glob("*/*")} and not read_takedowns(tmp_path)
 
     tldcrawl("forget", tmp_path, "gone.fo", stdin="y\n")
     assert_gone(tmp_path)
@@ -89,7 +89,7 @@ def test_a_url_is_one_page(tmp_path, tldcrawl):
 @pytest.mark.parametrize("target", ["fo", "ac.id", "two words", "ftp://a.fo/"])
 def test_a_suffix_or_nonsense_is_refused(tmp_path, tldcrawl, target):
     assert "Give one such as" in tldcrawl("forget", small_crawl(tmp_path), target, "--yes", code=1).stderr
-    assert not read_forgotten(tmp_path)
+    assert not read_takedowns(tmp_path)
 
 
 def test_a_takedown_that_meets_no_page_says_so(tmp_path, tldcrawl):
@@ -100,13 +100,13 @@ def test_a_takedown_that_meets_no_page_says_so(tmp_path, tldcrawl):
 def test_a_list_file_is_not_taken_for_an_address(tmp_path, tldcrawl):
     (tmp_path / "takedown.txt").write_text("gone.fo\n")
     assert "is a file" in tldcrawl("forget", small_crawl(tmp_path), tmp_path / "takedown.txt", "--yes", code=1).stderr
-    assert not read_forgotten(tmp_path)
+    assert not read_takedowns(tmp_path)
 
 
 def test_a_corpus_only_records_it(tmp_path, tldcrawl):
     (tmp_path / "corpus.json").write_text("{}")
     tldcrawl("forget", tmp_path, "gone.fo", "--yes")
-    assert read_forgotten(tmp_path) == GONE
+    assert read_takedowns(tmp_path) == GONE
 
 
 @pytest.mark.parametrize("renames", range(1, 7))
@@ -123,7 +123,7 @@ def test_a_crash_at_any_step_loses_nothing_else_and_a_second_run_finishes(tmp_pa
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Path, "replace", crash)
         forget(tmp_path, GONE)
-    assert read_forgotten(tmp_path) == GONE
+    assert read_takedowns(tmp_path) == GONE
     assert all(read_capture(tmp_path, d.warc) for d in read_documents(tmp_path) if not GONE.covers(d.url))
     assert verify(tmp_path).faults
     forget(tmp_path, GONE)
@@ -138,7 +138,7 @@ def test_it_waits_for_a_running_worker_to_close_its_files(tmp_path):
     store_page(writer, "http://a.fo/")
     thread = threading.Thread(target=forget, args=(tmp_path, GONE))
     thread.start()
-    while not (tmp_path / FORGOTTEN_FILE).exists():
+    while not (tmp_path / TAKEDOWNS_FILE).exists():
         thread.join(0.01)
     writer.close()
     thread.join()

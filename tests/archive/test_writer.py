@@ -15,9 +15,9 @@ from tldcrawl.archive import cdxj
 from tldcrawl.archive import writer as writer_module
 from tldcrawl.archive.folder import find_document, read_documents, read_links, read_redirects
 from tldcrawl.archive.log import LogTail, read_fetches
-from tldcrawl.archive.reader import read_capture
+from tldcrawl.archive.lookup import read_capture
 from tldcrawl.archive.verify import verify
-from tldcrawl.archive.warc import Earlier, parse_record
+from tldcrawl.archive.warc import EarlierCapture, parse_record
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.errors import UserError
 from tldcrawl.records import Link, WarcPlace
@@ -50,7 +50,7 @@ def test_fastwarc_accepts_every_record_and_finds_each_by_the_index(tmp_path):
         writer.write_capture(capture(url, body, [("Transfer-Encoding", "chunked")]))
     writer.write_revisit(
         capture("http://a.fo/same", b"", status=304),
-        Earlier("", "", "2025-01-01T00:00:00Z", "<urn:x:1>", "sha1:" + "A" * 32),
+        EarlierCapture("", "", "2025-01-01T00:00:00Z", "<urn:x:1>", "sha1:" + "A" * 32),
     )
     writer.close()
     path = only(tmp_path, "warc/*.warc.gz")

@@ -12,7 +12,7 @@ import pytest
 from distributed import Client
 
 from tests.corpus.texts import FAROESE, SWAHILI, build, contents, page, prose, rows, texts, write_crawl
-from tldcrawl.archive.forgotten import Forgotten, remember
+from tldcrawl.archive.takedowns import Takedowns, add_takedowns
 from tldcrawl.cli import main
 from tldcrawl.corpus import space
 from tldcrawl.corpus.folder import locked, open_corpus
@@ -99,7 +99,7 @@ def test_changed_inputs_and_options_leave_nothing_stale(tmp_path):
     before = (crawl / "text/b.jsonl.gz").stat()
     write_crawl(crawl, [page("http://b.fo/", prose(15))], "b")
     os.utime(crawl / "text/b.jsonl.gz", ns=(before.st_atime_ns, before.st_mtime_ns))
-    remember(crawl, Forgotten(urls=frozenset({"http://c.fo/"})))
+    add_takedowns(crawl, Takedowns(urls=frozenset({"http://c.fo/"})))
     corpus, _ = build([crawl], out, languages=frozenset({"fao"}))
     assert texts(corpus) == FAROESE[:3] + FAROESE[15:18]
     assert sum(path.exists() and path.stat().st_mtime_ns == stamp for path, stamp in converted.items()) == 1

@@ -21,8 +21,8 @@ from tests.corpus.texts import (
     write_crawl,
     write_warc,
 )
-from tldcrawl.archive.forgotten import Forgotten, remember
-from tldcrawl.archive.reader import record_at
+from tldcrawl.archive.lookup import record_at
+from tldcrawl.archive.takedowns import Takedowns, add_takedowns
 from tldcrawl.corpus import convert, extract, minhash, repeats
 from tldcrawl.engine.parquet import read_rows
 from tldcrawl.records import NOT_CONTENT, Flag, Paragraph
@@ -63,7 +63,7 @@ PAGES = [
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cleaning")
     crawl = write_crawl(folder / "crawl", PAGES)
-    remember(crawl, Forgotten(domains=frozenset({"gone.fo"})))
+    add_takedowns(crawl, Takedowns(domains=frozenset({"gone.fo"})))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(convert, "SHARD_CHARACTERS", 10_000)
         patch.setattr(extract, "PART_TEXT_BYTES", 4000)

@@ -10,8 +10,8 @@ import yaml
 
 from tests.corpus import naive
 from tests.corpus.texts import FAROESE, SWAHILI, build, contents, export, page, prose, write_crawl
-from tldcrawl.archive.forgotten import Forgotten, remember
 from tldcrawl.archive.log import fetch_line
+from tldcrawl.archive.takedowns import Takedowns, add_takedowns
 from tldcrawl.errors import UserError
 from tldcrawl.records import Fetch, Flag, Outcome
 from tldcrawl.text.tokens import tokenize
@@ -38,7 +38,7 @@ def corpus(tmp_path_factory):
     (crawl / "log").mkdir()
     (crawl / "log/a.jsonl.gz").write_bytes(gzip.compress(fetch_line(image)))
     corpus, _ = build([crawl], folder / "corpus", all_counts=True)
-    remember(crawl, Forgotten(urls=frozenset({"http://gone.fo/"})))
+    add_takedowns(crawl, Takedowns(urls=frozenset({"http://gone.fo/"})))
     return corpus
 
 

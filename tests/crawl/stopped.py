@@ -2,11 +2,11 @@
 
 import time
 
-from tldcrawl.crawl.pairing import pair
+from tldcrawl.crawl.config.attach import pair
 from tldcrawl.frontier.control import Control
 from tldcrawl.frontier.entries import Entry, Kind
 from tldcrawl.frontier.queue import Ack, Addition, Ending, Frontier, add
-from tldcrawl.frontier.robots import Robots
+from tldcrawl.http.robots import Robots
 from tldcrawl.ordering.strategy import Focus
 
 

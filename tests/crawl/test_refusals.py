@@ -9,9 +9,9 @@ from tests.crawl.processes import free_port
 from tests.crawl.testweb import Reply
 from tldcrawl.archive.manifest import read_manifest
 from tldcrawl.archive.writer import FolderWriter
-from tldcrawl.crawl.options import Arguments
-from tldcrawl.crawl.pairing import attach
-from tldcrawl.crawl.session import open_session
+from tldcrawl.crawl.config.attach import attach
+from tldcrawl.crawl.config.options import Arguments
+from tldcrawl.crawl.config.session import open_session
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Control
 

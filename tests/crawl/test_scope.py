@@ -3,9 +3,9 @@ from collections import Counter
 
 import pytest
 
-from tldcrawl.crawl.options import Arguments, Options
-from tldcrawl.crawl.scope import Scope, parse_suffixes
-from tldcrawl.crawl.seeding import built_in_seeds, given_seeds
+from tldcrawl.crawl.config.options import Arguments, Options
+from tldcrawl.crawl.config.scope import Scope, parse_suffixes
+from tldcrawl.crawl.config.seeds import built_in_seeds, given_seeds
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.entries import Kind
 

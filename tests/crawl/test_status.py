@@ -11,10 +11,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.crawl.processes import wait_until
 from tests.crawl.stopped import StoppedCrawl
 from tests.crawl.testweb import Reply
-from tldcrawl.crawl import steering
-from tldcrawl.crawl.metrics import prometheus_text
-from tldcrawl.crawl.phrases import duration
-from tldcrawl.crawl.status import read_status
+from tldcrawl.crawl.operate import steering
+from tldcrawl.crawl.operate.formatting import duration
+from tldcrawl.crawl.operate.metrics import prometheus_text
+from tldcrawl.crawl.operate.status import read_status
 from tldcrawl.frontier.entries import Entry
 from tldcrawl.frontier.queue import Ack, Addition, Ending, add
 from tldcrawl.frontier.spill import Spill
@@ -191,6 +191,6 @@ def test_durations_are_in_a_unit_that_suits_them(seconds, words):
 
 
 def test_the_commands_load_no_heavy_library():
-    code = "import sys, tldcrawl.crawl.fate, tldcrawl.crawl.metrics; print(*sys.modules)"
+    code = "import sys, tldcrawl.crawl.operate.why, tldcrawl.crawl.operate.metrics; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"scrapy", "duckdb", "fasttext", "numpy", "pyarrow"} & set(loaded)

@@ -9,9 +9,9 @@ from tests.crawl.processes import wait_until
 from tests.crawl.stopped import StoppedCrawl
 from tests.crawl.testweb import Reply, page, prose
 from tldcrawl.archive.folder import read_documents
-from tldcrawl.archive.forgotten import Forgotten, remember
-from tldcrawl.crawl import steering
-from tldcrawl.crawl.status import read_status
+from tldcrawl.archive.takedowns import Takedowns, add_takedowns
+from tldcrawl.crawl.operate import steering
+from tldcrawl.crawl.operate.status import read_status
 from tldcrawl.errors import UserError
 
 
@@ -98,7 +98,7 @@ def test_failures_are_listed_and_fetched_after_retry(web, crawls, tldcrawl):
 
 
 def test_seeds_are_counted_by_what_became_of_them(crawl, tmp_path, tldcrawl):
-    remember(crawl.folder, Forgotten(domains=frozenset({"gone.fo"})))
+    add_takedowns(crawl.folder, Takedowns(domains=frozenset({"gone.fo"})))
     ranking = tmp_path / "top.csv.gz"
     ranking.write_bytes(gzip.compress(b"1,kvf.fo\r\n2,google.com\r\n3,KVF.fo\r\n4,gone.fo\r\n5,???\r\n6,in.fo\r\n"))
 

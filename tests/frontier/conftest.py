@@ -7,7 +7,7 @@ from tldcrawl.frontier.connection import Connection
 from tldcrawl.frontier.control import Control
 from tldcrawl.frontier.entries import Entry, Kind
 from tldcrawl.frontier.queue import Ack, Addition, Ending, Frontier, Harvest, add
-from tldcrawl.frontier.robots import Robots
+from tldcrawl.http.robots import Robots
 from tldcrawl.ordering.strategy import Focus
 
 

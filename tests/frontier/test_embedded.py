@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.crawl.processes import wait_until
-from tldcrawl.archive.durable import is_locked
+from tldcrawl.durable import is_locked
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.connection import Connection, RedisAwayError
 from tldcrawl.frontier.control import Control

@@ -4,7 +4,7 @@ import networkx as nx
 import pytest
 
 from tests.graph.folders import random_crawl, write_folder, write_part
-from tldcrawl.archive.forgotten import Forgotten, remember
+from tldcrawl.archive.takedowns import Takedowns, add_takedowns
 from tldcrawl.graph.depths import within_depth
 
 
@@ -26,7 +26,7 @@ def test_open_files_count_but_nofollow_links_and_forgotten_urls_do_not(tmp_path)
     a, b, c, d = (f"http://a.fo/{name}" for name in "abcd")
     write_part(tmp_path, "links/a.tsv.gz.open", [f"{a}\t{b}\t", f"{a}\t{c}\t", f"{a}\t{d}\t"])
     write_part(tmp_path, "link-notes/a.tsv.gz", [f"{a}\t{b}\tfeed\tfollow", f"{a}\t{c}\tpage\tnofollow"])
-    remember(tmp_path, Forgotten(frozenset([d])))
+    add_takedowns(tmp_path, Takedowns(frozenset([d])))
     assert list(within_depth(tmp_path, [a], 5)) == [(a, 0), (b, 1)]
     assert not list(tmp_path.glob("spill-*"))
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.graph.folders import random_crawl, resolved_links, write_folder, write_part
 from tldcrawl import urls
-from tldcrawl.archive.forgotten import Forgotten, remember
+from tldcrawl.archive.takedowns import Takedowns, add_takedowns
 from tldcrawl.errors import UserError
 from tldcrawl.graph import loading, rows
 from tldcrawl.graph.loading import load_graph
@@ -94,7 +94,7 @@ def test_forgetting_reaches_pages_targets_redirects_and_the_cache(tmp_path):
     links = [(A, B), (A, gone), (gone, A), (A, C), (A, "http://www.c.fo/x"), (A, moved), (C, A)]
     write_folder(tmp_path, dict.fromkeys([A, B, C, gone], "fao"), links, [(moved, gone)])
     assert len(load_graph(tmp_path, cache).urls) == 4
-    remember(tmp_path, Forgotten(frozenset(["https://a.fo/gone"]), frozenset(["c.fo"])))
+    add_takedowns(tmp_path, Takedowns(frozenset(["https://a.fo/gone"]), frozenset(["c.fo"])))
     graph = load_graph(tmp_path, cache)
     assert (graph.urls, graph.hosts.names, graph.link_count) == ([A, B], ["a.fo", "b.fo"], 1)
     assert len(list(cache.glob("steps-*"))) == 1

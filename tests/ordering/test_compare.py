@@ -7,7 +7,7 @@ import pytest
 
 from tests.crawl.testweb import page, prose, redirect
 from tests.ordering.webs import address, country, drawn, fetched, link, save
-from tldcrawl.archive.forgotten import Forgotten, remember
+from tldcrawl.archive.takedowns import Takedowns, add_takedowns
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.ordering.offline.recording import open_recording
 from tldcrawl.records import Fetch, Outcome
@@ -68,7 +68,7 @@ def test_a_recording_follows_redirects_and_leaves_out_what_a_crawl_would_not_fet
     writer = FolderWriter(save(web, tmp_path))
     writer.write_redirect(address("old"), address("new"))
     writer.close()
-    remember(tmp_path, Forgotten(frozenset({address("gone")})))
+    add_takedowns(tmp_path, Takedowns(frozenset({address("gone")})))
     with open_recording(tmp_path) as recording:
         assert recording.page(address("s")).links == (link("new", "moved"),)
         assert recording.seeds() == [address("s")]

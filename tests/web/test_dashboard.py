@@ -3,7 +3,7 @@ import re
 from tests.archive.crawls import small_crawl, store_page
 from tests.web.servers import client_of, json_of
 from tldcrawl.archive.writer import FolderWriter
-from tldcrawl.crawl.status import read_status
+from tldcrawl.crawl.operate.status import read_status
 from tldcrawl.web.activity import Activity
 
 

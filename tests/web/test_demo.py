@@ -8,8 +8,8 @@ import httpx
 from tests.web.servers import json_of
 from tldcrawl.archive.log import read_fetches
 from tldcrawl.archive.manifest import read_manifest
-from tldcrawl.crawl.options import Options
-from tldcrawl.crawl.steering import pause
+from tldcrawl.crawl.config.options import Options
+from tldcrawl.crawl.operate.steering import pause
 from tldcrawl.demo import steps
 from tldcrawl.demo.web import bundled_web, proxy
 

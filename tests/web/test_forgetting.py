@@ -6,7 +6,7 @@ from collections import Counter
 from tests.corpus.texts import build, page, prose, write_crawl
 from tests.web.servers import all_lines, client_of, json_of
 from tldcrawl.archive.forget import forget
-from tldcrawl.archive.forgotten import Forgotten, remember
+from tldcrawl.archive.takedowns import Takedowns, add_takedowns
 
 GONE = re.compile("demo-fiskur|Skiparin á|fiskiskapurin|Havdís")
 PATHS = [
@@ -20,7 +20,7 @@ def test_a_forgotten_domain_leaves_every_view_at_once(demo_copy):
     client = client_of(demo_copy)
     before = Counter(line["source"]["site"] for line in all_lines(client, q="sigur", case=True))
     assert sum(bool(GONE.search(client.get(path).text)) for path in PATHS) >= len(PATHS) - 2
-    forget(demo_copy / "crawls/fo", Forgotten(domains=frozenset({"demo-fiskur.fo"})))
+    forget(demo_copy / "crawls/fo", Takedowns(domains=frozenset({"demo-fiskur.fo"})))
     for path in (*PATHS, *(f"/api{path}" for path in PATHS)):
         response = client.get(path)
         assert response.status_code == 200 and not GONE.search(response.text), path
@@ -34,7 +34,7 @@ def test_a_forgotten_domain_leaves_every_view_at_once(demo_copy):
 def test_a_page_forgotten_in_the_corpus_takes_only_its_own_sentences(demo_copy):
     client, url = client_of(demo_copy), "http://demo-sogur.fo/utrodur"
     before = all_lines(client, q="fór")
-    remember(demo_copy / "corpora/fo", Forgotten(urls=frozenset({url})))
+    add_takedowns(demo_copy / "corpora/fo", Takedowns(urls=frozenset({url})))
     assert all_lines(client, q="fór") == [line for line in before if line["source"]["url"] != url] != before
     assert "útróðrar" not in {one["word"] for one in json_of(client, "/fao/words/til")["right_neighbours"]}
     assert "1 forgotten page is hidden" in client.get("/fao").text

@@ -10,9 +10,9 @@ from typing import BinaryIO
 import orjson
 
 from tldcrawl import urls
-from tldcrawl.archive.durable import replacing
-from tldcrawl.archive.members import whole_members
+from tldcrawl.archive.gzip_members import whole_members
 from tldcrawl.archive.warc import Record, parse_record
+from tldcrawl.durable import replacing
 from tldcrawl.records import Capture, WarcPlace
 
 _WWW = re.compile(r"^www\d*\.")

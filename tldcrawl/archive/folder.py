@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import orjson
 from isal import igzip
 
-from tldcrawl.archive.members import InflateError, whole_members
+from tldcrawl.archive.gzip_members import InflateError, whole_members
 from tldcrawl.errors import UserError
 from tldcrawl.records import UNDETERMINED, Document, Link, LinkKind, Paragraph, WarcPlace
 

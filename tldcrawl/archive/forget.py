@@ -21,14 +21,14 @@ import orjson
 
 from tldcrawl import urls
 from tldcrawl.archive import cdxj
-from tldcrawl.archive.durable import TEMPORARY, is_locked, replacing, rewriting
 from tldcrawl.archive.folder import SUFFIXES, all_files, open_files, open_part_file, parse_row, part_files, read_blocks
-from tldcrawl.archive.forgotten import FORGOTTEN_FILE, Forgotten, read_forgotten, remember
+from tldcrawl.archive.gzip_members import Damage, MemberWriter, members_and_damage
 from tldcrawl.archive.log import fetch_line, parse_fetch
 from tldcrawl.archive.manifest import now
-from tldcrawl.archive.members import Damage, MemberWriter, members_and_damage
 from tldcrawl.archive.repair import repair
+from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, add_takedowns, read_takedowns
 from tldcrawl.archive.warc import RECORD_END, new_record_id, parse_record
+from tldcrawl.durable import TEMPORARY, is_locked, replacing, rewriting
 from tldcrawl.errors import UserError
 from tldcrawl.progress import Progress
 from tldcrawl.records import WarcPlace
@@ -54,23 +54,23 @@ class Holdings:
             self.examples.append(url)
 
 
-def holdings(folder: Path, forgotten: Forgotten) -> Holdings:
+def holdings(folder: Path, takedowns: Takedowns) -> Holdings:
     """Changes nothing."""
     found = Holdings()
     files = [(part, path) for part in SUFFIXES for path in all_files(folder, part)]
     progress = Progress("Files searched", len(files))
     for part, path in files:
-        _search(path, part, forgotten, found)
+        _search(path, part, takedowns, found)
         progress.advance()
     return found
 
 
-def forget(folder: Path, forgotten: Forgotten) -> Holdings:
+def forget(folder: Path, takedowns: Takedowns) -> Holdings:
     """Adds to the folder's list, then removes all that is on it. Gives what was removed."""
-    remember(folder, forgotten)
+    add_takedowns(folder, takedowns)
     removed = Holdings()
     with rewriting(folder):
-        forgotten, clean = read_forgotten(folder), set[Path]()
+        takedowns, clean = read_takedowns(folder), set[Path]()
         for part, suffix in SUFFIXES.items():
             for leftover in (folder / part).rglob(f".*{suffix}.*{TEMPORARY}"):
                 leftover.unlink()
@@ -80,11 +80,11 @@ def forget(folder: Path, forgotten: Forgotten) -> Holdings:
             files = [(part, path) for part in SUFFIXES for path in part_files(folder, part) if path not in clean]
             progress = Progress("Files cleared", len(files))
             for part, path in files:
-                _erase(path, part, forgotten, removed)
+                _erase(path, part, takedowns, removed)
                 clean.add(path)
                 progress.advance()
             rest = [(part, path) for part in SUFFIXES for path in all_files(folder, part) if path not in clean]
-            if not any(_search(path, part, forgotten, Holdings()) for part, path in rest):
+            if not any(_search(path, part, takedowns, Holdings()) for part, path in rest):
                 return removed
     raise UserError(
         f"it is on the list of {folder}, but a worker does not close a file that holds it. "
@@ -96,21 +96,21 @@ def _wait_for_workers(folder: Path) -> None:
     """Workers close their files whenever the list's time changes."""
     held = [path for part in SUFFIXES for path in open_files(folder, part) if is_locked(path)]
     if held:
-        os.utime(folder / FORGOTTEN_FILE)
+        os.utime(folder / TAKEDOWNS_FILE)
     deadline = time.monotonic() + WAIT_SECONDS
     while (held := list(filter(is_locked, held))) and time.monotonic() < deadline:
         time.sleep(0.05)
 
 
-def _search(path: Path, part: str, forgotten: Forgotten, found: Holdings) -> bool:
+def _search(path: Path, part: str, takedowns: Takedowns, found: Holdings) -> bool:
     before = found.counts[part]
     if part == "warc":
-        _search_warc(path, forgotten, found)
+        _search_warc(path, takedowns, found)
         return found.counts[part] > before
     try:
         for block in read_blocks(path):
-            for line in block.splitlines() if _may_hold(block, forgotten) else ():
-                if url := covered_url(line, part, forgotten):
+            for line in block.splitlines() if _may_hold(block, takedowns) else ():
+                if url := covered_url(line, part, takedowns):
                     found.add(part, url)
     except UserError:
         found.damaged.append(path)
@@ -118,34 +118,34 @@ def _search(path: Path, part: str, forgotten: Forgotten, found: Holdings) -> boo
     return found.counts[part] > before
 
 
-def _erase(path: Path, part: str, forgotten: Forgotten, removed: Holdings) -> None:
-    if not _search(path, part, forgotten, removed):
+def _erase(path: Path, part: str, takedowns: Takedowns, removed: Holdings) -> None:
+    if not _search(path, part, takedowns, removed):
         return
     if part == "warc":
-        _erase_records(path, forgotten, removed)
+        _erase_records(path, takedowns, removed)
         return
     with replacing(path) as stream, MemberWriter(stream) as writer:
         for block in read_blocks(path):
-            lines = block.splitlines(keepends=True) if _may_hold(block, forgotten) else []
-            kept = (_remainder(line, part) if covered_url(line, part, forgotten) else line for line in lines)
+            lines = block.splitlines(keepends=True) if _may_hold(block, takedowns) else []
+            kept = (_remainder(line, part) if covered_url(line, part, takedowns) else line for line in lines)
             writer.write(b"".join(kept) if lines else block)
 
 
-def _may_hold(text: bytes, forgotten: Forgotten) -> bool:
+def _may_hold(text: bytes, takedowns: Takedowns) -> bool:
     """Much quicker than parsing each line, for a short list."""
-    if len(forgotten.domains) + len(forgotten.urls) > 50:
+    if len(takedowns.domains) + len(takedowns.urls) > 50:
         return True
-    return any(name.encode() in text for name in (*forgotten.domains, *map(urls.host, forgotten.urls)))
+    return any(name.encode() in text for name in (*takedowns.domains, *map(urls.host, takedowns.urls)))
 
 
-def covered_url(line: bytes, part: str, forgotten: Forgotten) -> str | None:
+def covered_url(line: bytes, part: str, takedowns: Takedowns) -> str | None:
     """The forgotten URL that a line is about, unless the line may stay."""
     if SUFFIXES[part] == ".tsv.gz":
-        return next(filter(forgotten.covers, parse_row(line, 2)), None)
+        return next(filter(takedowns.covers, parse_row(line, 2)), None)
     try:
         row = orjson.loads(line)
         stays = part == "log" and not (row.get("warc") or row.get("document"))
-        return row["url"] if not stays and forgotten.covers(row["url"]) else None
+        return row["url"] if not stays and takedowns.covers(row["url"]) else None
     except (ValueError, KeyError, AttributeError, TypeError):
         return None
 
@@ -157,20 +157,20 @@ def _remainder(line: bytes, part: str) -> bytes:
     return fetch_line(replace(parse_fetch(line), warc=None, document="", links=0, language="", reason=FORGOTTEN_REASON))
 
 
-def _search_warc(path: Path, forgotten: Forgotten, found: Holdings) -> None:
+def _search_warc(path: Path, takedowns: Takedowns, found: Holdings) -> None:
     try:
-        covered = [row["url"] for row in cdxj.read_index(path) if forgotten.covers(row["url"])]
+        covered = [row["url"] for row in cdxj.read_index(path) if takedowns.covers(row["url"])]
     except (FileNotFoundError, ValueError, KeyError):
-        covered = [url for url, _, line in _records(path, found) if line and forgotten.covers(url)]
+        covered = [url for url, _, line in _records(path, found) if line and takedowns.covers(url)]
     for url in covered:
         found.add("warc", url)
 
 
-def _erase_records(path: Path, forgotten: Forgotten, removed: Holdings) -> None:
+def _erase_records(path: Path, takedowns: Takedowns, removed: Holdings) -> None:
     """The index is replaced last, so after a crash it still leads the next run to this file."""
     gaps, index = [], []
     for url, place, line in _records(path, removed):
-        if forgotten.covers(url):
+        if takedowns.covers(url):
             gaps.append(place)
         elif line:
             index.append(line)

@@ -10,7 +10,7 @@ from pathlib import Path
 import orjson
 
 from tldcrawl.archive.folder import all_files, finished_path, open_part_file, part_lines
-from tldcrawl.archive.members import whole_members
+from tldcrawl.archive.gzip_members import whole_members
 from tldcrawl.records import Fetch, Outcome, WarcPlace
 
 _COLUMNS = frozenset(column.name for column in fields(Fetch))

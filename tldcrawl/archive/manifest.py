@@ -8,10 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from tldcrawl import __version__
-from tldcrawl.archive.durable import replacing
+from tldcrawl.durable import read_versioned, write_json
 from tldcrawl.errors import UserError
 
 FORMAT_VERSION = 1
@@ -44,24 +42,6 @@ def read_manifest(folder: Path) -> Manifest | None:
         raise UserError(f"{path} is damaged: its scope or settings have the wrong form. Restore it from a copy.")
     row["scope"] = tuple(row["scope"])
     return Manifest(**{column.name: row[column.name] for column in fields(Manifest) if column.name in row})
-
-
-def read_versioned(path: Path, newest: int) -> dict[str, Any]:
-    """A JSON object whose `version` this release can read."""
-    try:
-        row = orjson.loads(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
-    except orjson.JSONDecodeError as error:
-        raise UserError(f"{path} is damaged: {error}. Mend it, or restore it from a copy.") from None
-    if not isinstance(row, dict) or not isinstance(version := row.get("version", 1), int):
-        raise UserError(f"{path} is damaged: it is not an object with a version number. Restore it from a copy.")
-    if version > newest:
-        raise UserError(f"{path} has format version {version}, and this tldcrawl reads up to {newest}. Upgrade it.")
-    return row
-
-
-def write_json(path: Path, row: dict[str, Any]) -> None:
-    with replacing(path) as stream:
-        stream.write(orjson.dumps(row, default=str, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

@@ -1,53 +1,195 @@
-"""Reading one record of a crawl folder by its place."""
+"""Records from anyone's WARC, WET, ARC or Leipzig `.source` file, going on after damage.
+
+warcio's reader stops at the first damage, and refuses a file that was gzipped whole and some of Heritrix's ARCs.
+"""
 
 from __future__ import annotations
 
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 
-from tldcrawl.archive.folder import OPEN, all_files, finished_path, open_part_file
-from tldcrawl.archive.members import whole_members
-from tldcrawl.archive.warc import Record, parse_record
+from tldcrawl import userfiles
+from tldcrawl.archive.folder import OPEN
+from tldcrawl.archive.gzip_members import GZIP_MAGIC, find
+from tldcrawl.archive.gzip_stream import DamageError, GzipDamageError, Unpacked
+from tldcrawl.archive.warc import Fields, Record, parse_fields
 from tldcrawl.errors import UserError
-from tldcrawl.records import Capture, WarcPlace
+from tldcrawl.records import WarcPlace
+
+MAX_RECORD_BYTES = 64 << 20  # the rest of a longer record is passed over
+ARCHIVE_NAME = re.compile(r".*\.(?:warc|arc|wet|source)(?:\.gz)?(?:\.open)?", re.IGNORECASE)
+
+_MAX_HEAD_BYTES = 1 << 18
+_WARC_LINE = re.compile(rb"WARC/\d\.\d+\s*$")
+_ARC_LINE = re.compile(rb"([a-zA-Z]+:.*?) (\S+) (\d{12,17}) .*?(\d{1,15})\s*")
+_SOURCE_LINE = re.compile(r"\s*<source\b.*<location>", re.IGNORECASE)
+
+Warn = Callable[[str], object]
 
 
-def read_capture(folder: Path, place: WarcPlace) -> Capture:
-    """The response as it is stored; a revisit has no body. Raises UserError if it is missing or was forgotten."""
-    if capture := read_record(folder, place).capture(place):
-        return capture
-    raise _missing(folder, place)
+class Format(StrEnum):
+    WARC = "warc"
+    ARC = "arc"
+    SOURCE = "source"
 
 
-def read_record(folder: Path, place: WarcPlace) -> Record:
-    path = _locate(folder, place.file)
-    record = record_at(path, place.offset) if path else None
-    if not record or place.record_id not in ("", record.id):
-        raise _missing(folder, place)
-    return record
+@dataclass(frozen=True, slots=True)
+class Found:
+    record: Record
+    place: WarcPlace | None
+    is_seekable: bool = False  # reading can start at its place
 
 
-def record_at(path: Path, offset: int) -> Record | None:
-    if not (stream := open_part_file(path)):
+def archive_format(path: Path) -> Format:
+    """By the first bytes, or by the name if they are damaged. Raises UserError for any other file."""
+    if not path.is_file():
+        problem = "is not a regular file" if path.exists() else "does not exist"
+        raise UserError(f"{path} {problem}. Name a WARC, ARC, WET or .source file, or a folder of them.")
+    head = b""
+    with path.open("rb") as stream, suppress(DamageError):
+        magic, unpacked = stream.read(8), Unpacked(stream, _is_gzip(path), 0)
+        while unpacked.has_more() and len(head) < 1000 and not head.strip():
+            head += unpacked.readline(1000)
+    if _WARC_LINE.search(head):
+        return Format.WARC
+    if head.startswith(b"filedesc://") or _ARC_LINE.fullmatch(head):
+        return Format.ARC
+    with suppress(UserError):
+        if any(map(_SOURCE_LINE.match, islice(userfiles.read_lines(path), 20))):
+            return Format.SOURCE
+    if magic.startswith(b"PK"):
+        raise UserError(f"{path} is a zip file. Unzip it, and name the archives inside.")
+    if magic.startswith((b"\x28\xb5\x2f\xfd", b"\x5d\x2a\x4d\x18", b"BZh", b"\xfd7zXZ")):
+        raise UserError(f"{path} is compressed with zstd, bzip2 or xz. Unpack it; plain and gzipped files are read.")
+    if ARCHIVE_NAME.fullmatch(path.name):
+        kind = Format.ARC if ".arc" in path.name.lower() else Format.WARC
+        if path.name.endswith(OPEN) or next(read_records(path, kind), None):
+            return kind
+    problem = "is not a WARC, ARC, WET or Leipzig .source file" if path.stat().st_size else "is empty"
+    raise UserError(f"{path} {problem}. Check that it was downloaded whole, or leave it out.")
+
+
+def read_records(path: Path, kind: Format, offset: int = 0, warn: Warn = lambda _: None) -> Iterator[Found]:
+    """The sound records from a seekable offset on, with one warning for each stretch of damage."""
+    return _source_records(path, warn) if kind == Format.SOURCE else _framed_records(path, kind, offset, warn)
+
+
+def _framed_records(path: Path, kind: Format, offset: int, warn: Warn) -> Iterator[Found]:
+    is_gzip, in_damage = _is_gzip(path), False
+    name = os.fsencode(path.name).decode("utf-8", "replace").removesuffix(OPEN)
+    with path.open("rb") as stream:
+        unpacked = Unpacked(stream, is_gzip, offset)
+        while True:
+            start = None
+            try:
+                if not unpacked.has_more():
+                    return
+                start, is_seekable = unpacked.offset, unpacked.is_seekable
+                line = unpacked.readline(_MAX_HEAD_BYTES)
+                fields = _warc_fields(line, unpacked) if kind == Format.WARC else _arc_fields(line)
+                if fields is None:
+                    if line.strip(b"\0\r\n ") and not in_damage:
+                        in_damage = True
+                        warn(f"damaged at offset {start}: no record starts there")
+                    continue
+                record, end = _read_block(fields, unpacked, kind)
+            except DamageError as error:
+                start = unpacked.member_offset if start is None else start
+                if not in_damage:
+                    in_damage = True
+                    warn(f"damaged at offset {start}: {error}")
+                # A wrong length may have swallowed sound records, so look again from just after the bad one's start.
+                if not is_gzip:
+                    unpacked = Unpacked(stream, is_gzip, start + len(line))
+                elif isinstance(error, GzipDamageError) or unpacked.member_offset > start:
+                    if (next_member := find(stream, GZIP_MAGIC, start + 1)) is None:
+                        return
+                    unpacked = Unpacked(stream, is_gzip, next_member)
+                continue
+            in_damage = False
+            length = end - start if is_seekable and end > start else 0
+            yield Found(record, WarcPlace(name, start, length, record.id), is_seekable)
+
+
+def _is_gzip(path: Path) -> bool:
+    with path.open("rb") as stream:
+        start = stream.read(1 << 10)
+    is_plain = start.lstrip().startswith((b"WARC/", b"filedesc://"))
+    return start.startswith(GZIP_MAGIC) or (".gz" in path.suffixes[-2:] and not is_plain)
+
+
+def _warc_fields(line: bytes, unpacked: Unpacked) -> Fields | None:
+    if not _WARC_LINE.search(line[-32:]):  # after a torn record it starts in the middle of a line
         return None
-    with stream:
-        member = next(whole_members(stream, offset), None)
+    head = bytearray()
+    while (line := unpacked.readline(_MAX_HEAD_BYTES)).strip():
+        head += line
+        if len(head) > _MAX_HEAD_BYTES or _WARC_LINE.search(line[-32:]):
+            raise DamageError("a record's header does not end")
+    return parse_fields(bytes(head))
+
+
+def _arc_fields(line: bytes) -> Fields | None:
+    if len(line) > 1 << 13 or not (row := _ARC_LINE.fullmatch(line)):
+        return None
+    url, address, stamp, length = (column.decode("utf-8", "replace") for column in row.groups())
+    return {
+        "warc-type": "warcinfo" if url.startswith("filedesc:") else "response",
+        "warc-target-uri": url,
+        "warc-ip-address": address,
+        "warc-date": f"{stamp[:4]}-{stamp[4:6]}-{stamp[6:8]}T{stamp[8:10]}:{stamp[10:12]}:{stamp[12:14] or '00'}Z",
+        "content-length": length,
+    }
+
+
+def _read_block(fields: Fields, unpacked: Unpacked, kind: Format) -> tuple[Record, int]:
+    if not re.fullmatch(r"[0-9]{1,15}", fields.get("content-length", "")):
+        raise DamageError("a record has no length")
+    length = int(fields["content-length"])
+    block = unpacked.read(length, MAX_RECORD_BYTES)
+    ends_well, end = unpacked.end_record()
+    if not ends_well and kind == Format.WARC:  # Heritrix's ARCs leave out the newline after their first record
+        raise DamageError("a record is not as long as it says")
+    if length > MAX_RECORD_BYTES:
+        fields["warc-truncated"] = "length"
+    return Record(fields, block), end
+
+
+def _source_records(path: Path, warn: Warn) -> Iterator[Found]:
+    """Each text as WET would hold it. The lines are not XML: nothing in them is escaped."""
+    header, text, number = "", bytearray(), 0
     try:
-        return parse_record(member.data) if member else None
-    except ValueError:
-        return None
+        for line in userfiles.read_lines(path):
+            number += 1
+            if _SOURCE_LINE.match(line):
+                if header:
+                    yield _source_record(header, text)
+                header, text = line, bytearray()
+            elif len(text) < MAX_RECORD_BYTES:
+                text += f"{line}\n".encode()
+    except UserError as error:
+        warn(f"damaged after line {number:,}: {error.__context__ or error}")
+        return
+    if header:
+        yield _source_record(header, text)
 
 
-def _locate(folder: Path, file: str) -> Path | None:
-    """Names are unique, so a WARC is also found after it has been moved into a subfolder. Never outside `warc/`."""
-    name = Path(file).name
-    for path in (folder / "warc" / f"{name}{OPEN}", folder / "warc" / name):
-        if path.is_file():
-            return path
-    return next((path for path in all_files(folder, "warc") if finished_path(path).name == name), None)
+def _source_record(header: str, text: bytearray) -> Found:
+    def element(name: str) -> str:
+        found = re.search(f"<{name}>(.*?)</{name}>", header, re.IGNORECASE)
+        return found[1].strip() if found else ""
 
-
-def _missing(folder: Path, place: WarcPlace) -> UserError:
-    return UserError(
-        f"{folder / 'warc'} has no such record at offset {place.offset} of {place.file}. "
-        "It was forgotten or ingested from elsewhere, or the file is damaged: `tldcrawl verify` tells."
-    )
+    day = re.match(r"\d{4}-\d\d-\d\d", element("date"))
+    fields = {
+        "warc-type": "conversion",
+        "warc-target-uri": element("location"),
+        "warc-date": f"{day[0]}T00:00:00Z" if day else "",
+        "content-type": "text/plain",
+    }
+    return Found(Record(fields, bytes(text)), None)

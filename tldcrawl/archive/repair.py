@@ -11,9 +11,8 @@ from pathlib import Path
 from isal import isal_zlib
 
 from tldcrawl.archive import cdxj
-from tldcrawl.archive.durable import is_still_at, rename, replacing, rewriting
 from tldcrawl.archive.folder import SUFFIXES, finished_path, open_files, part_files
-from tldcrawl.archive.members import (
+from tldcrawl.archive.gzip_members import (
     GZIP_MAGIC,
     GZIP_WBITS,
     Damage,
@@ -24,6 +23,7 @@ from tldcrawl.archive.members import (
     whole_members,
 )
 from tldcrawl.archive.warc import parse_record
+from tldcrawl.durable import is_still_at, rename, replacing, rewriting
 from tldcrawl.records import WarcPlace
 
 

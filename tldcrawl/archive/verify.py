@@ -14,12 +14,12 @@ import xxhash
 
 from tldcrawl.archive import cdxj
 from tldcrawl.archive import folder as layout
-from tldcrawl.archive.durable import is_locked
 from tldcrawl.archive.forget import covered_url
-from tldcrawl.archive.forgotten import Forgotten, read_forgotten
+from tldcrawl.archive.gzip_members import Damage, members_and_damage
 from tldcrawl.archive.log import parse_fetch
-from tldcrawl.archive.members import Damage, members_and_damage
+from tldcrawl.archive.takedowns import Takedowns, read_takedowns
 from tldcrawl.archive.warc import Record, has_right_digests, parse_record
+from tldcrawl.durable import is_locked
 from tldcrawl.errors import UserError
 from tldcrawl.records import WarcPlace
 
@@ -44,11 +44,11 @@ Map = Callable[[Callable[[Path], Findings], list[Path], str], Iterable[Findings]
 
 def verify(folder: Path, map_files: Map = lambda function, paths, label: map(function, paths)) -> Findings:
     """The parts are read in the reverse of the order of writing, so a running crawl shows no false gaps."""
-    forgotten, total = read_forgotten(folder), Findings()
+    takedowns, total = read_takedowns(folder), Findings()
     needs: list[tuple[Path, str, array[int]]] = []
     for part in reversed(layout.SUFFIXES):
         paths = layout.all_files(folder, part)
-        results = map_files(partial(_check_file, part, forgotten), paths, f"Files checked in {part}/")
+        results = map_files(partial(_check_file, part, takedowns), paths, f"Files checked in {part}/")
         for path, found in zip(paths, results, strict=True):
             total.counts += found.counts
             total.faults += [f"{path.relative_to(folder)}: {fault}" for fault in found.faults]
@@ -61,7 +61,7 @@ def verify(folder: Path, map_files: Map = lambda function, paths, label: map(fun
     for path, part, hashes in needs:
         wanted = np.asarray(hashes, np.uint64)
         if missing := set(wanted[present[np.searchsorted(present, wanted)] != wanted].tolist()):
-            gaps = _name_gaps(path, part, forgotten, missing)
+            gaps = _name_gaps(path, part, takedowns, missing)
             total.faults += [f"{path.relative_to(folder)}: {gap}" for gap in _some(gaps)]
     for index in sorted((folder / "warc").rglob("[!.]*.cdxj")):
         warc = index.with_suffix(layout.SUFFIXES["warc"])
@@ -70,7 +70,7 @@ def verify(folder: Path, map_files: Map = lambda function, paths, label: map(fun
     return total
 
 
-def _check_file(part: str, forgotten: Forgotten, path: Path) -> Findings:
+def _check_file(part: str, takedowns: Takedowns, path: Path) -> Findings:
     found = Findings()
     if path.name.endswith(layout.OPEN):
         if is_locked(path) or not path.exists():
@@ -79,15 +79,15 @@ def _check_file(part: str, forgotten: Forgotten, path: Path) -> Findings:
             found.faults.append("left open by a worker that was killed")
             found.can_be_repaired = True
     if part == "warc":
-        _check_warc(path, forgotten, found)
+        _check_warc(path, takedowns, found)
     else:
-        _check_lines(path, part, forgotten, found)
+        _check_lines(path, part, takedowns, found)
     if found.holds_forgotten:
         found.faults.append("still holds something that was forgotten")
     return found
 
 
-def _check_warc(path: Path, forgotten: Forgotten, found: Findings) -> None:
+def _check_warc(path: Path, takedowns: Takedowns, found: Findings) -> None:
     if not (stream := layout.open_part_file(path)):
         return
     is_finished, index, faults = not path.name.endswith(layout.OPEN), [], []
@@ -108,7 +108,7 @@ def _check_warc(path: Path, forgotten: Forgotten, found: Findings) -> None:
                 faults.append(f"wrong digest at offset {member.offset}, of {record.url or record.kind}")
             if line := cdxj.record_line(record, place):
                 index.append(line)
-            _note_record(record, place, forgotten, found)
+            _note_record(record, place, takedowns, found)
     found.faults += _some(faults)
     if is_finished and not path.stat().st_size:
         found.faults.append("is empty")
@@ -118,26 +118,26 @@ def _check_warc(path: Path, forgotten: Forgotten, found: Findings) -> None:
         found.can_be_repaired = True
 
 
-def _note_record(record: Record, place: WarcPlace, forgotten: Forgotten, found: Findings) -> None:
+def _note_record(record: Record, place: WarcPlace, takedowns: Takedowns, found: Findings) -> None:
     found.counts["warc"] += 1
     found.has.append(_place_hash(place))
-    found.holds_forgotten |= forgotten.covers(record.url)
+    found.holds_forgotten |= takedowns.covers(record.url)
 
 
-def _check_lines(path: Path, part: str, forgotten: Forgotten, found: Findings) -> None:
+def _check_lines(path: Path, part: str, takedowns: Takedowns, found: Findings) -> None:
     faults, previous, number = [], "", 0
     try:
         for number, line in enumerate(layout.read_lines(path), 1):
             try:
                 has = _provides(line, part)
-                found.needs.extend(key for key, _ in _needs(line, part, path, forgotten))
+                found.needs.extend(key for key, _ in _needs(line, part, path, takedowns))
             except (ValueError, KeyError, TypeError, AttributeError):
                 faults.append(f"line {number} cannot be read")
                 continue
             if has and has != previous:
                 found.has.append(_hash(has))
             previous = has
-            found.holds_forgotten |= bool(forgotten and covered_url(line, part, forgotten))
+            found.holds_forgotten |= bool(takedowns and covered_url(line, part, takedowns))
     except UserError:
         faults.append(f"torn or damaged after line {number}")
         found.can_be_repaired = True
@@ -153,28 +153,28 @@ def _provides(line: bytes, part: str) -> str:
     return f"links {layout.parse_row(line, 1)[0]}" if part == "links" else ""
 
 
-def _needs(line: bytes, part: str, path: Path, forgotten: Forgotten) -> Iterator[tuple[int, str]]:
+def _needs(line: bytes, part: str, path: Path, takedowns: Takedowns) -> Iterator[tuple[int, str]]:
     """What a line says is stored elsewhere in the folder, and the words for its absence."""
     if part == "text" and not path.name.startswith(layout.INGESTED):
         document = layout.parse_document(line)
-        if document.warc and not forgotten.covers(document.url):
+        if document.warc and not takedowns.covers(document.url):
             yield _place_hash(document.warc), f"the WARC record of {document.url} is missing"
-    if part != "log" or forgotten.covers((fetch := parse_fetch(line)).url):
+    if part != "log" or takedowns.covers((fetch := parse_fetch(line)).url):
         return
     if fetch.warc:
         yield _place_hash(fetch.warc), f"the WARC record of {fetch.url} is missing"
     if fetch.document:
         yield _hash(f"document {fetch.document}"), f"the document of {fetch.url} is missing"
-    if fetch.links and not forgotten:  # a takedown may have removed every link of another page
+    if fetch.links and not takedowns:  # a takedown may have removed every link of another page
         yield _hash(f"links {fetch.url}"), f"the links of {fetch.url} are missing"
 
 
-def _name_gaps(path: Path, part: str, forgotten: Forgotten, missing: set[int]) -> list[str]:
+def _name_gaps(path: Path, part: str, takedowns: Takedowns, missing: set[int]) -> list[str]:
     gaps: list[str] = []
     try:
         for line in layout.read_lines(path):
             try:
-                gaps += [words for key, words in _needs(line, part, path, forgotten) if key in missing]
+                gaps += [words for key, words in _needs(line, part, path, takedowns) if key in missing]
             except (ValueError, KeyError, TypeError, AttributeError):
                 continue
     except UserError:

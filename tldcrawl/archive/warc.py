@@ -16,20 +16,18 @@ from warcio.recordloader import ArcWarcRecord
 
 from tldcrawl import __version__
 from tldcrawl.archive.manifest import now
-from tldcrawl.records import Capture, WarcPlace
+from tldcrawl.http.messages import head_length, header_lines, parse_head, parse_headers, without_chunking
+from tldcrawl.records import Capture, LinkKind, WarcPlace
 
 RECORD_END = b"\r\n\r\n"
 ORIGINAL_PREFIX = "X-Crawler-"  # as Common Crawl keeps the headers that it has to change
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
-_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
-_STATUS_LINE = re.compile(r"\s*(HTTP/[\d.]+)\s+(\d{3})\s*(.*)", re.IGNORECASE)
-_CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,12})[ \t]*(?:;[^\r\n]*)?\r?\n")
 
 Fields = dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)
-class Earlier:
+class EarlierCapture:
     """The response that an earlier crawl stored for a URL, and the validators that ask whether it has changed."""
 
     etag: str
@@ -62,40 +60,27 @@ class Record:
 
     @cached_property
     def payload_start(self) -> int:
-        blank = _BLANK_LINE.search(self.block)
-        return blank.end() if blank else len(self.block)
+        return head_length(self.block) or len(self.block)
 
     def capture(self, place: WarcPlace | None = None) -> Capture | None:
         """The HTTP response in the block, if there is one."""
-        first, _, rest = self.block[: self.payload_start].decode("latin-1").lstrip().partition("\n")
-        if not (status := _STATUS_LINE.match(first)):
+        if not (head := parse_head(self.block[: self.payload_start])):
             return None
-        headers, body = tuple(parse_headers(rest)), self.block[self.payload_start :]
-        if any(name.lower() == "transfer-encoding" and "chunked" in value.lower() for name, value in headers):
-            body = _without_chunking(body)
+        body = self.block[self.payload_start :]
         return Capture(
             url=self.url,
             date=self.date,
-            status=int(status[2]),
-            headers=headers,
-            body=body,
-            reason=status[3].strip(),
-            protocol=status[1],
+            status=head.status,
+            headers=head.headers,
+            body=without_chunking(body) if head.is_chunked else body,
+            reason=head.reason,
+            protocol=head.protocol,
             address=self.fields.get("warc-ip-address", ""),
             truncated=self.fields.get("warc-truncated", ""),
+            kind=self.fields.get("tldcrawl-kind", LinkKind.PAGE),
+            site=self.fields.get("tldcrawl-site", ""),
             place=place,
         )
-
-
-def parse_headers(text: str) -> list[tuple[str, str]]:
-    headers: list[tuple[str, str]] = []
-    for line in text.split("\n"):
-        name, colon, value = line.partition(":")
-        if line[:1] in (" ", "\t") and headers:
-            headers[-1] = (headers[-1][0], f"{headers[-1][1]} {line.strip()}")
-        elif colon:
-            headers.append((name.strip(), value.strip(" \t\r")))
-    return headers
 
 
 def parse_fields(head: bytes) -> Fields:
@@ -110,18 +95,6 @@ def parse_record(data: bytes) -> Record:
     if not head.startswith(b"WARC/") or rest[length:] != RECORD_END:
         raise ValueError("not one whole WARC record")
     return Record(fields, rest[:length])
-
-
-def _without_chunking(body: bytes) -> bytes:
-    """Some tools store the body without its chunking but keep the header, so a body that is not chunked stays."""
-    chunks: list[bytes] = []
-    position = 0
-    while size := _CHUNK_SIZE.match(body, position):
-        position = size.end() + int(size[1], 16)
-        if position == size.end():
-            return b"".join(chunks)
-        chunks.append(body[size.end() : position])
-    return b"".join(chunks) if chunks and position >= len(body) - 16 else body
 
 
 def digest(*pieces: bytes) -> str:
@@ -188,7 +161,7 @@ def warcinfo_bytes(record_id: str, filename: str, about: Mapping[str, str]) -> b
         "Content-Type": "application/warc-fields",
     }
     about = {"software": f"tldcrawl {__version__}", "format": "WARC File Format 1.1", **about}
-    return record_bytes(fields, b"", _header_lines(about.items()).encode("utf-8", "replace"))
+    return record_bytes(fields, b"", header_lines(about.items()).encode("utf-8", "replace"))
 
 
 def request_bytes(capture: Capture, response_id: str) -> bytes:
@@ -204,7 +177,7 @@ def response_record(capture: Capture) -> tuple[Fields, bytes]:
     return fields, record_bytes(fields, _http_head(capture, _stored_headers(capture)), capture.body)
 
 
-def revisit_record(capture: Capture, earlier: Earlier) -> tuple[Fields, bytes]:
+def revisit_record(capture: Capture, earlier: EarlierCapture) -> tuple[Fields, bytes]:
     """A 304 need not repeat the validators, so the record carries them for the crawl after this one."""
     fields = _exchange_fields("revisit", capture, "response") | {
         "WARC-Profile": _PROFILES + ("server-not-modified" if capture.status == 304 else "identical-payload-digest"),
@@ -225,6 +198,8 @@ def _exchange_fields(kind: str, capture: Capture, message: str) -> Fields:
         "WARC-Date": capture.date,
         "WARC-Target-URI": capture.url,
         "WARC-IP-Address": capture.address,
+        "Tldcrawl-Kind": "" if capture.kind == LinkKind.PAGE else capture.kind,
+        "Tldcrawl-Site": capture.site,
         "Content-Type": f"application/http; msgtype={message}",
     }
 
@@ -245,11 +220,7 @@ def _stored_headers(capture: Capture) -> list[tuple[str, str]]:
 
 def _http_head(capture: Capture, headers: Iterable[tuple[str, str]]) -> bytes:
     status = _one_line(f"{capture.protocol} {capture.status} {capture.reason}")
-    return f"{status}\r\n{_header_lines(headers)}\r\n".encode("latin-1", "replace")
-
-
-def _header_lines(headers: Iterable[tuple[str, str]]) -> str:
-    return "".join(_one_line(f"{name}: {value}") + "\r\n" for name, value in headers)
+    return f"{status}\r\n{header_lines(headers)}\r\n".encode("latin-1", "replace")
 
 
 def _one_line(text: str) -> str:

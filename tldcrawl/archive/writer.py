@@ -19,10 +19,10 @@ from types import MappingProxyType
 from typing import BinaryIO
 
 from tldcrawl.archive import cdxj, warc
-from tldcrawl.archive.durable import is_still_at, rename, sync_folder
 from tldcrawl.archive.folder import OPEN, SUFFIXES, document_line, link_lines, link_note_lines, redirect_line
+from tldcrawl.archive.gzip_members import MEMBER_BYTES, compress
 from tldcrawl.archive.log import fetch_line
-from tldcrawl.archive.members import MEMBER_BYTES, compress
+from tldcrawl.durable import is_still_at, rename, sync_folder
 from tldcrawl.records import Capture, Document, Fetch, Link, WarcPlace
 
 MAX_CAPTURES_PER_WARC = 100_000  # bounds the memory that sorting its index takes
@@ -52,7 +52,7 @@ class FolderWriter:
     def write_capture(self, capture: Capture) -> WarcPlace:
         return self._write_exchange(capture, *warc.response_record(capture))
 
-    def write_revisit(self, capture: Capture, earlier: warc.Earlier) -> WarcPlace:
+    def write_revisit(self, capture: Capture, earlier: warc.EarlierCapture) -> WarcPlace:
         """For a 304, or for a body whose `payload_digest` is the earlier one."""
         return self._write_exchange(capture, *warc.revisit_record(capture, earlier))
 

@@ -13,6 +13,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.crawl.steering import block
+    from tldcrawl.crawl.operate.steering import block
 
     show(block(options.folder, options.domains).lines)

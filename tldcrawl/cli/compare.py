@@ -97,7 +97,7 @@ def _strategies(names: list[str] | None, goal: Goal, notes: list[str]) -> dict[s
 
 
 def _seeds(given: str | None, recording: Recording) -> list[str]:
-    from tldcrawl.archive.seedlists import read_seeds
+    from tldcrawl.crawl.config.seedlists import read_seeds
     from tldcrawl.urls import canonical
 
     if given is None:

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.crawl.options import Arguments
+    from tldcrawl.crawl.config.options import Arguments
     from tldcrawl.crawl.supervisor import crawl
 
     workers = _cores() if options.workers is None else options.workers

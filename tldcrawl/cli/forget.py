@@ -13,7 +13,7 @@ from tldcrawl.errors import UserError
 
 if TYPE_CHECKING:
     from tldcrawl.archive.forget import Holdings
-    from tldcrawl.archive.forgotten import Forgotten
+    from tldcrawl.archive.takedowns import Takedowns
 
 _COUNTED = {"warc": "archived response", "text": "document", "links": "link", "redirects": "redirect"}
 
@@ -28,29 +28,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from tldcrawl.archive.forget import forget, holdings
-    from tldcrawl.archive.forgotten import FORGOTTEN_FILE, remember
     from tldcrawl.archive.manifest import is_corpus_folder, require_crawl_folder
+    from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, add_takedowns
 
-    folder, forgotten = options.folder, _parse(options.targets)
+    folder, takedowns = options.folder, _parse(options.targets)
     is_corpus = is_corpus_folder(folder)
     if not is_corpus:
         require_crawl_folder(folder)
-    for url in sorted(forgotten.urls):
+    for url in sorted(takedowns.urls):
         print(f"To forget: the page {url}")
-    for domain in sorted(forgotten.domains):
+    for domain in sorted(takedowns.domains):
         print(f"To forget: {domain} and its subdomains")
     if is_corpus:
         if not options.yes:
             _confirm()
-        remember(folder, forgotten)
+        add_takedowns(folder, takedowns)
         print("Exports and the viewer leave it out from now on. Run `corpus build` again to clear the tables too.")
         return
     if not options.yes:
-        found = holdings(folder, forgotten)
+        found = holdings(folder, takedowns)
         print(f"{folder} holds {_counts(found)}.", *found.examples, sep="\n  ")
         _confirm()
-    removed = forget(folder, forgotten)
-    print(f"Removed {_counts(removed)}. {folder / FORGOTTEN_FILE} keeps it out from now on.")
+    removed = forget(folder, takedowns)
+    print(f"Removed {_counts(removed)}. {folder / TAKEDOWNS_FILE} keeps it out from now on.")
     if not removed.damaged and not removed.counts["warc"] and not removed.counts["text"]:
         print("No such page was stored. Check the spelling, the www and any last slash; `tldcrawl why` can help.")
     if removed.damaged:
@@ -60,9 +60,9 @@ def run(options: argparse.Namespace) -> None:
         )
 
 
-def _parse(targets: Iterable[str]) -> Forgotten:
+def _parse(targets: Iterable[str]) -> Takedowns:
     from tldcrawl import urls
-    from tldcrawl.archive.forgotten import Forgotten
+    from tldcrawl.archive.takedowns import Takedowns
 
     pages, domains = set(), set()
     for target in map(str.strip, targets):
@@ -76,7 +76,7 @@ def _parse(targets: Iterable[str]) -> Forgotten:
             raise UserError(f"{name} is not one site's domain. Give one such as example.{name}.")
         else:
             domains.add(name)
-    return Forgotten(frozenset(pages), frozenset(domains))
+    return Takedowns(frozenset(pages), frozenset(domains))
 
 
 def _confirm() -> None:

@@ -75,7 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.crawl.scope import parse_suffixes
+    from tldcrawl.crawl.config.scope import parse_suffixes
     from tldcrawl.engine.sizes import format_size, parse_size
     from tldcrawl.graph.loading import load_graph
     from tldcrawl.text.codes import language_code

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from tldcrawl.cli.identify import MODEL_HELP
 
 if TYPE_CHECKING:
-    from tldcrawl.corpus.ingest import Summary
+    from tldcrawl.ingest import Summary
 
 _WARNINGS_SHOWN = 50
 
@@ -30,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.corpus.ingest import IngestOptions, ingest
     from tldcrawl.engine import open_executor
     from tldcrawl.engine.sizes import parse_size
+    from tldcrawl.ingest import IngestOptions, ingest
     from tldcrawl.text.page import PageOptions
 
     page: dict[str, Any] = {"documents": options.documents}

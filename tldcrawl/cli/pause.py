@@ -12,6 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.crawl.steering import pause
+    from tldcrawl.crawl.operate.steering import pause
 
     show(pause(options.folder).lines)

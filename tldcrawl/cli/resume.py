@@ -12,6 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.crawl.steering import resume
+    from tldcrawl.crawl.operate.steering import resume
 
     show(resume(options.folder).lines)

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.crawl.steering import FAILURES, list_aside, retry
+    from tldcrawl.crawl.operate.steering import FAILURES, list_aside, retry
     from tldcrawl.frontier.control import Aside
 
     reasons = list(dict.fromkeys(map(Aside, options.reason or FAILURES)))

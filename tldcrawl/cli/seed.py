@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.crawl.steering import seed
+    from tldcrawl.crawl.operate.steering import seed
 
     if not (options.sources or options.hosts):
         raise UserError("say what to add, as in: tldcrawl seed crawls/fo seeds.txt")

@@ -14,6 +14,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.crawl.steering import parse_delay, slow
+    from tldcrawl.crawl.operate.steering import parse_delay, slow
 
     show(slow(options.folder, options.domain, parse_delay(options.delay)).lines)

@@ -11,7 +11,7 @@ from tldcrawl.cli.steering import add_folder, show
 from tldcrawl.errors import UserError
 
 if TYPE_CHECKING:
-    from tldcrawl.crawl.status import Status
+    from tldcrawl.crawl.operate.status import Status
 
 _SHOWN = 5  # of a list's items; the JSON has them all
 _HEADLINES = {
@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     import orjson
 
-    from tldcrawl.crawl.metrics import prometheus_text
-    from tldcrawl.crawl.status import read_status
+    from tldcrawl.crawl.operate.metrics import prometheus_text
+    from tldcrawl.crawl.operate.status import read_status
 
     status = read_status(options.folder, may_read_files=not options.prometheus)
     if options.prometheus:
@@ -47,7 +47,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _lines(status: Status) -> Iterator[str]:
-    from tldcrawl.crawl.pairing import dotted
+    from tldcrawl.crawl.config.attach import dotted
 
     scope = f" ({dotted(status.scope)})" if status.scope else ""
     yield f"{status.folder}{scope}: {_HEADLINES.get(status.state, status.state)}."
@@ -57,7 +57,7 @@ def _lines(status: Status) -> Iterator[str]:
 
 
 def _outlook(status: Status) -> Iterator[tuple[str, str]]:
-    from tldcrawl.crawl.phrases import duration
+    from tldcrawl.crawl.operate.formatting import duration
     from tldcrawl.progress import counted
 
     for wait in status.waiting:
@@ -90,7 +90,7 @@ def _harvest(status: Status) -> Iterator[tuple[str, str]]:
 
 
 def _queue(status: Status) -> Iterator[tuple[str, str]]:
-    from tldcrawl.crawl.phrases import duration
+    from tldcrawl.crawl.operate.formatting import duration
     from tldcrawl.progress import counted
 
     if status.queued:

@@ -13,6 +13,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.crawl.steering import unblock
+    from tldcrawl.crawl.operate.steering import unblock
 
     show(unblock(options.folder, options.domains).lines)

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     import orjson
 
-    from tldcrawl.crawl.fate import fates
+    from tldcrawl.crawl.operate.why import fates
 
     for found in fates(options.folder, options.url):
         if options.json:

@@ -12,8 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from tldcrawl import __version__
-from tldcrawl.archive.forgotten import FORGOTTEN_FILE, read_forgotten
-from tldcrawl.archive.manifest import read_versioned, write_json
+from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
 from tldcrawl.corpus.annotate import Annotator, annotate
 from tldcrawl.corpus.asis import TextFile, checked_fingerprint, copy_lines
 from tldcrawl.corpus.convert import CONVERTED_FOLDER, convert
@@ -28,6 +27,7 @@ from tldcrawl.corpus.report import write_build_report
 from tldcrawl.corpus.space import check_space
 from tldcrawl.corpus.udpipe import check_model
 from tldcrawl.corpus.words import Sizes
+from tldcrawl.durable import read_versioned, write_json
 from tldcrawl.engine.budget import Resources, open_job
 from tldcrawl.engine.stages import Job, fingerprint
 from tldcrawl.errors import UserError
@@ -64,7 +64,7 @@ def _claim(folder: Path) -> Path:
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a new or empty folder with --out.")
     folder.mkdir(parents=True, exist_ok=True)
-    if any(path.name != FORGOTTEN_FILE and not path.name.startswith(".") for path in folder.iterdir()):
+    if any(path.name != TAKEDOWNS_FILE and not path.name.startswith(".") for path in folder.iterdir()):
         raise UserError(f"{folder} has files in it, and is not a corpus. Name a new or empty folder with --out.")
     _mark_unfinished(folder)
     return folder.resolve()
@@ -88,12 +88,12 @@ def _copy_lines(job: Job, inputs: Inputs, language: str) -> tuple[str, Counts]:
 def _clean(job: Job, inputs: Inputs, options: BuildOptions) -> tuple[str, Counts]:
     """Stages 1 to 3."""
     [model] = job.executor.map(find_model, [options.model or inputs.language_model], "loading the language model")
-    forgotten = read_forgotten(job.folder, *inputs.crawl_folders)
-    converted = convert(job, inputs, model, forgotten)
+    takedowns = read_takedowns(job.folder, *inputs.crawl_folders)
+    converted = convert(job, inputs, model, takedowns)
     _mark_unfinished(job.folder)
     converted.remove_others()
 
-    key = fingerprint(converted.pieces, forgotten, options.languages)
+    key = fingerprint(converted.pieces, takedowns, options.languages)
     filtered = job.stage("filter", key, {"all": partial(filter_documents, options.languages, converted.shards)})["all"]
     kept_bytes = _added_up(filtered)["kept"]["text_bytes"]
     check_space(job.folder, kept_bytes, is_guess=False)

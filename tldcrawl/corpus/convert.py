@@ -21,16 +21,16 @@ import orjson
 
 from tldcrawl import urls
 from tldcrawl.archive.folder import all_files
-from tldcrawl.archive.forgotten import Forgotten
-from tldcrawl.archive.manifest import write_json
-from tldcrawl.corpus.ingest import survey
+from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.corpus.inputs import Inputs, name_of
 from tldcrawl.corpus.pieces import ArchiveSlice, CrawlFile, LanguageModel, Piece, Row
 from tldcrawl.corpus.tables import CONVERTED
+from tldcrawl.durable import write_json
 from tldcrawl.engine.parquet import part_name, read_rows, write_rows
 from tldcrawl.engine.shards import batches
 from tldcrawl.engine.stages import Job, fingerprint
 from tldcrawl.errors import UserError
+from tldcrawl.ingest import survey
 from tldcrawl.records import Flag
 
 CONVERTED_FOLDER = "converted"
@@ -73,7 +73,7 @@ class Converted:
             shutil.rmtree(self.folder / name, ignore_errors=True)
 
 
-def convert(job: Job, inputs: Inputs, model: LanguageModel, forgotten: Forgotten) -> Converted:
+def convert(job: Job, inputs: Inputs, model: LanguageModel, takedowns: Takedowns) -> Converted:
     surveys = dict(zip(inputs.archives, job.executor.map(survey, inputs.archives, "surveying archives"), strict=True))
     _show([f"{path}: {warning}. The whole records are read" for path in surveys for warning in surveys[path].warnings])
     pieces: list[Piece] = [
@@ -85,7 +85,7 @@ def convert(job: Job, inputs: Inputs, model: LanguageModel, forgotten: Forgotten
     pieces += [ArchiveSlice(piece, found.digest, model) for found in surveys.values() for piece in found.slices]
     folder = job.folder / CONVERTED_FOLDER
     folder.mkdir(exist_ok=True)
-    summaries = job.executor.map(partial(_convert, folder, forgotten), pieces, "converting")
+    summaries = job.executor.map(partial(_convert, folder, takedowns), pieces, "converting")
     if not any(summary["parts"] for summary in summaries):
         skipped = sum(
             (Counter(row["counts"][kind]) for row in summaries for kind in ("records", "documents")), Counter()
@@ -116,14 +116,14 @@ def _shards(folder: Path, summaries: Iterable[Row], hosts: frozenset[str]) -> It
         first += documents
 
 
-def _convert(folder: Path, forgotten: Forgotten, piece: Piece) -> Row:
+def _convert(folder: Path, takedowns: Takedowns, piece: Piece) -> Row:
     done = folder / piece.key()
-    if summary := _usable_summary(done, forgotten):
+    if summary := _usable_summary(done, takedowns):
         return summary
     with tempfile.TemporaryDirectory(dir=folder) as temporary:
         draft = Path(temporary, done.name)
-        summary = _write_piece(piece, forgotten, draft)
-        if not _usable_summary(done, forgotten):  # two inputs may be the same
+        summary = _write_piece(piece, takedowns, draft)
+        if not _usable_summary(done, takedowns):  # two inputs may be the same
             with suppress(OSError):
                 done.rename(Path(temporary, "old"))
             with suppress(OSError):
@@ -131,12 +131,12 @@ def _convert(folder: Path, forgotten: Forgotten, piece: Piece) -> Row:
     return summary
 
 
-def _write_piece(piece: Piece, forgotten: Forgotten, folder: Path) -> Row:
+def _write_piece(piece: Piece, takedowns: Takedowns, folder: Path) -> Row:
     read, skipped, dropped, parts = Counter[str](), Counter[str](), Counter[str](), []
 
     def rows() -> Iterator[Row]:
         for row in piece.rows(read, skipped):
-            if forgotten.covers(row["url"]):
+            if takedowns.covers(row["url"]):
                 dropped["forgotten"] += 1
             else:
                 yield row
@@ -148,7 +148,7 @@ def _write_piece(piece: Piece, forgotten: Forgotten, folder: Path) -> Row:
         parts.append({"name": path.name, "bytes": path.stat().st_size, "documents": len(batch), **sizes})
     summary = {
         "key": folder.name,
-        "forgotten": fingerprint(forgotten) if dropped else "",
+        "forgotten": fingerprint(takedowns) if dropped else "",
         "parts": parts,
         "counts": {"read": read, "records": skipped, "documents": dropped},
     }
@@ -156,7 +156,7 @@ def _write_piece(piece: Piece, forgotten: Forgotten, folder: Path) -> Row:
     return summary
 
 
-def _usable_summary(folder: Path, forgotten: Forgotten) -> Row | None:
+def _usable_summary(folder: Path, takedowns: Takedowns) -> Row | None:
     """None unless the piece is whole, and lacks just the pages that are forgotten now."""
     with suppress(OSError, orjson.JSONDecodeError):
         summary: Row = orjson.loads((folder / _SUMMARY).read_bytes())
@@ -164,8 +164,8 @@ def _usable_summary(folder: Path, forgotten: Forgotten) -> Row | None:
         stored_urls = (row["url"] for path in sizes for row in read_rows(path, ["url"]))
         if (
             all(path.stat().st_size == size for path, size in sizes.items())
-            and summary["forgotten"] in ("", fingerprint(forgotten))
-            and not (forgotten and any(map(forgotten.covers, stored_urls)))
+            and summary["forgotten"] in ("", fingerprint(takedowns))
+            and not (takedowns and any(map(takedowns.covers, stored_urls)))
         ):
             return summary
     return None

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tldcrawl.archive.forgotten import Forgotten, read_forgotten
 from tldcrawl.archive.manifest import is_corpus_folder as is_corpus_folder
-from tldcrawl.archive.manifest import read_versioned
+from tldcrawl.archive.takedowns import Takedowns, read_takedowns
 from tldcrawl.corpus.tables import TABLES
+from tldcrawl.durable import read_versioned
 from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import create_view, part_name
 from tldcrawl.errors import UserError
@@ -74,9 +74,9 @@ class Corpus:
             raise UserError(f"{self.folder} has no text in {language}. It has: {', '.join(self.languages)}.")
         return Tables(self.folder, language)
 
-    def forgotten(self) -> Forgotten:
+    def takedowns(self) -> Takedowns:
         """As it is now, so with the pages that were forgotten after the build and are still in the tables."""
-        return read_forgotten(self.folder, *self.crawl_folders)
+        return read_takedowns(self.folder, *self.crawl_folders)
 
 
 def open_corpus(folder: Path) -> Corpus:

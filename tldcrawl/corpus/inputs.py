@@ -15,8 +15,8 @@ from tldcrawl.archive.manifest import (
     read_manifest,
     require_crawl_folder,
 )
-from tldcrawl.corpus.ingest import find_archives
 from tldcrawl.errors import UserError
+from tldcrawl.ingest import find_archives
 
 _INFLATION = 3  # of gzipped text
 _TEXT_SHARE_OF_ARCHIVE = 0.05  # of its inflated bytes; the rest is markup, headers and images

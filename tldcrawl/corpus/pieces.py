@@ -13,11 +13,11 @@ from typing import Any
 from tldcrawl import urls
 from tldcrawl.archive.folder import finished_path, parse_document, read_lines
 from tldcrawl.archive.log import parse_fetch
-from tldcrawl.corpus.ingest import IngestOptions, PageReader, Slice
-from tldcrawl.corpus.ingest.pages import identifier
 from tldcrawl.corpus.inputs import name_of
 from tldcrawl.corpus.masking import mask
 from tldcrawl.engine.stages import file_fingerprint, fingerprint
+from tldcrawl.ingest import IngestOptions, PageReader, Slice
+from tldcrawl.ingest.pages import identifier
 from tldcrawl.records import UNDETERMINED, Document, Flag, Outcome, WarcPlace
 from tldcrawl.text.cleaning import clean
 from tldcrawl.text.codes import known_code

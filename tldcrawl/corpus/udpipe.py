@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tldcrawl.archive.durable import replacing
+from tldcrawl.durable import replacing
 from tldcrawl.engine.pool import ProcessPool
 from tldcrawl.engine.stages import file_fingerprint
 from tldcrawl.errors import UserError

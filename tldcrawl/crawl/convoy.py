@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import time
 
-from tldcrawl.crawl.clock import TICK_SECONDS, PatientClock
+from tldcrawl.fetch.timeouts import TICK_SECONDS, PatientClock
 
 _SIZE = 24
 _TURNS = 12  # of the event loop, in which a convoy gets through; a user's slow pipeline must not hold up the next

@@ -16,14 +16,14 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-from tldcrawl.crawl.job import Fault, FetchError, Job
-from tldcrawl.crawl.wire import Head, Wire, tolerant_tls
-from tldcrawl.crawl.worker import Worker, worker_of
+from tldcrawl.crawl.worker.attempt import Fault, FetchError, Job
+from tldcrawl.crawl.worker.worker import Worker, worker_of
+from tldcrawl.fetch.client import Head, Wire, tolerant_tls
 from tldcrawl.frontier.connection import RedisAwayError
 from tldcrawl.frontier.entries import Kind
-from tldcrawl.frontier.robots import MAX_ROBOTS_BYTES
+from tldcrawl.http.codings import inflate
+from tldcrawl.http.robots import MAX_ROBOTS_BYTES
 from tldcrawl.records import Capture
-from tldcrawl.text.inflation import inflate
 
 _SAMPLE_BYTES = 64 * 1024  # kept of a body that turns out to be media
 _MEDIA = re.compile(r"(?:image|audio|video|font)/|application/(?:pdf|zip|msword|vnd\.(?!wap)|x-(?:rar|7z|msdown))")

@@ -15,8 +15,8 @@ from scrapy_redis.scheduler import Scheduler
 from twisted.internet.defer import Deferred
 
 from tldcrawl import urls
-from tldcrawl.crawl.seeding import SeedCounts, queue_seeds
-from tldcrawl.crawl.worker import Worker, worker_of
+from tldcrawl.crawl.config.seeds import SeedCounts, queue_seeds
+from tldcrawl.crawl.worker.worker import Worker, worker_of
 
 
 class FrontierQueue(Base):  # type: ignore[misc]
@@ -35,7 +35,7 @@ class FrontierQueue(Base):  # type: ignore[misc]
             self._leased.append(request)
         elif url := urls.canonical(request.url):
             session = self._session
-            queue_seeds(session.connection, [url], session.scope, session.forgotten, SeedCounts())
+            queue_seeds(session.connection, [url], session.scope, session.takedowns, SeedCounts())
 
     def pop(self, timeout: float = 0) -> Request | None:
         return self._leased.popleft() if self._leased else None

@@ -16,9 +16,9 @@ from types import FrameType
 from scrapy.settings import Settings
 
 from tldcrawl.crawl.commands.crawl import CANNOT_START, SUPERVISED
-from tldcrawl.crawl.options import Arguments
-from tldcrawl.crawl.session import Session, open_session
-from tldcrawl.crawl.summary import reporting
+from tldcrawl.crawl.config.options import Arguments
+from tldcrawl.crawl.config.session import Session, open_session
+from tldcrawl.crawl.operate.summary import reporting
 from tldcrawl.errors import UserError
 
 logger = logging.getLogger(__name__)

@@ -8,18 +8,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from tldcrawl.archive.durable import exclusive
 from tldcrawl.archive.manifest import is_crawl_folder, read_manifest, write_manifest
 from tldcrawl.corpus.build import build_corpus
 from tldcrawl.corpus.folder import open_corpus
 from tldcrawl.corpus.options import BuildOptions
 from tldcrawl.corpus.report import languages_table
-from tldcrawl.crawl.options import Arguments
-from tldcrawl.crawl.pairing import has_frontier
-from tldcrawl.crawl.status import State, read_status
-from tldcrawl.crawl.steering import resume
+from tldcrawl.crawl.config.attach import has_frontier
+from tldcrawl.crawl.config.options import Arguments
+from tldcrawl.crawl.operate.status import State, read_status
+from tldcrawl.crawl.operate.steering import resume
 from tldcrawl.crawl.supervisor import crawl
 from tldcrawl.demo.web import SEEDS, proxy
+from tldcrawl.durable import exclusive
 from tldcrawl.engine.budget import Resources
 from tldcrawl.errors import UserError
 from tldcrawl.graph.defaults import TOP_LANGUAGES

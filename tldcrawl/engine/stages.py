@@ -24,7 +24,7 @@ import pyarrow as pa
 import xxhash
 
 from tldcrawl import __version__
-from tldcrawl.archive.manifest import write_json
+from tldcrawl.durable import write_json
 from tldcrawl.engine.database import Database, open_database
 from tldcrawl.engine.executor import Executor
 

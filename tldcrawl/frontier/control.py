@@ -13,7 +13,7 @@ from tldcrawl import urls
 from tldcrawl.frontier.connection import PREFIX, Connection
 from tldcrawl.frontier.entries import Entry, Kind, url_hash
 from tldcrawl.frontier.queue import batches, milliseconds
-from tldcrawl.frontier.robots import Robots
+from tldcrawl.http.robots import Robots
 
 _SILENT_SECONDS = 6  # a worker reports twice a second
 

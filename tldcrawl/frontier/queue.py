@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from tldcrawl import urls
 from tldcrawl.frontier.connection import PREFIX, Connection
 from tldcrawl.frontier.entries import Entry, url_hash
-from tldcrawl.frontier.robots import Robots
+from tldcrawl.http.robots import Robots
 from tldcrawl.ordering.strategy import Focus
 
 BATCH = 250  # entries in one step, which keeps it near 10 ms even if each is for another domain

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgpack
 
-from tldcrawl.archive.durable import replacing
+from tldcrawl.durable import replacing
 from tldcrawl.frontier.connection import FORMAT_VERSION, Connection
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from tldcrawl.archive.folder import all_files
-from tldcrawl.archive.forgotten import read_forgotten
+from tldcrawl.archive.takedowns import read_takedowns
 from tldcrawl.engine.database import Database, open_database
 from tldcrawl.graph.rows import pair_batches, streamed, unfollowed_batches
 from tldcrawl.progress import Progress
@@ -28,7 +28,7 @@ def within_depth(folder: Path, seeds: Iterable[str], limit: int) -> Iterator[tup
     The seeds are at 0. A redirect costs nothing, and links that a crawl must not follow lead nowhere. Files that are
     still being written count as far as they go. What does not fit in memory is spilled into `folder`.
     """
-    forgotten = read_forgotten(folder)
+    takedowns = read_takedowns(folder)
     with open_database(_MEMORY_BYTES, folder) as database:
         database.register("seeds", pa.table({"url": pa.array(set(seeds), pa.large_string())}))
         with streamed(database, "pairs", unfollowed_batches(all_files(folder, "link-notes"))):
@@ -45,7 +45,7 @@ def within_depth(folder: Path, seeds: Iterable[str], limit: int) -> Iterator[tup
             FROM targets ANTI JOIN seeds USING (url) UNION ALL SELECT url, 0 FROM seeds ORDER BY depth, url
         """)
         while rows := found.fetchmany(_BATCH_ROWS):
-            yield from ((url, depth) for url, depth in rows if not forgotten.covers(url))
+            yield from ((url, depth) for url, depth in rows if not takedowns.covers(url))
 
 
 def _pairs(folder: Path, parts: Iterable[str]) -> Iterator[pa.RecordBatch]:

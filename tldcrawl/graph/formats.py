@@ -13,7 +13,7 @@ import pyarrow as pa
 from isal import igzip
 from pyarrow import csv, parquet
 
-from tldcrawl.archive.durable import replacing
+from tldcrawl.durable import replacing
 from tldcrawl.graph.levels import Level
 from tldcrawl.progress import Progress
 

@@ -16,8 +16,8 @@ from scipy.sparse import csr_array, load_npz, save_npz
 
 from tldcrawl import urls
 from tldcrawl.archive.folder import all_files
-from tldcrawl.archive.forgotten import FORGOTTEN_FILE, Forgotten, read_forgotten
 from tldcrawl.archive.manifest import require_crawl_folder
+from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, read_takedowns
 from tldcrawl.engine.database import Database, open_database
 from tldcrawl.engine.sizes import parse_size
 from tldcrawl.errors import UserError
@@ -63,21 +63,21 @@ def load_graph(folder: Path, cache: Path | None = None, memory_bytes: int = MEMO
     """Files that are still being written count as far as they go. `memory_bytes` caps DuckDB, not the graph."""
     require_crawl_folder(folder)
     files = {part: all_files(folder, part) for part in ("text", "links", "link-notes", "redirects")}
-    with open_steps(cache, [folder / FORGOTTEN_FILE, *(path for paths in files.values() for path in paths)]) as steps:
-        forgotten = read_forgotten(folder)
-        pages = steps.result("pages", partial(_save_pages, files, forgotten))
+    with open_steps(cache, [folder / TAKEDOWNS_FILE, *(path for paths in files.values() for path in paths)]) as steps:
+        takedowns = read_takedowns(folder)
+        pages = steps.result("pages", partial(_save_pages, files, takedowns))
         if not parquet.read_metadata(pages / "pages.parquet").num_rows:
             raise UserError(f"{folder} has no pages in text/, so there is no graph. Crawl or ingest some first.")
         with open_database(memory_bytes, steps.folder, threads=min(4, os.cpu_count() or 1)) as database:
             database.register("aliases", parquet.read_table(pages / "aliases.parquet"))
             shards = _numbered_links(database, steps, files["links"])
-            save = partial(_save_matrices, database, pages, shards, files["link-notes"], forgotten)
+            save = partial(_save_matrices, database, pages, shards, files["link-notes"], takedowns)
             matrices = steps.result("matrices", save)
         return _read_graph(pages, matrices, +steps.left_out)
 
 
-def _save_pages(files: dict[str, list[Path]], forgotten: Forgotten, out: Path, left_out: Counter[str]) -> None:
-    pages, aliases = read_pages(files["text"], files["redirects"], forgotten, left_out)
+def _save_pages(files: dict[str, list[Path]], takedowns: Takedowns, out: Path, left_out: Counter[str]) -> None:
+    pages, aliases = read_pages(files["text"], files["redirects"], takedowns, left_out)
     parquet.write_table(pages, out / "pages.parquet", compression="zstd")
     parquet.write_table(aliases, out / "aliases.parquet", compression="zstd")
 
@@ -112,14 +112,14 @@ def _save_matrices(
     pages: Path,
     shards: list[Path],
     note_files: list[Path],
-    forgotten: Forgotten,
+    takedowns: Takedowns,
     out: Path,
     left_out: Counter[str],
 ) -> None:
     progress = Progress("Steps of building the graph", 3)
     database.read_parquet([escape(str(shard)) for shard in shards]).create_view("links")
     left_out.update(database.sql(_LEFT_OUT).to_arrow_table().to_pylist()[0])
-    hosts = _number_hosts(database, parquet.read_table(pages / "pages.parquet")["url"].to_pylist(), forgotten)
+    hosts = _number_hosts(database, parquet.read_table(pages / "pages.parquet")["url"].to_pylist(), takedowns)
     parquet.write_table(pa.table({"name": hosts.names}), out / "hosts.parquet")
     np.save(out / "page-hosts.npy", hosts.ids)
     progress.advance()
@@ -134,11 +134,11 @@ def _save_matrices(
     progress.advance()
 
 
-def _number_hosts(database: Database, page_urls: list[str], forgotten: Forgotten) -> Labels:
+def _number_hosts(database: Database, page_urls: list[str], takedowns: Takedowns) -> Labels:
     """Each page's host. It also makes the table `authorities`, which gives the host of each other link target."""
     found = database.execute(f"SELECT DISTINCT authority FROM links WHERE source > {FORGOTTEN} AND authority != ''")
     names = {authority: _host(f"http://{authority}/") for (authority,) in found.fetchall()}
-    names = {authority: name for authority, name in names.items() if name and not forgotten.covers_host(name)}
+    names = {authority: name for authority, name in names.items() if name and not takedowns.covers_host(name)}
     hosts = Labels.of(map(_host, page_urls), also=names.values())
     numbers = {name: number for number, name in enumerate(hosts.names)}
     columns = [pa.array(names, pa.string()), pa.array([numbers[name] for name in names.values()], pa.int32())]

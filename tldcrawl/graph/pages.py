@@ -11,7 +11,7 @@ import orjson
 import pyarrow as pa
 
 from tldcrawl.archive.folder import read_lines
-from tldcrawl.archive.forgotten import Forgotten
+from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.graph.rows import UNREADABLE_LINES, pair_batches
 from tldcrawl.progress import Progress
 from tldcrawl.records import UNDETERMINED
@@ -26,16 +26,16 @@ MAX_REDIRECTS = 100
 
 
 def read_pages(
-    text_files: Iterable[Path], redirect_files: Iterable[Path], forgotten: Forgotten, left_out: Counter[str]
+    text_files: Iterable[Path], redirect_files: Iterable[Path], takedowns: Takedowns, left_out: Counter[str]
 ) -> tuple[pa.Table, pa.Table]:
     """PAGES, in the order of their URLs, and ALIASES."""
-    newest, spellings = _newest_documents(text_files, forgotten, left_out)
+    newest, spellings = _newest_documents(text_files, takedowns, left_out)
     urls = sorted(newest)
     pages = pa.table([urls, [newest[url][2] for url in urls], [newest[url][1] for url in urls]], schema=PAGES)
     del newest
     numbers = {url: number for number, url in enumerate(urls)}
     numbers |= {spelling: numbers[url] for spelling, url in spellings.items()}
-    for url in forgotten.urls:
+    for url in takedowns.urls:
         numbers |= {f"{scheme}://{url.partition('://')[2]}": FORGOTTEN for scheme in ("http", "https")}
     # A URL that once redirected and once gave a page, as where a cookie is set, is that page.
     redirects = {source: target for source, target in _redirects(redirect_files, left_out) if source not in numbers}
@@ -49,7 +49,7 @@ def read_pages(
 
 
 def _newest_documents(
-    paths: Iterable[Path], forgotten: Forgotten, left_out: Counter[str]
+    paths: Iterable[Path], takedowns: Takedowns, left_out: Counter[str]
 ) -> tuple[dict[str, tuple[str, float, str]], dict[str, str]]:
     """Date, confidence and language by canonical URL; and the canonical form of URLs that were written otherwise."""
     newest: dict[str, tuple[str, float, str]] = {}
@@ -62,7 +62,7 @@ def _newest_documents(
         except (ValueError, TypeError, KeyError):
             left_out[UNREADABLE_LINES] += 1
             continue
-        if not forgotten.covers(url):
+        if not takedowns.covers(url):
             newest[url] = max(facts, newest.get(url, facts))
             if spelling != url:
                 spellings[spelling] = url

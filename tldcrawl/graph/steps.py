@@ -15,7 +15,7 @@ import orjson
 import xxhash
 
 from tldcrawl import __version__
-from tldcrawl.archive.durable import exclusive, rename
+from tldcrawl.durable import exclusive, rename
 
 _FORMAT_VERSION = 1
 _LEFT_OUT = "left-out.json"

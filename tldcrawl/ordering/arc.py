@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tldcrawl.archive.durable import replacing
+from tldcrawl.durable import replacing
 from tldcrawl.errors import UserError
 from tldcrawl.graph.model import Floats
 from tldcrawl.ordering.ranked import Graph, Ranked, Row

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tldcrawl.records import Capture, Flag
-from tldcrawl.text.layout import Attributes
+from tldcrawl.text.blocks import Attributes
 
 _AGENTS = ("robots", "tldcrawl", "*")
 _OPT_OUTS = {"noai": Flag.NOAI, "noindex": Flag.NOINDEX, "none": Flag.NOINDEX, "noarchive": Flag.NOARCHIVE}

@@ -8,10 +8,10 @@ from itertools import accumulate
 
 from tldcrawl import urls
 from tldcrawl.records import Link, LinkKind
+from tldcrawl.text.blocks import Anchor, Layout
 from tldcrawl.text.cleaning import clean
 from tldcrawl.text.directives import Directives
-from tldcrawl.text.layout import Anchor, Layout
-from tldcrawl.text.marks import INLINE
+from tldcrawl.text.hints import INLINE
 
 MAX_LINKS = 50_000
 MAX_ANCHOR_LENGTH = 200

@@ -11,20 +11,20 @@ import xxhash
 
 from tldcrawl import settings, urls
 from tldcrawl.errors import UserError
+from tldcrawl.http.codings import inflate
 from tldcrawl.records import Capture, Document, Flag, LinkKind, Page, Paragraph, WarcPlace
 from tldcrawl.text import feeds
+from tldcrawl.text.blocks import H1, Layout, read_layout
 from tldcrawl.text.cleaning import clean, distinct
 from tldcrawl.text.decoding import charset_of, decode, decode_to_both
 from tldcrawl.text.directives import read_directives
-from tldcrawl.text.documents import read_pdf, read_text
-from tldcrawl.text.inflation import inflate
-from tldcrawl.text.layout import H1, Layout, read_layout
 from tldcrawl.text.links import Resolver, page_links
 from tldcrawl.text.maintext import EXTRACTORS, lines_of
-from tldcrawl.text.markup import from_xhtml
 from tldcrawl.text.media import SNIFFED_BYTES, Media, is_binary, media_of
+from tldcrawl.text.noncontent import symptoms
+from tldcrawl.text.parser_limits import from_xhtml
+from tldcrawl.text.plaintext import read_pdf, read_text
 from tldcrawl.text.spam import Spam, find_spam
-from tldcrawl.text.symptoms import symptoms
 
 MAX_TITLE_LENGTH = 500
 

@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tldcrawl import urls
-from tldcrawl.text.layout import Anchor, Layout
-from tldcrawl.text.marks import BITS, CONCEALED, HIDDEN
+from tldcrawl.text.blocks import Anchor, Layout
+from tldcrawl.text.hints import BITS, CONCEALED, HIDDEN
 
 _TERM = re.compile(
     r"\b(?:(?:situs |link |daftar |agen |rtp |demo |bandar )(?:slot|togel|judi|toto)|gacor\w*|togel\w*|maxwin|sbobet\w*"

@@ -18,7 +18,7 @@ from tldcrawl.web.background import in_background
 from tldcrawl.web.index.building import build_indexes
 from tldcrawl.web.index.layout import index_folder
 from tldcrawl.web.index.reading import Index
-from tldcrawl.web.takedowns import Takedowns
+from tldcrawl.web.takedowns import TakedownWatcher
 
 _OPEN_INDEXES = 24  # each holds a dozen files open
 _RETRY_SECONDS = 60
@@ -33,14 +33,14 @@ class ServedCorpus:
         self.problem = ""  # why the newest build is not the one served
         self._indexing: Future[None] | None = None
         self._next_try = 0.0
-        self._takedowns = Takedowns()
+        self._takedowns = TakedownWatcher()
         self._open = lru_cache(_OPEN_INDEXES)(Index)
 
     def refresh(self, patiently: bool = False) -> None:
         try:
             newest = open_corpus(self.folder)
             if newest != self.corpus and self._is_indexed(newest, patiently):
-                self._takedowns = Takedowns(newest.folder, *newest.crawl_folders)
+                self._takedowns = TakedownWatcher(newest.folder, *newest.crawl_folders)
                 self.corpus, self.problem, self._indexing = newest, "", None
         except (UserError, OSError) as error:
             self.problem = str(error)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.manifest import read_manifest
-from tldcrawl.crawl.pairing import dotted, has_frontier
-from tldcrawl.crawl.status import State, Status, read_status
+from tldcrawl.crawl.config.attach import dotted, has_frontier
+from tldcrawl.crawl.operate.status import State, Status, read_status
 from tldcrawl.errors import UserError
 from tldcrawl.web.activity import Activity
-from tldcrawl.web.takedowns import Takedowns, file_stamps
+from tldcrawl.web.takedowns import TakedownWatcher, file_stamps
 
 _FRESH_SECONDS, _IDLE_FRESH_SECONDS = 1, 60
 
@@ -21,7 +21,7 @@ _FRESH_SECONDS, _IDLE_FRESH_SECONDS = 1, 60
 class ServedCrawl:
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder = name, folder
-        self.takedowns = Takedowns(folder)
+        self.takedowns = TakedownWatcher(folder)
         self._id, self._activity = "", Activity(folder)
         self._asking = threading.Lock()
         self._status: Status | None = None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tldcrawl.archive.folder import all_files
-from tldcrawl.archive.forgotten import FORGOTTEN_FILE
+from tldcrawl.archive.takedowns import TAKEDOWNS_FILE
 from tldcrawl.errors import UserError
 from tldcrawl.text.codes import language_name
 from tldcrawl.web.background import in_background
@@ -103,4 +103,4 @@ class LinkAnalyses:
 
 
 def _stamps(folder: Path) -> object:
-    return file_stamps([folder / FORGOTTEN_FILE, *all_files(folder, "text"), *all_files(folder, "links")])
+    return file_stamps([folder / TAKEDOWNS_FILE, *all_files(folder, "text"), *all_files(folder, "links")])

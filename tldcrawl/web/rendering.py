@@ -14,7 +14,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from tldcrawl import __version__, urls
-from tldcrawl.crawl.phrases import duration
+from tldcrawl.crawl.operate.formatting import duration
 from tldcrawl.engine.sizes import format_size
 from tldcrawl.reports.page import Picture
 from tldcrawl.reports.tables import Share, readable

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from tldcrawl.archive.forgotten import FORGOTTEN_FILE, Forgotten, read_forgotten
+from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, read_takedowns
 
 
-class Takedowns:
+class TakedownWatcher:
     def __init__(self, *folders: Path) -> None:
         self._folders = folders
-        self._known: tuple[object, Forgotten] = (None, Forgotten())
+        self._known: tuple[object, Takedowns] = (None, Takedowns())
 
-    def current(self) -> Forgotten:
+    def current(self) -> Takedowns:
         """The same object until one of the lists changes."""
-        stamp = file_stamps(folder / FORGOTTEN_FILE for folder in self._folders)
+        stamp = file_stamps(folder / TAKEDOWNS_FILE for folder in self._folders)
         if stamp != self._known[0]:
-            self._known = stamp, read_forgotten(*self._folders)
+            self._known = stamp, read_takedowns(*self._folders)
         return self._known[1]
 
 

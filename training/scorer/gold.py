@@ -13,9 +13,9 @@ from statistics import mean
 
 from tldcrawl import urls
 from tldcrawl.errors import UserError
+from tldcrawl.text.blocks import H1, Layout, read_layout
 from tldcrawl.text.decoding import decode
-from tldcrawl.text.layout import H1, Layout, read_layout
-from tldcrawl.text.maintext.reference import blocks_in, trafilatura_text
+from tldcrawl.text.maintext.trafilatura import blocks_in, trafilatura_text
 
 GOLD_WEIGHT = 4.0  # of a label that a person gave, against one from trafilatura
 

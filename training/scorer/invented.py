@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
 
-from tldcrawl.text.layout import read_layout
+from tldcrawl.text.blocks import read_layout
 from training.scorer.gold import Example
 
 _MAIN = "\ue000"  # starts each block of main text until the page is labelled

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from tldcrawl.archive.durable import replacing
 from tldcrawl.corpus.count import count_leipzig_tables, count_other_tables
 from tldcrawl.corpus.export import huggingface
 from tldcrawl.corpus.export.leipzig import write_leipzig
@@ -19,6 +18,7 @@ from tldcrawl.corpus.export.spreadsheets import write_csv_tables
 from tldcrawl.corpus.export.streams import write_conllu, write_text, write_vertical
 from tldcrawl.corpus.folder import Corpus, Tables, locked, open_corpus
 from tldcrawl.corpus.options import ExportOptions
+from tldcrawl.durable import replacing
 from tldcrawl.engine.budget import Resources, open_job
 from tldcrawl.engine.database import Database, open_database
 from tldcrawl.engine.stages import Job, fingerprint
@@ -46,7 +46,7 @@ def export_corpus(folder: Path, out: Path, options: ExportOptions, resources: Re
     out.mkdir(parents=True, exist_ok=True)
     with locked(folder, writing=False), locked(out, writing=True):
         corpus, work = open_corpus(folder), out.resolve() / _WORK
-        choice = Choice(corpus.forgotten(), options.include_opt_outs, options.max_per_site)
+        choice = Choice(corpus.takedowns(), options.include_opt_outs, options.max_per_site)
         work.mkdir(exist_ok=True)
         try:
             with open_job(work, resources) as job:

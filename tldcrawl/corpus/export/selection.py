@@ -14,7 +14,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tldcrawl.archive.forgotten import Forgotten
+from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import SENTENCES
 from tldcrawl.engine.parquet import create_view, read_range, read_table, write_query, write_table
@@ -26,7 +26,7 @@ _IDS = pa.schema([("id", pa.int64())])
 
 @dataclass(frozen=True)
 class Choice:
-    forgotten: Forgotten
+    takedowns: Takedowns
     include_opt_outs: bool
     max_per_site: int | None
 
@@ -67,7 +67,7 @@ def _draw_lots(
 
 
 def _why_left_out(choice: Choice, url: str, opted_out: bool) -> str:
-    if choice.forgotten.covers(url):
+    if choice.takedowns.covers(url):
         return "forgotten pages"
     return "pages that opted out" if opted_out and not choice.include_opt_outs else ""
 

@@ -50,10 +50,10 @@ def _print_to(log_file: str) -> None:
 
 
 def _crawl(settings: Settings, given: dict[str, str]) -> None:
-    from tldcrawl.crawl.options import Arguments
-    from tldcrawl.crawl.session import open_session
-    from tldcrawl.crawl.summary import reporting
-    from tldcrawl.crawl.worker import Worker
+    from tldcrawl.crawl.config.options import Arguments
+    from tldcrawl.crawl.config.session import open_session
+    from tldcrawl.crawl.operate.summary import reporting
+    from tldcrawl.crawl.worker.worker import Worker
 
     process = _quiet_process(settings)
     is_leader = SUPERVISED not in given

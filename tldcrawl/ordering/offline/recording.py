@@ -18,10 +18,10 @@ from isal import isal_zlib
 
 from tldcrawl import urls
 from tldcrawl.archive.folder import all_files, parse_document, parse_row, part_lines, read_links, read_redirects
-from tldcrawl.archive.forgotten import FORGOTTEN_FILE, read_forgotten
 from tldcrawl.archive.log import parse_fetch
+from tldcrawl.archive.lookup import read_capture
 from tldcrawl.archive.manifest import require_crawl_folder
-from tldcrawl.archive.reader import read_capture
+from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
 from tldcrawl.errors import UserError
 from tldcrawl.graph.steps import open_steps
 from tldcrawl.progress import Progress
@@ -122,7 +122,7 @@ class Recording:
 def open_recording(folder: Path, cache: Path | None = None) -> Iterator[Recording]:
     """The index is kept in `cache` until the crawl folder changes."""
     require_crawl_folder(folder)
-    inputs = [folder / FORGOTTEN_FILE, *(path for part in _PARTS for path in all_files(folder, part))]
+    inputs = [folder / TAKEDOWNS_FILE, *(path for part in _PARTS for path in all_files(folder, part))]
     with open_steps(cache, inputs) as steps:
         index = steps.result("recording", partial(_index, folder)) / "pages.sqlite"
         with closing(sqlite3.connect(index)) as database:
@@ -146,7 +146,7 @@ def _index(folder: Path, out: Path, left_out: Counter[str]) -> None:
 
 
 def _page_rows(folder: Path, left_out: Counter[str]) -> Iterator[tuple[str, str, bytes]]:
-    forgotten, progress = read_forgotten(folder), Progress("Pages indexed")
+    takedowns, progress = read_takedowns(folder), Progress("Pages indexed")
     for line in part_lines(folder, "text", include_open=True):
         progress.advance()
         try:
@@ -156,7 +156,7 @@ def _page_rows(folder: Path, left_out: Counter[str]) -> Iterator[tuple[str, str,
             continue
         if not isinstance(url, str) or urls.absolute(url) != url:
             left_out["documents with no web address"] += 1
-        elif not forgotten.covers(url):
+        elif not takedowns.covers(url):
             yield url, urls.domain(url), isal_zlib.compress(line)
 
 
@@ -168,7 +168,7 @@ def _link_rows(folder: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _fetch_rows(folder: Path, left_out: Counter[str]) -> Iterator[tuple[object, ...]]:
-    forgotten, progress = read_forgotten(folder), Progress("Log lines indexed")
+    takedowns, progress = read_takedowns(folder), Progress("Log lines indexed")
     for line in part_lines(folder, "log", include_open=True):
         progress.advance()
         try:
@@ -176,7 +176,7 @@ def _fetch_rows(folder: Path, left_out: Counter[str]) -> Iterator[tuple[object, 
         except _DAMAGE:
             left_out["unreadable log lines"] += 1
             continue
-        if fetch.kind == "page" and urls.absolute(fetch.url) and not forgotten.covers(fetch.url):
+        if fetch.kind == "page" and urls.absolute(fetch.url) and not takedowns.covers(fetch.url):
             sizes = fetch.size_bytes, fetch.new_characters
             yield (
                 fetch.url,

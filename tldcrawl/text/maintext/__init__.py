@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tldcrawl.text.layout import BLOCK_TAGS, H1, Layout
+from tldcrawl.text.blocks import BLOCK_TAGS, H1, Layout
+from tldcrawl.text.hints import BITS
 from tldcrawl.text.maintext.features import block_features
 from tldcrawl.text.maintext.forest import Forest, bundled_forest
-from tldcrawl.text.maintext.reference import blocks_in, is_within_reach, trafilatura_text
-from tldcrawl.text.marks import BITS
+from tldcrawl.text.maintext.trafilatura import blocks_in, is_within_reach, trafilatura_text
 
 _THRESHOLD = 0.55
 _MAX_DOUBT = 0.6  # the characters that the scorer expects to get wrong, for each that it expects to be main text

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tldcrawl.text import marks
-from tldcrawl.text.layout import H1, Layout
+from tldcrawl.text import hints
+from tldcrawl.text.blocks import H1, Layout
 
 Numbers = NDArray[Any]
 
@@ -25,8 +25,8 @@ _PROSE_SIZE = 60  # a block with less unlinked text than this counts as prose on
 _ANCESTORS = 3
 _FAR = 50
 _ASIDES = ("comment", "footer", "aside", "consent", "dialog", "related", "caption", "hidden", "noscript", "navigation")
-_NOTICES = marks.BITS["footer"] | marks.BITS["consent"]
-_ASIDE_ROWS = [marks.NAMES.index(name) for name in _ASIDES]
+_NOTICES = hints.BITS["footer"] | hints.BITS["consent"]
+_ASIDE_ROWS = [hints.NAMES.index(name) for name in _ASIDES]
 
 
 def _numbers(values: Sequence[int]) -> Numbers:
@@ -140,7 +140,7 @@ def _marked_shares(tree: _Tree, share: Numbers) -> Numbers:
 
     This tells a sidebar from a wrapper called `sidebar-layout`, which holds nearly everything.
     """
-    has = np.unpackbits(tree.marks.view(np.uint8).reshape(-1, 8), axis=1, count=len(marks.NAMES), bitorder="little")
+    has = np.unpackbits(tree.marks.view(np.uint8).reshape(-1, 8), axis=1, count=len(hints.NAMES), bitorder="little")
     percentages = (tree.totals(share) * 100 + 0.5).astype(np.uint8)
     nearest: Numbers = percentages[:, None] | (has - np.uint8(1))  # 255 where the mark is absent
     up = tree.parents

@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.lib.format import open_memmap
 
-from tldcrawl.archive.durable import exclusive, rename
 from tldcrawl.corpus.folder import Corpus, Language, Tables, locked, open_corpus
 from tldcrawl.corpus.ngrams import MAX_LENGTH
 from tldcrawl.corpus.words import FIRST_WORD_ID
+from tldcrawl.durable import exclusive, rename
 from tldcrawl.engine.database import Database, open_database
 from tldcrawl.engine.parquet import read_rows, read_table
 from tldcrawl.errors import UserError

@@ -14,7 +14,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from tldcrawl.archive.forgotten import Forgotten
+from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.errors import UserError
 from tldcrawl.web.index.layout import DATABASE_FILE, Arrays, Integers, spans
 
@@ -25,7 +25,7 @@ _LONG_POSTINGS = 200  # these are quicker to copy as slices
 
 @dataclass(frozen=True)
 class Hidden:
-    forgotten: Forgotten
+    takedowns: Takedowns
     documents: NDArray[np.bool_]
     frequencies: Integers  # of each word, in those documents
     pages: int
@@ -57,7 +57,7 @@ class Index:
             self.last_word_id: int = self.rows("SELECT max(id) FROM words")[0][0]
         except (OSError, ValueError, EOFError, sqlite3.Error) as error:
             raise UserError(f"the index {folder} is damaged ({error}). Remove it, and it is built again.") from None
-        self.hidden = self._find_hidden(Forgotten())
+        self.hidden = self._find_hidden(Takedowns())
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         with self._querying:
@@ -132,17 +132,17 @@ class Index:
         starts = self.arrays.word_starts
         return int(starts[word_id + 1] - starts[word_id] - self.hidden.frequencies[word_id])
 
-    def hide(self, forgotten: Forgotten) -> None:
+    def hide(self, takedowns: Takedowns) -> None:
         with self._hiding:
-            if forgotten is not self.hidden.forgotten:
-                self.hidden = self._find_hidden(forgotten)
+            if takedowns is not self.hidden.takedowns:
+                self.hidden = self._find_hidden(takedowns)
 
-    def _find_hidden(self, forgotten: Forgotten) -> Hidden:
+    def _find_hidden(self, takedowns: Takedowns) -> Hidden:
         starts = self.arrays.document_starts
         documents, frequencies = np.zeros(len(starts) - 1, bool), np.zeros(self.last_word_id + 1, np.int64)
-        for first in range(0, len(documents) if forgotten else 0, _DOCUMENTS_AT_ONCE):
+        for first in range(0, len(documents) if takedowns else 0, _DOCUMENTS_AT_ONCE):
             rows = self.rows("SELECT id, url FROM documents WHERE id >= ? LIMIT ?", first, _DOCUMENTS_AT_ONCE)
-            found = np.array([number for number, url in rows if forgotten.covers(url)], np.int64)
+            found = np.array([number for number, url in rows if takedowns.covers(url)], np.int64)
             documents[found] = True
             np.add.at(frequencies, self.arrays.tokens[spans(starts[found], starts[found + 1])], 1)
-        return Hidden(forgotten, documents, frequencies, int(documents.sum()))
+        return Hidden(takedowns, documents, frequencies, int(documents.sum()))

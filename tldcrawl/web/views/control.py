@@ -11,9 +11,9 @@ from fastapi import Depends, Form, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 
-from tldcrawl.crawl import steering
-from tldcrawl.crawl.seeding import typed_url
-from tldcrawl.crawl.steering import Change
+from tldcrawl.crawl.config.seeds import typed_url
+from tldcrawl.crawl.operate import steering
+from tldcrawl.crawl.operate.steering import Change
 from tldcrawl.errors import UserError
 from tldcrawl.web.crawls import ServedCrawl
 from tldcrawl.web.rendering import link

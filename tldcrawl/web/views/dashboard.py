@@ -12,9 +12,9 @@ from tldcrawl import urls
 from tldcrawl.archive.folder import find_document
 from tldcrawl.archive.history import Request as SentRequest
 from tldcrawl.archive.history import history
-from tldcrawl.crawl.fate import Fate, Verdict, fates
-from tldcrawl.crawl.metrics import CONTENT_TYPE, prometheus_text
-from tldcrawl.crawl.status import Status
+from tldcrawl.crawl.operate.metrics import CONTENT_TYPE, prometheus_text
+from tldcrawl.crawl.operate.status import Status
+from tldcrawl.crawl.operate.why import Fate, Verdict, fates
 from tldcrawl.errors import UserError
 from tldcrawl.records import Document
 from tldcrawl.web.activity import Course, DomainYield
@@ -63,17 +63,17 @@ class PageFate:
 @views.api.get("/crawls/{crawl}")
 def dashboard(served: TheCrawl) -> Dashboard:
     """What `tldcrawl status` tells, with pages and new words over time and the latest fetches."""
-    status, course, forgotten = served.status(), _course(served), served.takedowns.current()
+    status, course, takedowns = served.status(), _course(served), served.takedowns.current()
     status = replace(
         status,
         folder=served.name,
-        richest=[domain for domain in status.richest if not forgotten.covers_host(domain.name)],
-        longest_queues=[domain for domain in status.longest_queues if not forgotten.covers_host(domain.name)],
+        richest=[domain for domain in status.richest if not takedowns.covers_host(domain.name)],
+        longest_queues=[domain for domain in status.longest_queues if not takedowns.covers_host(domain.name)],
     )
     if status.problem and course.timeline:
         status = replace(status, pages=course.timeline[-1].pages, new_words=course.timeline[-1].new_words)
     pages, errors = (
-        [fetch for fetch in latest if not forgotten.covers(fetch.url)][:_ROWS]
+        [fetch for fetch in latest if not takedowns.covers(fetch.url)][:_ROWS]
         for latest in (course.latest_pages, course.latest_errors)
     )
     shown = replace(course, domains=course.domains[:_ROWS], latest_pages=pages, latest_errors=errors)
@@ -100,9 +100,9 @@ def domains(served: TheCrawl, page: PageNumber = 1) -> Domains:
 @views.get("/crawls/{crawl}/domains/{domain}", "history.html")
 def domain_history(served: TheCrawl, domain: str, page: PageNumber = 1) -> History:
     """Every request that was sent to a domain and its subdomains."""
-    name, forgotten = _domain(domain), served.takedowns.current()
+    name, takedowns = _domain(domain), served.takedowns.current()
     sent = history(served.folder, name)
-    shown = [request for request in reversed(sent) if not forgotten.covers(request.fetch.url)]
+    shown = [request for request in reversed(sent) if not takedowns.covers(request.fetch.url)]
     return History(
         name,
         name in served.status().blocked,
@@ -149,8 +149,8 @@ def metrics(library: TheLibrary) -> Response:
 
 
 def _course(served: ServedCrawl) -> Course:
-    course, forgotten = served.activity.course(), served.takedowns.current()
-    return replace(course, domains=[domain for domain in course.domains if not forgotten.covers_host(domain.name)])
+    course, takedowns = served.activity.course(), served.takedowns.current()
+    return replace(course, domains=[domain for domain in course.domains if not takedowns.covers_host(domain.name)])
 
 
 def _domain(typed: str) -> str:

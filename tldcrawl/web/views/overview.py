@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from fastapi import Request, Response
 from selectolax.lexbor import LexborHTMLParser
 
-from tldcrawl.archive.manifest import read_versioned
 from tldcrawl.corpus.folder import FORMAT_VERSION, MANIFEST_FILE, REPORT_FILE, Language
+from tldcrawl.durable import read_versioned
 from tldcrawl.web.links import LinkAnalysis
 from tldcrawl.web.refusals import not_found
 from tldcrawl.web.rendering import render

@@ -1,0 +1,84 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tldcrawl.text.blocks import read_layout
+from tldcrawl.text.parser_limits import MAX_ELEMENTS, is_ordinary, simplified
+
+
+@pytest.mark.parametrize(
+    ("markup", "texts"),
+    [
+        ("<b>Før</b><i>oyar</i> <span>o</span><span>g</span> Dan<wbr>mark<!-- x -->in", ["Føroyar og Danmarkin"]),
+        ("<span>F</span><span>ØROYAR</span> <a href=x>ng</a>'ombe You<b>Tube</b>", ["FØROYAR ng'ombe YouTube"]),
+        ("a<div>b</div>c<br>d<p>e<li>f<h2>g</h2>h<hr>i", list("abcdefghi")),
+        ("<table><tr><td>a<td>b<tr><th>c</table><dl><dt>d<dd>e", list("abcde")),
+        ("<a href=1>Heim</a><a href=2>Um</a><span>12.30</span><span>Havn</span>", ["Heim Um12.30 Havn"]),
+        ("<p><span>Mc</span>Donald<p><span class=by>Heinesen</span>Nóatún", ["McDonald", "Heinesen Nóatún"]),
+        ("a<img src=x>b<select><option>x</select> c<script>x</script><style>x</style>", ["a b c"]),
+        ("<ruby>漢<rt>kan</rt></ruby>字<svg><text>x</text></svg><template>x</template>", ["漢字"]),
+        ('one <span style="DISPLAY: none">spam</span>sentence', ["one sentence", "spam"]),
+        ("<p>a\n b</p><pre>c\nd</pre>", ["a b", "c\nd"]),
+    ],
+)
+def test_words_are_neither_glued_nor_split(markup, texts):
+    assert read_layout(markup).texts == texts
+
+
+TROUBLES = {
+    "deep": "<div>" * 400,
+    "deeper": "<div>" * 11_000,
+    "tables": "<table><td>" * 6000,
+    "formatting": "<p>" + "".join(f"<b id={n}>" for n in range(1000)) + "<p>" * 1000,
+    "attributes": "<p " + " ".join(f"a{n}" for n in range(12_000)) + ">",
+    "elements": "<p></p>" * (MAX_ELEMENTS + 1),
+}
+
+
+@pytest.mark.parametrize("trouble", TROUBLES.values(), ids=TROUBLES)
+def test_a_costly_page_is_simplified_and_keeps_its_words_and_links(trouble):
+    markup = f"<title>t</title><p>first</p>{trouble}<p>Før<b>oyar</b></p><div>1 < 2 <a href='/x?a>b'>last</a></div>"
+    layout = read_layout(markup)
+    assert layout.markup != markup
+    assert [line for text in layout.texts for line in text.split("\n") if line] == ["first", "Føroyar", "1 < 2 last"]
+    assert (layout.title, [(a.href, a.text) for a in layout.anchors]) == ("t", [("/x?a>b", "last")])
+
+
+@pytest.mark.parametrize(
+    "cover",
+    [
+        "<svg><script>@</script></svg>",
+        "<math><style>@</style></math>",
+        "<textarea><!--</textarea>@-->",
+        '<title><p title="</title>@">',
+        "<script><!--<script></script><!--</script>@-->",
+    ],
+)
+@pytest.mark.parametrize("trouble", ["formatting", "attributes"])
+def test_a_costly_part_cannot_hide_where_it_only_looks_like_text(cover, trouble):
+    markup = cover.replace("@", TROUBLES[trouble]) + "<p>last"
+    assert not is_ordinary(markup.encode())
+    assert read_layout(markup).texts[-1] == "last"
+
+
+def test_a_vertical_tab_is_no_space_in_a_tag():
+    assert not is_ordinary(b'<p a=\v"' + TROUBLES["attributes"].encode()[2:] + b'">')
+
+
+def test_ordinary_code_and_comments_do_not_make_a_page_costly():
+    code = "for(i=0;i<n;i++) { if (x > y) z += '<b class=a>' }" * 1000
+    assert is_ordinary(f"<script>{code}</script><!-- {code} --><p class=a>text".encode())
+
+
+TAGS = ["div", "p", "b", "span", "a href=x", "table", "td", "li", "br", "span hidden", "pre", "svg", "script", "body"]
+PIECES = [*(f"<{tag}>" for tag in TAGS), *(f"</{tag.split()[0]}>" for tag in TAGS), "word", " ", "<", "<!--", '"', "\0"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_any_markup_gives_a_sound_tree(markup):
+    for layout in (read_layout(markup), read_layout(simplified(markup))):
+        assert all(text and text == text.strip() and "\0" not in text for text in layout.texts)
+        assert all(0 < owner < len(layout.parents) for owner in layout.owners)
+        assert all(anchor.block <= len(layout.texts) for anchor in layout.anchors)
+        for box, parent in enumerate(layout.parents[1:], 1):
+            assert parent < box < layout.ends[box] <= layout.ends[parent]

@@ -1,0 +1,271 @@
+"""Seeds from the lists that people have: plain ones, spreadsheets, rankings, Common Crawl's files, an earlier crawl."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO
+
+import orjson
+
+from tldcrawl import urls, userfiles
+from tldcrawl.archive.folder import read_documents
+from tldcrawl.archive.manifest import require_crawl_folder
+from tldcrawl.archive.takedowns import read_takedowns
+from tldcrawl.errors import UserError
+from tldcrawl.records import Flag
+
+NOT_AN_ADDRESS = "not a URL or a domain"
+OTHER_SCHEME = "not http or https"
+PRODUCTIVE_CHARACTERS = 200  # of clean text that is no duplicate
+
+_SAMPLE_LINES = 1000  # from which the layout is judged
+_CELL_LINES = 20
+_SEPARATORS = "\t,;|"
+_HEADINGS = ("url", "uri", "seed", "origin", "website", "homepage", "link", "domain", "host", "hostname", "site")
+_PADDING = " \t\u00a0\u200b\u200e\u200f\ufeff\"'<>“”‘’"
+_SCHEME = re.compile(r"https?://", re.IGNORECASE)
+_OTHER_SCHEME = re.compile(r"\b(?!https?:)(?:[a-z]+://|mailto:|tel:|javascript:|data:)", re.IGNORECASE)
+_HOST = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)+\.?|localhost|\[.+\]")
+_BARE = re.compile(r"(?://|\*?\.)?([^\s/@:?#.]+(?:\.[^\s/@:?#.]+)+)\.?((?::\d+)?(?:[/?#].*)?)")
+_IPV4 = re.compile(r"\d+\.\d+\.\d+\.\d+")
+_HYPERLINK = re.compile(r'=HYPERLINK\("([^"]+)"', re.IGNORECASE)
+_JSON_ROW = re.compile(r'(?:\S+\)\S* \d+ )?(\{\s*".*)')
+# A spreadsheet may head its first column `#`, or show an error such as `#N/A` in it.
+_COMMENT = re.compile(r'#(?!"?[\t,;]"?\w+(?![\w.:])|N/A|[A-Z/0]+[!?])|!|sep=|CDX |// |```')
+_OPENS_CELL, _CLOSES_CELL = re.compile(r'(?:^|[\t,;|])"[^"]'), re.compile(r'"(?:$|[\t,;|])')
+_NUMBERED_HOST = re.compile(r'"?\d[\d.,e+]*"?[\s,;|]+"?([\w-]+)(?:\.[\w-]+)*\.([\w-]+)"?(?:[\s,;|]|$)')
+_WHOLE_URL = re.compile(r"https?://[^/\s,;|]+/\S*", re.IGNORECASE)
+_ENDS_URL = re.compile(r'/[,;|]|[,;|](?:$|\d+$|"|https?://)', re.IGNORECASE)
+
+_Split = Callable[[str], list[str]]
+
+
+def read_seeds(source: Path, rejected: Counter[str]) -> Iterator[str]:
+    """Canonical URLs in the list's order, repeats included. Each row that gives none is counted under a reason."""
+    if source.is_dir():
+        yield from _productive_sites(source)
+        return
+    with ExitStack() as stack:
+        if parquet := _open_parquet(source, stack):
+            for cell in _parquet_cells(source, parquet):
+                yield from _counted(cell, _addresses([cell]), rejected)
+        else:
+            yield from _text_seeds(userfiles.read_lines(source), rejected)
+
+
+def _productive_sites(folder: Path) -> list[str]:
+    """Home pages, the site with the most text first."""
+    require_crawl_folder(folder)
+    takedowns = read_takedowns(folder)
+    characters: Counter[str] = Counter()
+    for document in read_documents(folder, include_open=True):
+        if Flag.DUPLICATE not in document.flags and (url := urls.canonical(document.url)):
+            characters[f"{urls.origin(url)}/"] += sum(len(paragraph.text) for paragraph in document.clean_paragraphs)
+    productive = (home for home, count in characters.most_common() if count >= PRODUCTIVE_CHARACTERS)
+    return [home for home in productive if not takedowns.covers(home)]
+
+
+def _text_seeds(lines: Iterable[str], rejected: Counter[str]) -> Iterator[str]:
+    rows = _rows(lines)
+    sample = list(islice(rows, _SAMPLE_LINES))
+    split = _splitter(sample)
+    start, column = _heading(sample, split)
+    reverse = _has_reversed_hosts(sample[start:])
+    for line in chain(sample[start:], rows):
+        yield from _counted(line, _row_addresses(line, split, column, reverse), rejected)
+
+
+def _rows(lines: Iterable[str]) -> Iterator[str]:
+    """Without blanks and comments. A quoted cell with line breaks is joined, but a stray quote swallows nothing."""
+    held: list[str] = []
+    for line in lines:
+        if held and line.count('"') % 2 and _CLOSES_CELL.search(line):
+            yield " ".join([*held, line])
+            held = []
+        elif held and len(held) < _CELL_LINES and not line.count('"') % 2:
+            held.append(line)
+        else:
+            yield from filter(_is_row, held)
+            held = [line] if line.count('"') % 2 and _OPENS_CELL.search(line) and _is_row(line) else []
+            if not held and _is_row(line):
+                yield line
+    yield from filter(_is_row, held)
+
+
+def _is_row(line: str) -> bool:
+    text = line.strip(_PADDING + _SEPARATORS)
+    return bool(text) and not _COMMENT.match(text)
+
+
+def _counted(row: str, found: list[str], rejected: Counter[str]) -> list[str]:
+    if not found:
+        rejected[OTHER_SCHEME if _OTHER_SCHEME.search(row) else NOT_AN_ADDRESS] += 1
+    return found
+
+
+def _row_addresses(line: str, split: _Split, column: int | None, reverse: bool) -> list[str]:
+    if "{" in line and (row := _JSON_ROW.match(line)):
+        return _addresses([_json_url(row[1])])
+    if "=" in line and (formula := _HYPERLINK.search(line.replace('""', '"'))):
+        return _addresses([formula[1]])
+    cells = split(line)
+    if column is not None and column < len(cells):
+        cells = [cells[column]]
+    if reverse:
+        return _addresses(".".join(reversed(cell.strip(_PADDING).split("."))) for cell in cells)
+    return _addresses(cells) or _addresses_among_words(" ".join(cells))
+
+
+def _addresses_among_words(text: str) -> list[str]:
+    """A full URL anywhere, or a domain at the start. One in the middle of a sentence is a title's."""
+    words = [word for word in re.split(r"[\s,;|]+", text.partition(" #")[0]) if any(map(str.isalpha, word))]
+    return _addresses(words) if words and (_SCHEME.search(text) or _address(words[0])) else []
+
+
+def _addresses(cells: Iterable[str]) -> list[str]:
+    """Beside a full URL, a bare domain is only the site's name."""
+    cells = [cell.strip(_PADDING) for cell in cells]
+    full = [url for cell in cells if _SCHEME.match(cell) and (url := _address(cell))]
+    return full or [url for cell in cells if not cell.isdigit() and (url := _address(cell))]
+
+
+def _address(cell: str) -> str | None:
+    cell = cell.strip(_PADDING)
+    if _SCHEME.match(cell):
+        url = None if " " in cell and _SCHEME.search(cell, 1) else urls.canonical(cell)
+        return url if url and _HOST.fullmatch(urls.host(url)) else None
+    if not (bare := _BARE.fullmatch(cell)) or not (url := urls.canonical(f"http://{bare[1]}{bare[2]}")):
+        return None
+    host = urls.host(url)
+    return url if _HOST.fullmatch(host) and (_is_tld(host.rpartition(".")[2]) or _IPV4.fullmatch(bare[1])) else None
+
+
+@lru_cache(maxsize=4096)
+def _is_tld(label: str) -> bool:
+    return (len(label) == 2 and label.isalpha()) or urls.public_suffix(f"a.{label}") is not None
+
+
+def _json_url(text: str) -> str:
+    try:
+        return str(orjson.loads(text).get("url", ""))
+    except orjson.JSONDecodeError:
+        return ""
+
+
+def _splitter(sample: list[str]) -> _Split:
+    """A separator must be in most rows. A comma inside a URL's path is none, unless other rows show that it is."""
+    rows = [line for line in sample if "." in line] or sample
+    clear = [line for line in sample if not _WHOLE_URL.fullmatch(line.strip()) or _ENDS_URL.search(line)]
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in clear]
+    counts = {mark: sum(mark in line for line in unquoted) for mark in _SEPARATORS}
+    separator = max(counts, key=counts.__getitem__)
+    if not counts[separator] or 2 * sum(separator in line for line in rows) <= len(rows):
+        return _split_plain
+
+    def split(line: str) -> list[str]:
+        try:
+            return (
+                next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                if '"' in line
+                else line.split(separator)
+            )
+        except csv.Error:
+            return []
+
+    return split
+
+
+def _split_plain(line: str) -> list[str]:
+    """In a plain list, what follows a URL after a space is a remark, or more URLs."""
+    line = line.strip(_PADDING)
+    if not _SCHEME.match(line):
+        return [line]
+    return [word.rstrip(",;") for word in re.split(r"\s+|[,;](?=https?://)", line.partition(" #")[0])]
+
+
+def _heading(sample: list[str], split: _Split) -> tuple[int, int | None]:
+    """How many lines the titles and the heading take, and the column that it names, if addresses are there."""
+    for number, line in enumerate(sample[:20]):
+        cells = split(line)
+        if any(map(_address, cells)):
+            break
+        names = [re.findall(r"[a-z]+", cell.lower()) for cell in cells]
+        below = [split(row) for row in sample[number + 1 : number + 50]]
+        # A column that is called just `url` goes before `referring url`.
+        named = sorted(
+            (len(words) > 1, _HEADINGS.index(word.removesuffix("s")), column)
+            for column, words in enumerate(names)
+            for word in words
+            if word.removesuffix("s") in _HEADINGS
+        )
+        for *_, column in named:
+            if any(_address(row[column]) for row in below if column < len(row)) and len(cells) >= min(map(len, below)):
+                return number + 1, column
+        if named and not below and "." not in line:
+            return number + 1, None
+    return 0, None
+
+
+def _has_reversed_hosts(sample: list[str]) -> bool:
+    """Common Crawl's vertices (`7 fo.kvf.www`) and a ranking (`7 www.kvf.fo`) differ in which end has the TLD."""
+    ends = [row.groups() for line in sample if (row := _NUMBERED_HOST.match(line.strip().lower()))]
+    first, last = (sum(_tld_likeness(labels[end]) for labels in ends) for end in (0, 1))
+    return 2 * len(ends) > len(sample) and first > last
+
+
+def _tld_likeness(label: str) -> int:
+    return 2 if label in ("com", "net", "org") or (len(label) == 2 and label.isalpha()) else _is_tld(label)
+
+
+def _open_parquet(source: Path, stack: ExitStack) -> IO[bytes] | None:
+    """None for any other file, or one that cannot be read: the reader of text says why."""
+    if not source.is_file():
+        return None
+    try:
+        stream: IO[bytes] = stack.enter_context(source.open("rb"))
+        start = stream.read(4)
+        if start == b"PAR1":
+            return stream
+        if start.startswith(b"\x1f\x8b"):
+            stream = stack.enter_context(gzip.open(source))  # type: ignore[arg-type]  # noqa: SIM115
+        elif start == b"PK\x03\x04":
+            archive = zipfile.ZipFile(stream)
+            stream = archive.open(max(archive.infolist(), key=lambda entry: entry.file_size))
+        if stream.read(4) != b"PAR1":
+            return None
+        # Parquet is read from its end, so a packed one is unpacked first.
+        unpacked = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        unpacked.write(b"PAR1")
+        shutil.copyfileobj(stream, unpacked)
+    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile):
+        return None
+    return unpacked
+
+
+def _parquet_cells(source: Path, stream: IO[bytes]) -> Iterator[str]:
+    import pyarrow
+    from pyarrow import parquet
+
+    try:
+        table = parquet.ParquetFile(stream)
+        names = {name.lower(): name for name in table.schema_arrow.names}
+        if not (column := next((names[name] for name in (*_HEADINGS, "url_host_name") if name in names), None)):
+            raise UserError(
+                f"{source} has no column called url, origin, domain or host. Rename the one with addresses."
+            )
+        for batch in table.iter_batches(columns=[column]):
+            yield from (str(cell or "") for cell in batch.column(0).to_pylist())
+    except (pyarrow.ArrowException, OSError) as error:
+        raise UserError(f"{source} is a damaged Parquet file ({error}). Download or copy it again.") from None

@@ -1,0 +1,90 @@
+"""Finding a crawl's seeds and queueing them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+from tldcrawl import urls
+from tldcrawl.archive.takedowns import Takedowns
+from tldcrawl.crawl.config.scope import Scope
+from tldcrawl.crawl.config.seedlists import read_seeds
+from tldcrawl.errors import UserError
+from tldcrawl.frontier.connection import Connection
+from tldcrawl.frontier.entries import Entry
+from tldcrawl.frontier.queue import Addition, add
+from tldcrawl.progress import Progress
+
+WHERE_TO_FIND_SEEDS = (
+    "Give some with -a seeds=URL,URL or -a seeds=FILE. A few portals and newspapers are enough; for a wide start, the "
+    "Tranco list (tranco-list.eu), the Chrome UX Report's top lists and Common Crawl's host graph are read as they are."
+)
+_FILE_NAME = re.compile(r"[^:]*\.(?:txt|csv|tsv|gz|zip|parquet|cdxj?|jsonl?|xlsx?|lst|list)", re.IGNORECASE)
+
+
+@dataclass
+class SeedCounts:
+    accepted: int = 0
+    added: int = 0  # those that the crawl had not seen
+    rejected: Counter[str] = field(default_factory=Counter)
+
+    def __str__(self) -> str:
+        reasons = "".join(f", {count:,} rejected ({reason})" for reason, count in self.rejected.most_common())
+        known = f", {self.accepted - self.added:,} already known" if self.accepted > self.added else ""
+        return f"{self.added:,} added{known}{reasons}"
+
+
+def given_seeds(text: str, rejected: Counter[str]) -> Iterator[str]:
+    """The URLs of a list, of an earlier crawl's folder, or of `URL,URL`. A missing file is refused at once."""
+    path = Path(text).expanduser()
+    if "://" not in text and (text == "-" or os.path.exists(path)):  # noqa: PTH110 (a long list is no error to it)
+        return read_seeds(path, rejected)
+    # A URL may hold a comma, so one separates only before what looks like another address.
+    typed = re.split(r"\s*,\s*(?=https?://|[\w.-]+\.[^\W\d_]{2,}(?:[/,]|$))|\s+", text.strip(", "), flags=re.IGNORECASE)
+    seeds = [typed_url(word) for word in typed]
+    for word, seed in zip(typed, seeds, strict=True):
+        if seed is None or _FILE_NAME.fullmatch(word):
+            raise UserError(f"{word} is neither a file that exists nor an http or https URL. Check the seeds.")
+    return filter(None, seeds)
+
+
+def typed_url(text: str) -> str | None:
+    """A URL as a person types it, perhaps without its scheme."""
+    if "://" in text:
+        return urls.canonical(text)
+    url = urls.canonical(f"http://{text}") if re.match(r"\w[^/]*\.\w", text) else None
+    return url if url and urls.public_suffix(urls.host(url)) else None
+
+
+def built_in_seeds(scope: Scope) -> list[str]:
+    lists = (files("tldcrawl") / "seeds" / f"{suffix.rpartition('.')[2]}.txt" for suffix in scope.suffixes)
+    lines = (line for found in lists if found.is_file() for line in found.read_text(encoding="utf-8").splitlines())
+    return [url for line in lines if (url := urls.canonical(line)) and scope.covers(url)]
+
+
+def given_hosts(text: str) -> set[str]:
+    """The hosts of a seed list, each to be crawled with its subdomains."""
+    return {urls.host(url).removeprefix("www.") for url in given_seeds(text, Counter())}
+
+
+def queue_seeds(
+    connection: Connection, seeds: Iterable[str], scope: Scope, takedowns: Takedowns, counts: SeedCounts
+) -> None:
+    """Seeds are exempt from the rules on file types and words."""
+    progress = Progress("seeds read")
+
+    def additions() -> Iterator[Addition]:
+        for url in seeds:
+            progress.advance()
+            if reason := scope.seed_refusal(url) or ("forgotten" if takedowns.covers(url) else ""):
+                counts.rejected[reason] += 1
+            else:
+                counts.accepted += 1
+                yield Addition(Entry(url))
+
+    counts.added += add(connection, additions())

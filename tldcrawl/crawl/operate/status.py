@@ -1,0 +1,231 @@
+"""How a crawl is doing: from its frontier or, if that cannot be had, from its files."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from tldcrawl.archive.folder import SUFFIXES, all_files, read_lines
+from tldcrawl.archive.manifest import Manifest, read_manifest
+from tldcrawl.crawl.config.attach import attach, has_frontier
+from tldcrawl.crawl.config.options import Options
+from tldcrawl.crawl.operate.forecast import Forecast, Wait, forecast, waits
+from tldcrawl.engine.sizes import format_size
+from tldcrawl.errors import UserError
+from tldcrawl.frontier.connection import Connection
+from tldcrawl.frontier.control import Aside, Control, DomainState, Snapshot, WorkerReport
+from tldcrawl.progress import Progress
+from tldcrawl.records import UNDETERMINED, Outcome
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    STOPPED = "stopped"  # URLs are queued, and no worker runs
+    FINISHED = "finished"
+    ARCHIVED = "archived"  # ingested, or copied without its frontier
+    UNREACHABLE = "unreachable"  # it has a frontier, which cannot be read
+
+
+@dataclass(frozen=True)
+class Disk:
+    used_bytes: int  # by the folder
+    records_bytes: int  # the part of that in warc/, text/ and the like
+    free_bytes: int
+    min_free_bytes: int  # with less, workers wait
+
+
+@dataclass(frozen=True)
+class DomainSummary:
+    name: str
+    queued: int
+    pages: int
+    new_words: int
+    delay_seconds: float
+
+
+@dataclass(frozen=True)
+class Status:
+    """Its fields are the keys of `tldcrawl status --json`. Counts by name have the largest first."""
+
+    folder: str
+    scope: tuple[str, ...]
+    state: State
+    disk: Disk
+    problem: str = ""  # why the state is UNREACHABLE
+    waiting: list[Wait] = field(default_factory=list)
+    forecast: Forecast | None = None
+    fetched: int = 0  # answered requests, other than for robots.txt
+    queued: int | None = 0  # None if UNREACHABLE
+    queued_on_disk: int = 0
+    domains: int = 0  # with something queued
+    requests: int = 0
+    pages: int = 0
+    size_bytes: int = 0
+    new_words: int = 0
+    pages_per_second: float = 0
+    delay_seconds: float = 0
+    workers: list[WorkerReport] = field(default_factory=list)
+    languages: dict[str, int] = field(default_factory=dict)
+    flags: dict[str, int] = field(default_factory=dict)
+    statuses: dict[str, int] = field(default_factory=dict)
+    errors: dict[str, int] = field(default_factory=dict)
+    refused: dict[str, int] = field(default_factory=dict)
+    unfollowed: dict[str, int] = field(default_factory=dict)
+    aside: dict[str, int] = field(default_factory=dict)
+    parked_sites: int = 0
+    blocked: list[str] = field(default_factory=list)
+    slowed: dict[str, float] = field(default_factory=dict)
+    longest_queues: list[DomainSummary] = field(default_factory=list)
+    richest: list[DomainSummary] = field(default_factory=list)
+    redis_bytes: int = 0
+    redis_max_bytes: int = 0  # 0 for no limit
+
+
+def read_status(folder: Path, may_read_files: bool = True) -> Status:
+    """Without a frontier the counts come from all of log/ and text/, if `may_read_files`, and are 0 otherwise."""
+    if not has_frontier(folder):
+        status = _bare_status(folder, read_manifest(folder), State.ARCHIVED)
+    else:
+        try:
+            with attach(folder) as (manifest, connection):
+                return frontier_status(folder, manifest, connection)
+        except (UserError, OSError) as error:
+            status = _bare_status(folder, read_manifest(folder), State.UNREACHABLE)
+            status = replace(status, problem=str(error), queued=None)
+    return _with_counts_from_files(folder, status) if may_read_files else status
+
+
+def frontier_status(folder: Path, manifest: Manifest, connection: Connection) -> Status:
+    """For a caller that asks often, and so stays attached."""
+    control, options = Control(connection), Options.parse(manifest.settings)
+    snapshot = control.snapshot()
+    status, counts = _bare_status(folder, manifest, state_of(snapshot)), snapshot.counts
+    redis_bytes, redis_max_bytes = connection.memory()
+    return replace(
+        status,
+        waiting=[*waits(control, snapshot, options), *_disk_waits(status, snapshot)],
+        forecast=forecast(control, snapshot, options, status.disk.records_bytes),
+        fetched=snapshot.fetched,
+        queued=snapshot.queued,
+        queued_on_disk=counts.get("on disk", 0),
+        domains=snapshot.domains,
+        requests=counts.get("requests", 0),
+        pages=counts.get("documents", 0),
+        size_bytes=counts.get("bytes", 0),
+        new_words=counts.get("new_words", 0),
+        pages_per_second=round(sum(worker.pages_per_second for worker in snapshot.workers), 2),
+        delay_seconds=snapshot.delay_seconds,
+        workers=snapshot.workers,
+        languages=snapshot.group("language"),
+        flags=snapshot.group("flag"),
+        statuses=snapshot.group("status"),
+        errors=snapshot.group("error"),
+        refused=snapshot.group("refused"),
+        unfollowed=snapshot.group("unfollowed"),
+        aside={name: count for name, count in snapshot.group("aside").items() if name != Aside.WAITING},
+        parked_sites=snapshot.parked_sites,
+        blocked=control.blocked(),
+        slowed=control.slowed(),
+        longest_queues=[_summary(control.domain(name)) for name in snapshot.longest_queues],
+        richest=[_summary(control.domain(name)) for name in snapshot.richest],
+        redis_bytes=redis_bytes,
+        redis_max_bytes=redis_max_bytes,
+    )
+
+
+def state_of(snapshot: Snapshot) -> State:
+    if snapshot.is_paused:
+        return State.PAUSED
+    if snapshot.workers:
+        return State.RUNNING
+    return State.FINISHED if snapshot.is_finished else State.STOPPED
+
+
+def _summary(domain: DomainState) -> DomainSummary:
+    return DomainSummary(domain.name, domain.queued, domain.pages, domain.new_words, domain.delay_seconds)
+
+
+def _disk_waits(status: Status, snapshot: Snapshot) -> list[Wait]:
+    """Running workers report their own disks."""
+    disk = status.disk
+    if snapshot.workers or not snapshot.queued or disk.free_bytes >= disk.min_free_bytes:
+        return []
+    least = format_size(disk.min_free_bytes)
+    return [Wait("disk", f"the disk is nearly full; the crawl goes on when {least} are free (MIN_FREE_DISK_BYTES)")]
+
+
+def _bare_status(folder: Path, manifest: Manifest | None, state: State) -> Status:
+    options = Options.parse(manifest.settings if manifest else {})
+    sizes = {path.name: _size_bytes(path) for path in folder.iterdir()}
+    records_bytes = sum(sizes.get(part, 0) for part in SUFFIXES)
+    disk = Disk(sum(sizes.values()), records_bytes, shutil.disk_usage(folder).free, options.min_free_disk_bytes)
+    return Status(str(folder), manifest.scope if manifest else (), state, disk)
+
+
+def _size_bytes(path: Path) -> int:
+    total = 0
+    for file in (
+        [Path(parent, name) for parent, _, names in os.walk(path) for name in names] if path.is_dir() else [path]
+    ):
+        with suppress(OSError):  # workers rename and remove files meanwhile
+            total += file.stat().st_size
+    return total
+
+
+def _with_counts_from_files(folder: Path, status: Status) -> Status:
+    """The log is a small part of the size of text/, so text/ is read only where there is no log."""
+    part = "log" if all_files(folder, "log") else "text"
+    paths, tally = all_files(folder, part), _Tally()
+    progress = Progress(f"files of {part}/ read", len(paths))
+    for path in paths:
+        for line in read_lines(path):
+            try:
+                (tally.add_fetch if part == "log" else tally.add_document)(orjson.loads(line))
+            except (orjson.JSONDecodeError, AttributeError, TypeError):
+                tally.errors["unreadable record"] += 1
+        progress.advance()
+    return replace(
+        status,
+        fetched=tally.statuses.total() or tally.languages.total(),
+        requests=tally.requests,
+        pages=tally.languages.total(),
+        size_bytes=tally.size_bytes,
+        new_words=tally.new_words,
+        languages=dict(tally.languages.most_common()),
+        statuses=dict(tally.statuses.most_common()),
+        errors=dict(tally.errors.most_common()),
+    )
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.requests = self.size_bytes = self.new_words = 0
+        self.languages: Counter[str] = Counter()
+        self.statuses: Counter[str] = Counter()
+        self.errors: Counter[str] = Counter()
+
+    def add_document(self, row: dict[str, Any]) -> None:
+        self.languages[row.get("language") or UNDETERMINED] += 1
+        self.size_bytes += row.get("size_bytes", 0)
+
+    def add_fetch(self, row: dict[str, Any]) -> None:
+        if row.get("outcome") == Outcome.UNSENT:
+            return
+        self.requests += 1
+        self.size_bytes += row.get("size_bytes", 0)
+        self.new_words += row.get("new_words", 0)
+        if reason := row.get("reason"):
+            self.errors[reason] += 1
+        elif row.get("kind") != "robots":
+            self.statuses[str(row.get("status"))] += 1
+        if row.get("document"):
+            self.languages[row.get("language") or UNDETERMINED] += 1

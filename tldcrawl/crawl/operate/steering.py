@@ -1,0 +1,256 @@
+"""Changing a crawl's course, whether or not it runs. Every change is kept in the frontier, so all workers obey it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from tldcrawl import urls
+from tldcrawl.archive.folder import part_lines
+from tldcrawl.archive.log import parse_fetch
+from tldcrawl.archive.manifest import Manifest
+from tldcrawl.archive.takedowns import read_takedowns
+from tldcrawl.crawl.config.attach import attach, dotted
+from tldcrawl.crawl.config.options import Options
+from tldcrawl.crawl.config.scope import OUT_OF_SCOPE, Scope
+from tldcrawl.crawl.config.seeds import SeedCounts, given_hosts, given_seeds, queue_seeds
+from tldcrawl.crawl.operate.formatting import DAY_SECONDS, duration, pace
+from tldcrawl.errors import UserError
+from tldcrawl.frontier.control import Aside, Control
+from tldcrawl.http.robots import MAX_CRAWL_DELAY_SECONDS
+from tldcrawl.progress import counted
+
+FAILURES = (Aside.FAILED, Aside.PARKED)
+RETRIABLE = (*FAILURES, Aside.BARREN, Aside.DROPPED)
+_DELAY = re.compile(r"(\d{1,9}(?:\.\d*)?|\.\d+)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)?")
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY_SECONDS}
+_LONGEST_WAIT_SECONDS = 3600  # a domain that is due later does not keep the crawl from ending; see lua/lease.lua
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a command did."""
+
+    count: int  # of the URLs or domains that it changed
+    lines: list[str]  # for the operator
+
+
+@dataclass(frozen=True)
+class SetAside:
+    url: str
+    reason: Aside
+    error: str  # the last, for one that failed or is parked
+
+
+def pause(folder: Path) -> Change:
+    with _controlling(folder) as (_, control):
+        was_paused = control.snapshot().is_paused
+        control.set_paused(True)
+    news = "The crawl was paused already." if was_paused else "Paused. Requests under way are finished and stored."
+    return Change(int(not was_paused), [news, f"To go on: tldcrawl resume {shlex.quote(str(folder))}"])
+
+
+def resume(folder: Path) -> Change:
+    with _controlling(folder) as (manifest, control):
+        was_paused = control.snapshot().is_paused
+        control.set_paused(False)
+        news = "Resumed." if was_paused else "The crawl was not paused."
+        return Change(int(was_paused), [news, *_what_it_needs(folder, manifest, control)])
+
+
+def block(folder: Path, typed: Iterable[str]) -> Change:
+    """Each name is a domain, a host or a URL, and stands for that host and its subdomains."""
+    hosts, count, lines = _hosts(typed), 0, []
+    with _controlling(folder) as (manifest, control):
+        for host in hosts:
+            count += (is_new := control.set_blocked(host, True))
+            lines.append(f"Blocked {host} and its subdomains." if is_new else f"{host} was blocked already.")
+            if host != (domain := urls.domain_of_host(host)) and domain not in hosts:
+                lines.append(f"The rest of {domain} is not affected.")
+            lines += _doubts(host, manifest, control)
+    return Change(count, [*lines, "What is stored stays; `tldcrawl forget` removes it."])
+
+
+def unblock(folder: Path, typed: Iterable[str]) -> Change:
+    hosts, count, lines = _hosts(typed), 0, []
+    with _controlling(folder) as (manifest, control):
+        blocked = set(control.blocked())
+        for host in hosts:
+            wider = control.domain(urls.domain_of_host(host)).block_over(host)
+            if wider and wider not in hosts and host not in blocked:
+                raise UserError(
+                    f"{host} is blocked as a part of {wider}. Unblock that, then block any part of it again."
+                )
+        for host in hosts:
+            count += (is_lifted := host in blocked and control.set_blocked(host, False))
+            lines.append(f"Unblocked {host}." if is_lifted else f"{host} was not blocked.")
+        related = {name for host in hosts for name in control.domain(urls.domain_of_host(host)).blocked}
+        lines += [f"{name} is still blocked." for name in sorted(related)]
+        return Change(count, [*lines, *_what_it_needs(folder, manifest, control)])
+
+
+def slow(folder: Path, typed: str, delay_seconds: float) -> Change:
+    """For the whole registrable domain, whose hosts share one clock. 0 lifts it."""
+    if not 0 <= delay_seconds <= MAX_CRAWL_DELAY_SECONDS:
+        raise UserError(f"the delay must be from 0 to {duration(MAX_CRAWL_DELAY_SECONDS)}. For longer, use `block`.")
+    name = urls.domain_of_host(_host(typed))
+    with _controlling(folder) as (manifest, control):
+        control.slow(name, delay_seconds)
+        domain = control.domain(name)
+        lines = [f"{name} and its subdomains get {pace(domain, control.snapshot().delay_seconds)}."]
+        if 0 < delay_seconds < domain.delay_seconds - 0.001:
+            lines.append(f"{duration(delay_seconds)} is shorter than that, and `slow` never makes a crawl faster.")
+        if delay_seconds > _LONGEST_WAIT_SECONDS:
+            lines.append("A wait of over an hour does not keep the crawl from ending. The domain's URLs stay queued.")
+        return Change(1, [*lines, *_doubts(name, manifest, control)])
+
+
+def parse_delay(text: str) -> float:
+    """The seconds in `30`, `30s`, `1.5m` or `2 hours`. `off` is 0."""
+    if (text := text.strip().lower()) == "off":
+        return 0
+    if not (match := _DELAY.fullmatch(text)):
+        raise UserError(f"{text!r} is not a delay. Give seconds, as in 30 or 7.5; or 5m, 1h, or `off` to lift it.")
+    return float(match[1]) * _UNIT_SECONDS[(match[2] or "s")[0]]
+
+
+def retry(folder: Path, typed: Iterable[str] = (), reasons: Collection[Aside] = FAILURES) -> Change:
+    """Queues again what is set aside for these reasons: on the domains named, or on all."""
+    domains = {urls.domain_of_host(host) for host in _hosts(typed)}
+    with _controlling(folder) as (manifest, control):
+        counts = {reason: control.retry(reason, _names_aside(control, reason, domains)) for reason in reasons}
+        total, parts = sum(counts.values()), ", ".join(f"{n:,} {reason}" for reason, n in counts.items() if n)
+        place = f" on {', '.join(sorted(domains))}" if domains else ""
+        lines = [f"Queued {counted(total, 'URL')} again{place}: {parts}."]
+        if not total:
+            lines = [f"No URL{place} is set aside as {' or '.join(reasons)}."]
+        left = control.snapshot().group("aside")
+        for reason in (reason for reason in Aside if reason in left and reason not in (*reasons, Aside.WAITING)):
+            remedy = "`tldcrawl unblock`" if reason == Aside.BLOCKED else f"--reason {reason}"
+            lines.append(f"Still set aside: {left[reason]:,} {reason}, which {remedy} queues again.")
+        return Change(total, [*lines, *_what_it_needs(folder, manifest, control)])
+
+
+def list_aside(folder: Path, typed: Iterable[str] = (), reasons: Collection[Aside] = FAILURES) -> Iterator[SetAside]:
+    """What `retry` would queue again."""
+    domains = {urls.domain_of_host(host) for host in _hosts(typed)}
+    with _controlling(folder) as (_, control):
+        for reason in reasons:
+            names = _names_aside(control, reason, domains)
+            if reason == Aside.FAILED:
+                failed = [url for name in names for url in control.urls_aside(reason, name)]
+                yield from (SetAside(url, reason, error) for url, error in _last_errors(folder, failed).items())
+                continue
+            for name in names:
+                error = control.site(name).reason if reason == Aside.PARKED else ""
+                yield from (SetAside(url, reason, error) for url in control.urls_aside(reason, name))
+
+
+def seed(folder: Path, sources: Sequence[str], hosts: str = "") -> Change:
+    """Each source is a list, an earlier crawl's folder, or URLs. `hosts` lists hosts to allow outside the TLD."""
+    counts = SeedCounts()
+    seeds = [given_seeds(source, counts.rejected) for source in sources]
+    allowed = given_hosts(hosts) if hosts else set()
+    if hosts and not allowed:
+        raise UserError(f"{hosts} names no host. Give a list with a domain or a URL on each line.")
+    with _controlling(folder) as (manifest, control):
+        control.allow_hosts(allowed)
+        lines = [f"Allowed {counted(len(allowed), 'host')}, each with its subdomains."] if allowed else []
+        if sources:
+            scope = scope_of(manifest, control)
+            queue_seeds(control.connection, chain(*seeds), scope, read_takedowns(folder), counts)
+            lines += _seed_lines(counts, sources, scope)
+        return Change(counts.added, [*lines, *_what_it_needs(folder, manifest, control)])
+
+
+def scope_of(manifest: Manifest, control: Control | None) -> Scope:
+    return Scope(manifest.scope, Options.parse(manifest.settings), control.allowed_hosts() if control else frozenset())
+
+
+def _start_command(folder: Path, manifest: Manifest) -> str:
+    """With the settings of the last run, since a crawl that lost its delay or its contact would be rude."""
+    words = ["tldcrawl", "crawl", *manifest.scope, "--out", str(folder)]
+    defaults = Options.parse({}).as_settings()
+    for name, value in Options.parse(manifest.settings).as_settings().items():
+        if value != defaults[name]:
+            words += ["-s", f"{name}={','.join(value) if isinstance(value, list) else value}"]
+    if manifest.redis_url and not os.environ.get("REDIS_URL"):
+        words += ["-s", f"REDIS_URL={manifest.redis_url}"]
+    return shlex.join(words)
+
+
+@contextmanager
+def _controlling(folder: Path) -> Iterator[tuple[Manifest, Control]]:
+    with attach(folder) as (manifest, connection):
+        yield manifest, Control(connection)
+
+
+def _hosts(typed: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(_host(word) for text in typed for word in _words(text)))
+
+
+def _words(text: str) -> list[str]:
+    return [text] if "/" in text else re.findall(r"[^\s,;]+", text) or [text]
+
+
+def _host(typed: str) -> str:
+    """Whoever names www.kvf.fo means the site, which answers without the www as well."""
+    text = typed.strip()
+    url = urls.canonical(text if "://" in text else f"http://{text.lstrip('*.')}")
+    host = urls.host(url).rstrip(".") if url else ""
+    if not re.fullmatch(r"[\w-]+(?:\.[\w-]+)*|\[.+\]", host):
+        raise UserError(f"{typed!r} is not a domain. Give one such as kvf.fo.")
+    if host == urls.public_suffix(host):
+        raise UserError(f"{host} is a public suffix. Give one domain under it, such as example.{host}.")
+    if "." not in host and not host.startswith("["):
+        raise UserError(f"{typed!r} is not a whole domain. Give it with its ending, as in kvf.fo.")
+    return host if host == urls.domain_of_host(host) else host.removeprefix("www.")
+
+
+def _doubts(host: str, manifest: Manifest, control: Control) -> list[str]:
+    """A slip in a name would leave the real site unprotected."""
+    domain = control.domain(urls.domain_of_host(host))
+    if domain.queued or domain.size_bytes or domain.pages:
+        return []
+    if not scope_of(manifest, control).covers(f"http://{host}/"):
+        return [f"Check the spelling: {host} is outside this crawl of {dotted(manifest.scope)}."]
+    return [f"Check the spelling: the crawl has nothing fetched or queued on {domain.name} so far."]
+
+
+def _what_it_needs(folder: Path, manifest: Manifest, control: Control) -> list[str]:
+    """What stands between the queue and its being fetched."""
+    snapshot, lines = control.snapshot(), []
+    if snapshot.queued and not snapshot.workers:
+        lines.append(f"No worker is running. To go on: {_start_command(folder, manifest)}")
+    if snapshot.is_paused:
+        lines.append(f"The crawl is paused. To go on: tldcrawl resume {shlex.quote(str(folder))}")
+    return lines
+
+
+def _names_aside(control: Control, reason: Aside, domains: Collection[str]) -> list[str]:
+    names = control.names_aside(reason)
+    return [name for name in names if not domains or (urls.domain(f"{name}/") if "://" in name else name) in domains]
+
+
+def _last_errors(folder: Path, failed: list[str]) -> dict[str, str]:
+    latest = dict.fromkeys(failed, (0.0, ""))
+    for line in part_lines(folder, "log", include_open=True) if failed else ():
+        if b'"reason":""' not in line and (fetch := parse_fetch(line)).url in latest:
+            latest[fetch.url] = max(latest[fetch.url], (fetch.ended, fetch.reason))
+    return {url: error for url, (_, error) in latest.items()}
+
+
+def _seed_lines(counts: SeedCounts, sources: Sequence[str], scope: Scope) -> list[str]:
+    advice = [f"Hosts outside {dotted(scope.suffixes)} need --hosts."] if counts.rejected[OUT_OF_SCOPE] else []
+    if not counts.accepted:
+        found = str(counts).removeprefix("0 added, ") if counts.rejected else "it holds no address"
+        raise UserError(
+            " ".join([f"no seed in {', '.join(sources)} can be used: {found}.", *(advice or ["Check it."])])
+        )
+    return [f"Seeds: {counts}.", *advice]

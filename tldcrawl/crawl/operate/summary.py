@@ -1,0 +1,120 @@
+"""What a crawl tells its user: a progress line while it runs, and a summary at the end."""
+
+from __future__ import annotations
+
+import logging
+import shlex
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tldcrawl.errors import UserError
+from tldcrawl.frontier.connection import RedisAwayError
+from tldcrawl.frontier.control import Aside, Control, Snapshot
+from tldcrawl.progress import counted
+
+if TYPE_CHECKING:
+    from tldcrawl.crawl.config.session import Session
+
+logger = logging.getLogger(__name__)
+
+ASIDE_MEANINGS = {
+    Aside.FAILED: "failed five times",
+    Aside.PARKED: "on sites that do not answer",
+    Aside.BARREN: "in parts of sites that gave no new text",
+    Aside.DROPPED: "on domains that the strategy gave up",
+    Aside.BLOCKED: "on blocked domains",
+}
+
+
+@contextmanager
+def reporting(session: Session) -> Iterator[None]:
+    """Shows progress while the block runs, and then the summary."""
+    control, done = Control(session.connection), threading.Event()
+    before = control.snapshot()
+    if before.is_finished and not before.parked_sites:
+        logger.info("This crawl is already finished. `tldcrawl seed` and `tldcrawl retry` can give it more to do.")
+
+    def show() -> None:
+        while not done.wait(session.options.progress_seconds):
+            with suppress(UserError):
+                logger.info("%s", progress_line(control.snapshot()))
+
+    threading.Thread(target=show, name="progress", daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+    try:
+        snapshot = control.snapshot()
+    except RedisAwayError:
+        print(f"Stopped. The same command goes on from here. The files are in {session.folder}.")
+        return
+    _require_an_answer(snapshot)
+    print(summary(snapshot, session.folder), flush=True)
+
+
+def progress_line(snapshot: Snapshot) -> str:
+    rate = sum(worker.pages_per_second for worker in snapshot.workers)
+    parts = [
+        f"{snapshot.counts.get('documents', 0):,} pages ({rate:.1f}/s)",
+        f"{snapshot.queued:,} queued on {counted(snapshot.domains, 'domain')}",
+        f"{snapshot.counts.get('new_words', 0):,} words",
+        _shares(snapshot.group("language"), 3) or listed(snapshot.group("error")),
+    ]
+    obstacle = "paused" if snapshot.is_paused else next((w.waiting for w in snapshot.workers if w.waiting), "")
+    return " | ".join(filter(None, [*parts, obstacle and f"waiting: {obstacle}"]))
+
+
+def summary(snapshot: Snapshot, folder: Path) -> str:
+    counts, path = snapshot.counts, shlex.quote(str(folder))
+    aside = {ASIDE_MEANINGS[Aside(name)]: n for name, n in snapshot.group("aside").items() if name in ASIDE_MEANINGS}
+    rows = {
+        "Pages": f"{counts.get('documents', 0):,} from {counts.get('requests', 0):,} requests, "
+        f"{counts.get('bytes', 0) / 1e6:,.1f} MB, {counts.get('new_words', 0):,} words of new text",
+        "Languages": _shares(snapshot.group("language"), 10),
+        "Flagged": listed(snapshot.group("flag")),
+        "Refused": listed(snapshot.group("refused")),
+        "Links left": listed(snapshot.group("unfollowed")),
+        "Errors": listed(snapshot.group("error")),
+        "Set aside": ", ".join(f"{count:,} {meaning}" for meaning, count in aside.items()),
+        "Files": f"{folder}: warc/, text/, links/, redirects/ and log/",
+    }
+    steps = [f"tldcrawl corpus build {path} --out corpus", f"tldcrawl graph languages {path} --out graph"]
+    steps += [f"tldcrawl serve {path}", *([f"tldcrawl retry {path}"] if aside else [])]
+    lines = [f"  {name:<11} {text}" for name, text in rows.items() if text]
+    return "\n".join([_headline(snapshot), *lines, "Next:", *(f"  {step}" for step in steps)])
+
+
+def _require_an_answer(snapshot: Snapshot) -> None:
+    if snapshot.is_finished and not snapshot.fetched and snapshot.parked_sites and not snapshot.group("refused"):
+        errors = snapshot.group("error")
+        remedy = (
+            "To crawl private addresses, add -s ALLOW_PRIVATE_ADDRESSES=true."
+            if "private address" in errors
+            else "Check the seeds, the network and any proxy, and run the same command again."
+        )
+        raise UserError(f"no seed answered ({listed(errors)}). {remedy}")
+
+
+def listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+
+
+def _headline(snapshot: Snapshot) -> str:
+    if not snapshot.is_finished:
+        return f"Stopped with {snapshot.queued:,} URLs queued. The same command goes on from here."
+    if snapshot.queued:
+        return (
+            f"The crawl is finished, but for {snapshot.queued:,} URLs on sites that asked for a rest of over an hour."
+        )
+    return "The crawl is finished."
+
+
+def _shares(counts: Mapping[str, int], most: int) -> str:
+    total = sum(counts.values())
+    shown = ", ".join(f"{name} {count / total:.0%}" for name, count in islice(counts.items(), most))
+    return shown + (f" and {len(counts) - most} more" if len(counts) > most else "")

@@ -1,0 +1,102 @@
+"""Writing and locking files so that a crash leaves the old state or the new one."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import secrets
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import orjson
+
+from tldcrawl.errors import UserError
+
+TEMPORARY = ".tmp"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream whose bytes take the place of `path` when the block ends well."""
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}{TEMPORARY}")
+    try:
+        with temporary.open("x+b") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        rename(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """A JSON object whose `version` this release can read."""
+    try:
+        row = orjson.loads(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        raise UserError(f"{path} is damaged: {error}. Mend it, or restore it from a copy.") from None
+    if not isinstance(row, dict) or not isinstance(version := row.get("version", 1), int):
+        raise UserError(f"{path} is damaged: it is not an object with a version number. Restore it from a copy.")
+    if version > newest:
+        raise UserError(f"{path} has format version {version}, and this tldcrawl reads up to {newest}. Upgrade it.")
+    return row
+
+
+def write_json(path: Path, row: dict[str, Any]) -> None:
+    with replacing(path) as stream:
+        stream.write(orjson.dumps(row, default=str, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+
+def rename(old: Path, new: Path) -> None:
+    old.replace(new)
+    sync_folder(new.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def exclusive(lock: Path, wait: bool = True) -> Iterator[None]:
+    """Holds a lock file. Without `wait`, raises BlockingIOError if another process holds it."""
+    with lock.open("ab") as stream:
+        fcntl.flock(stream, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+
+
+@contextmanager
+def rewriting(folder: Path) -> Iterator[None]:
+    """Whoever replaces finished files holds this lock."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(exclusive(folder / ".rewrite.lock", wait=False))
+        except BlockingIOError:
+            print(f"Waiting for another ingest, forget or repair of {folder} to end.", file=sys.stderr, flush=True)
+            stack.enter_context(exclusive(folder / ".rewrite.lock"))
+        yield
+
+
+def is_still_at(stream: BinaryIO, path: Path) -> bool:
+    """Whoever held the lock before may have renamed or removed the file."""
+    try:
+        return os.path.samestat(os.fstat(stream.fileno()), path.stat())
+    except FileNotFoundError:
+        return False
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open("rb") as stream:
+            fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        return False
+    return False

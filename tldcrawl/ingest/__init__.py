@@ -1,0 +1,7 @@
+"""Anyone's archives as a crawl folder's text, links and redirects, by the crawl's own code."""
+
+from tldcrawl.ingest.job import Summary, ingest
+from tldcrawl.ingest.pages import IngestOptions, PageReader
+from tldcrawl.ingest.survey import Slice, Survey, find_archives, survey
+
+__all__ = ["IngestOptions", "PageReader", "Slice", "Summary", "Survey", "find_archives", "ingest", "survey"]

@@ -1,0 +1,155 @@
+"""The files that one slice gives, and the flags that only all slices together can decide."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import xxhash
+
+from tldcrawl import urls
+from tldcrawl.archive import folder as layout
+from tldcrawl.archive.gzip_members import MemberWriter
+from tldcrawl.durable import replacing, write_json
+from tldcrawl.ingest.pages import Redirect, with_flag
+from tldcrawl.records import Document, Flag, Page
+
+STATE = "ingest"
+PARTS = ("text", "links", "link-notes", "redirects")
+_HASHES = np.dtype([("url", "<u8"), ("text", "<u8"), ("host", "<u8")])  # of each document; 0 for no text
+
+
+@dataclass(frozen=True)
+class Shard:
+    folder: Path
+    name: str
+
+    def part(self, part: str) -> Path:
+        return self.folder / part / f"{self.name}{layout.SUFFIXES[part]}"
+
+    def state(self, suffix: str) -> Path:
+        return self.folder / STATE / f"{self.name}.{suffix}"
+
+    def receipt(self) -> dict[str, Any] | None:
+        """What the shard holds, if it is finished and all its files are still there."""
+        try:
+            receipt: dict[str, Any] = orjson.loads(self.state("json").read_bytes())
+        except (FileNotFoundError, orjson.JSONDecodeError):
+            return None
+        return receipt if all(map(Path.exists, [self.state("hashes"), *map(self.part, receipt["parts"])])) else None
+
+    def is_done(self) -> bool:
+        """Not if a file has since been torn, or shortened by `forget`."""
+        receipt = self.receipt()
+        return receipt is not None and receipt["bytes"] == self._size(receipt["parts"])
+
+    def write_receipt(self, receipt: dict[str, Any]) -> None:
+        write_json(self.state("json"), receipt | {"bytes": self._size(receipt["parts"])})
+
+    def _size(self, parts: Iterable[str]) -> int:
+        return sum(self.part(part).stat().st_size for part in parts)
+
+    def hashes(self) -> np.ndarray:
+        return np.fromfile(self.state("hashes"), _HASHES)
+
+    def write(self, items: Iterable[Page | Redirect], skipped: Counter[str]) -> None:
+        """The receipt comes last, so a shard that was interrupted is written again."""
+        for path in (self.state("json"), *map(self.part, PARTS)):
+            path.unlink(missing_ok=True)
+        hashes, languages, rows = [], Counter[str](), Counter[str]()
+        with ExitStack() as stack:
+            writer = cache(lambda part: stack.enter_context(self._writing(part)))
+            for item in items:
+                if isinstance(item, Page) and item.document:
+                    hashes.append(_hashes(item.document))
+                    languages[item.document.language] += 1
+                for part, lines in _lines(item):
+                    if lines:
+                        writer(part).write(lines)
+                        rows[part] += lines.count(b"\n")
+        with replacing(self.state("hashes")) as stream:
+            stream.write(np.array(hashes, _HASHES).tobytes())
+        self.write_receipt({"parts": rows, "languages": languages, "skipped": skipped, "flags": _NO_FLAGS})
+
+    def rewrite(self, documents: Iterable[Document]) -> None:
+        with self._writing("text") as writer:
+            for document in documents:
+                writer.write(layout.document_line(document))
+
+    @contextmanager
+    def _writing(self, part: str) -> Iterator[MemberWriter]:
+        self.part(part).parent.mkdir(exist_ok=True)
+        with replacing(self.part(part)) as stream, MemberWriter(stream) as writer:
+            yield writer
+
+
+@dataclass(frozen=True)
+class Flagging:
+    """The documents of one shard that get a flag because of what other records hold."""
+
+    shard: Shard
+    duplicates: np.ndarray  # their hashes of URL and text
+    no_training_hosts: np.ndarray
+
+    @property
+    def key(self) -> str:
+        return xxhash.xxh3_64_hexdigest(self.duplicates.tobytes() + b"|" + self.no_training_hosts.tobytes())
+
+
+_NO_FLAGS = xxhash.xxh3_64_hexdigest(b"|")
+
+
+def flaggings(shards: Sequence[Shard], no_training_hosts: Iterable[str]) -> Iterator[Flagging]:
+    """A duplicate has the text of an earlier document under another URL, so the order of finishing plays no part."""
+    sizes = [shard.state("hashes").stat().st_size // _HASHES.itemsize for shard in shards]
+    every = np.concatenate([np.empty(0, _HASHES), *(shard.hashes() for shard in shards)])
+    _, first, group = np.unique(every["text"], return_index=True, return_inverse=True)
+    is_duplicate = (every["url"] != every["url"][first][group]) & (every["text"] != 0)
+    is_opted_out = np.isin(every["host"], np.array([_hash(host) for host in no_training_hosts], np.uint64))
+    start = 0
+    for shard, size in zip(shards, sizes, strict=True):
+        rows = slice(start, start + size)
+        yield Flagging(shard, every[rows][is_duplicate[rows]], np.unique(every["host"][rows][is_opted_out[rows]]))
+        start += size
+
+
+def apply_flags(flagging: Flagging) -> None:
+    duplicates, hosts = set(flagging.duplicates.tolist()), set(flagging.no_training_hosts.tolist())
+
+    def flagged(line: bytes) -> Document:
+        document = layout.parse_document(line)
+        document = replace(document, flags=tuple(flag for flag in document.flags if flag != Flag.DUPLICATE))
+        url, text, host = _hashes(document)
+        if host in hosts:
+            document = with_flag(document, Flag.NO_AI_TRAINING)
+        return with_flag(document, Flag.DUPLICATE) if (url, text, host) in duplicates else document
+
+    shard = flagging.shard
+    receipt = shard.receipt() or {}
+    shard.write_receipt(receipt | {"flags": ""})  # so that an interrupted rewrite is never taken for the old state
+    shard.rewrite(map(flagged, layout.read_lines(shard.part("text"))))
+    shard.write_receipt(receipt | {"flags": flagging.key})
+
+
+def _lines(item: Page | Redirect) -> Iterator[tuple[str, bytes]]:
+    if isinstance(item, Redirect):
+        yield "redirects", layout.redirect_line(item.source, item.target)
+    elif item.document:
+        yield "text", layout.document_line(item.document)
+        yield "links", layout.link_lines(item.document.url, item.links)
+        yield "link-notes", layout.link_note_lines(item.document.url, item.links)
+
+
+def _hashes(document: Document) -> tuple[int, int, int]:
+    return _hash(document.url), _hash(document.text) if document.paragraphs else 0, _hash(urls.host(document.url))
+
+
+def _hash(text: str) -> int:
+    return xxhash.xxh3_64_intdigest(text.encode("utf-8", "replace"))

@@ -1,0 +1,331 @@
+"""One parse and one walk of a page, which give all that its text, links and flags are made from."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+from tldcrawl.text import hints
+from tldcrawl.text.hints import CONCEALED, HIDDEN, INLINE, MAX_NAME_LENGTH, OTHER_ATTRIBUTES, of_names
+from tldcrawl.text.parser_limits import MAX_DEPTH, is_ordinary, simplified
+
+BLOCK_TAGS = (  # noqa: SIM905
+    "div section center body html article main aside nav header footer form fieldset details dialog hgroup marquee"
+    " noscript object video audio canvas figure table tr ul ol dl menu frameset hr blockquote address figcaption"
+    " caption legend summary button td th li dt dd pre p h1 h2 h3 h4 h5 h6"
+).split()
+"""A box's tag is its place in this list, where like tags are neighbours."""
+PRE = BLOCK_TAGS.index("pre")
+H1 = BLOCK_TAGS.index("h1")
+
+_BOX, _ANCHOR, _SPAN, _FORMATTING, _BREAK, _IMAGE, _DATA, _SKIPPED = range(8)
+_ROLES = {
+    _BOX: " ".join(BLOCK_TAGS),
+    _ANCHOR: "a",
+    _FORMATTING: "b i u em strong sub sup tbody thead head",
+    _BREAK: "br",
+    _IMAGE: "img input",
+    _DATA: "script meta link base title area frame iframe noframes",
+    _SKIPPED: "style svg template select datalist textarea rt rp noembed source",
+}
+_MAX_WALK_DEPTH = 2 * MAX_DEPTH + 20  # the parser adds a tbody and a tr to each table
+_MAX_ANCHOR_PIECES = 40
+_MAX_ANCHOR_LENGTH = 1000
+_MAX_TRIED_LISTS = 3  # one inside another, since each try reads the whole list
+_MENUS = frozenset(BLOCK_TAGS.index(tag) for tag in ("ul", "ol", "nav", "menu"))
+_UNKNOWN = (_SPAN, 0, 0)
+_UNSEEN = HIDDEN | CONCEALED
+_ABUTTING = "\0"  # stands where something follows a link or span at once; the parser leaves none in text
+_JOINT = re.compile(r"(?<=(.))\0+(?=(.))")
+
+Attributes = dict[str, str | None]
+
+
+@dataclass(slots=True, eq=False)
+class Anchor:
+    href: str
+    text: str
+    block: int  # the block that it starts in, or the next one if it is in none
+    box: int
+
+
+@dataclass(slots=True)
+class Layout:
+    """A page as blocks, which are lines of text, in a tree of boxes, which are the elements that matter.
+
+    Both are held as columns, in the page's order, so the boxes inside box `n` are those from `n` to `ends[n]`.
+    """
+
+    markup: str  # safe to give to a parser
+    texts: list[str] = field(default_factory=list)  # with single spaces; only a `pre` or a menu has line breaks
+    linked: list[int] = field(default_factory=list)  # how many of a block's characters are in links
+    owners: list[int] = field(default_factory=list)  # the box that holds most of a block
+    after_break: list[int] = field(default_factory=list)  # how many `<br>` part a block from the one before
+
+    parents: list[int] = field(default_factory=lambda: [0])
+    ends: list[int] = field(default_factory=lambda: [0])
+    tags: list[int] = field(default_factory=lambda: [0])  # an inline box has its parent's
+    marks: list[int] = field(default_factory=lambda: [0])
+
+    title: str = ""
+    root: Attributes = field(default_factory=dict)  # of `<html>`
+    anchors: list[Anchor] = field(default_factory=list)  # areas and frames too
+    metas: list[Attributes] = field(default_factory=list)
+    head_links: list[Attributes] = field(default_factory=list)
+    base: str | None = None
+    scripts: list[str] = field(default_factory=list)  # inline code, and event handlers
+
+    def nearest(self, wanted: int) -> list[int]:
+        """For each box, the innermost box round it, itself included, that has one of these marks; else 0."""
+        found = [0] * len(self.parents)
+        for box, (parent, box_marks) in enumerate(zip(self.parents, self.marks, strict=True)):
+            found[box] = box if box_marks & wanted else found[parent]
+        return found
+
+
+def read_layout(markup: str, encoded: bytes = b"") -> Layout:
+    """`encoded` is the markup in UTF-8, if that is at hand."""
+    encoded = encoded or markup.encode("utf-8", "replace")
+    if is_ordinary(encoded):
+        try:
+            return _Walk(markup).run(encoded)
+        except _TooDeep:
+            pass
+    markup = simplified(markup)
+    return _Walk(markup).run(markup.encode("utf-8", "replace"))
+
+
+class _TooDeep(Exception):
+    pass
+
+
+@cache
+def _tag_tables() -> tuple[dict[int, tuple[int, int, int]], int, dict[int, int]]:
+    """The parser's tag numbers are quicker than names. Gives the role, place in BLOCK_TAGS and marks of each; the
+    number of text; and the roles that matter in a menu."""
+    tree = LexborHTMLParser("<p>text<!--comment-->")
+    roles = {"time": _SPAN, "label": _SPAN} | {tag: role for role, tags in _ROLES.items() for tag in tags.split()}
+    table = {
+        tree.create_node(tag).tag_id: (role, BLOCK_TAGS.index(tag) if role == _BOX else 0, hints.OF_TAG.get(tag, 0))
+        for tag, role in roles.items()
+    }
+    text, comment = tree.css("p")[0].iter(include_text=True)
+    in_menus = {kind: role for kind, (role, _, _) in table.items() if role in (_ANCHOR, _DATA, _FORMATTING)}
+    return table | {comment.tag_id: (_SKIPPED, 0, 0)}, text.tag_id, in_menus
+
+
+class _Walk:
+    """The crawler's hottest loop, which is why `_visit` does in line what would read better as methods."""
+
+    def __init__(self, markup: str) -> None:
+        self._layout = Layout(markup)
+        self._table, self._text_kind, self._roles_in_menus = _tag_tables()
+        self._pieces: list[str] = []  # all the text so far
+        self._start = 0  # the first piece of the open block
+        self._longest = self._owner = self._linked = self._breaks = 0
+        self._inline_end = -1  # the number of pieces when a link or span last closed
+        self._lists = 0  # how many are open
+        self._postponed: list[tuple[LexborNode, int, int, int]] = []
+
+    def run(self, encoded: bytes) -> Layout:
+        layout = self._layout
+        if root := LexborHTMLParser(encoded, options=LexborDocumentOptions.WO_EVENTS).root:
+            layout.root = root.attributes
+            self._postponed.append((root, 0, 0, 0))
+        for node, box, box_marks, depth in self._postponed:
+            inner = self._open_box(0, layout.tags[box], box_marks)
+            if node.tag == "a":
+                self._visit_anchor(node.first_child, node.attributes.get("href"), inner, depth)
+            else:
+                self._visit(node.first_child, inner, False, depth)
+            self._end_block()
+            layout.ends[inner] = len(layout.ends)
+        layout.ends[0] = len(layout.ends)
+        return layout
+
+    def _visit(self, node: LexborNode | None, box: int, in_link: bool, depth: int) -> None:
+        """Visits a node and the siblings after it."""
+        if depth > _MAX_WALK_DEPTH:
+            raise _TooDeep
+        pieces, layout = self._pieces, self._layout
+        while node is not None:
+            if (kind := node.tag_id) == self._text_kind:
+                if self._longest or not node.is_empty_text_node:
+                    text = node.text_content or ""
+                    if length := len(text.strip()):
+                        if self._inline_end == len(pieces) and text[0].isupper() and self._longest > 3:
+                            pieces.append(_ABUTTING)
+                        pieces.append(text)
+                        if in_link:
+                            self._linked += length
+                        if length > self._longest:
+                            self._longest, self._owner = length, box
+                    elif self._longest:
+                        pieces.append(text)
+                node = node.next
+                continue
+            role, tag, box_marks = self._table.get(kind, _UNKNOWN)
+            if role == _FORMATTING:
+                self._visit(node.first_child, box, in_link, depth + 1)
+            elif role > _FORMATTING:
+                if role != _SKIPPED:
+                    self._visit_leaf(node, role, box)
+            else:
+                child = node.first_child
+                if attributes := node.attributes:
+                    if names := attributes.get("class"):
+                        box_marks |= of_names(names[:MAX_NAME_LENGTH])
+                    if (len(attributes) > 1 or not names) and not OTHER_ATTRIBUTES.isdisjoint(attributes):
+                        box_marks |= self._read_others(attributes)
+                if role == _BOX:
+                    if self._longest:
+                        self._end_block()
+                    self._breaks = 0
+                    inner = self._open_box(box, tag, box_marks)
+                    if tag in _MENUS:
+                        self._visit_list(node, inner, in_link, depth + 1)
+                    elif child is not None:
+                        self._visit(child, inner, in_link, depth + 1)
+                    if self._longest:
+                        self._end_block()
+                    self._breaks = 0
+                    layout.ends[inner] = len(layout.ends)
+                elif box_marks & _UNSEEN and self._longest:
+                    self._postponed.append((node, box, box_marks, depth + 1))  # it must not cut into a sentence
+                else:
+                    if self._longest and self._inline_end == len(pieces):
+                        pieces.append(_ABUTTING)
+                    inner = self._open_box(box, layout.tags[box], box_marks | INLINE) if box_marks else box
+                    if role == _ANCHOR:
+                        self._visit_anchor(child, attributes.get("href"), inner, depth)
+                    else:
+                        self._visit(child, inner, in_link, depth + 1)
+                    self._inline_end = len(pieces)
+                    if box_marks:
+                        layout.ends[inner] = len(layout.ends)
+            node = node.next
+
+    def _visit_list(self, node: LexborNode, box: int, in_link: bool, depth: int) -> None:
+        """A list of nothing but links becomes one block, at a fraction of the cost. Half of most pages is such."""
+        if self._lists < _MAX_TRIED_LISTS and (anchors := self._menu_anchors(node, box)):
+            layout = self._layout
+            layout.anchors += anchors
+            layout.texts.append("\n".join([anchor.text for anchor in anchors if anchor.text]))
+            layout.linked.append(len(layout.texts[-1]))
+            layout.owners.append(box)
+            layout.after_break.append(0)
+        else:
+            self._lists += 1
+            self._visit(node.first_child, box, in_link, depth)
+            self._lists -= 1
+
+    def _menu_anchors(self, menu: LexborNode, box: int) -> list[Anchor]:
+        """The links of a list, unless they are few, or it has other text, or something that needs the whole walk."""
+        links, roles = [], self._roles_in_menus
+        for node in menu.traverse():
+            if node.tag_id in roles:
+                if (role := roles[node.tag_id]) == _ANCHOR:
+                    links.append(node)
+                elif role == _DATA or (node.first_child and (node.prev or node.next)):
+                    return []
+        if len(links) < 3:
+            return []
+        texts = [" ".join(link.text(True, " ")[:_MAX_ANCHOR_LENGTH].split()) for link in links]
+        linked = sum(map(len, texts)) + len(texts) - texts.count("")
+        whole = menu.text(True, " ", False, True)
+        if not linked or (linked < 0.9 * len(whole) and linked < 0.9 * len(" ".join(whole.split()))):
+            return []
+        anchors, block = [], len(self._layout.texts)
+        for link, text in zip(links, texts, strict=True):
+            href = link.attrs.get("href")
+            if href is None or (href in ("", "#") and "onclick" in link.attrs):
+                return []
+            anchors.append(Anchor(href, text, block, box))
+        return anchors
+
+    def _visit_anchor(self, child: LexborNode | None, href: str | None, box: int, depth: int) -> None:
+        pieces = self._pieces
+        start, block = len(pieces), len(self._layout.texts)
+        self._visit(child, box, href is not None, depth + 1)
+        if href is not None:
+            text = pieces[start] if len(pieces) == start + 1 else "".join(pieces[start : start + _MAX_ANCHOR_PIECES])
+            text = text[:_MAX_ANCHOR_LENGTH].replace(_ABUTTING, " ")
+            self._layout.anchors.append(Anchor(href, text or _picture_text(child), block, box))
+
+    def _visit_leaf(self, node: LexborNode, role: int, box: int) -> None:
+        if role == _BREAK:
+            if self._longest and self._layout.tags[box] == PRE:
+                self._pieces.append("\n")
+                return
+            self._end_block()
+            self._breaks += 1
+        elif role == _DATA:
+            self._read_data(node, box)
+        elif self._longest:
+            self._pieces.append(" ")
+
+    def _read_data(self, node: LexborNode, box: int) -> None:
+        layout, tag = self._layout, node.tag
+        if tag in ("script", "noframes"):
+            if (code := node.first_child) and "json" not in (node.attributes.get("type") or ""):
+                layout.scripts.append(code.text_content or "")
+            return
+        attributes = node.attributes
+        if tag == "meta":
+            layout.metas.append(attributes)
+        elif tag == "link":
+            layout.head_links.append(attributes)
+        elif tag == "title":
+            layout.title = layout.title or node.text()
+        elif tag == "base":
+            layout.base = attributes.get("href") if layout.base is None else layout.base
+        elif href := attributes.get("href" if tag == "area" else "src"):
+            layout.anchors.append(Anchor(href, attributes.get("alt") or "", len(layout.texts), box))
+            self._end_block()
+
+    def _read_others(self, attributes: Attributes) -> int:
+        if handler := attributes.get("onclick"):
+            self._layout.scripts.append(handler)
+        return hints.of_other_attributes(attributes)
+
+    def _open_box(self, parent: int, tag: int, box_marks: int) -> int:
+        layout = self._layout
+        layout.parents.append(parent)
+        layout.tags.append(tag)
+        layout.marks.append(box_marks)
+        layout.ends.append(0)
+        return len(layout.ends) - 1
+
+    def _end_block(self) -> None:
+        if not self._longest:
+            return
+        layout, pieces = self._layout, self._pieces
+        text = "".join(pieces[self._start :])
+        if _ABUTTING in text:
+            text = _JOINT.sub(_joint, text).replace(_ABUTTING, "")
+        text = text.strip()
+        if ("  " in text or not text.isprintable()) and layout.tags[self._owner] != PRE:
+            text = " ".join(text.split())
+        layout.texts.append(text)
+        layout.linked.append(self._linked)
+        layout.owners.append(self._owner)
+        layout.after_break.append(self._breaks)
+        pieces.append(" ")  # for the text of a link that spans blocks
+        self._start = len(pieces)
+        self._longest = self._linked = self._breaks = 0
+
+
+def _joint(found: re.Match[str]) -> str:
+    """Style sheets often part abutting elements, but editors also cut words into spans. A new capital tells which."""
+    before, after = found.groups()
+    return " " if after.isupper() and (before.islower() or before.isdigit() or before in ".,:;!?") else ""
+
+
+def _picture_text(picture: LexborNode | None) -> str:
+    """Of a link that starts with this node."""
+    if picture is not None and picture.is_text_node:
+        picture = picture.next
+    return picture.attrs.sget("alt")[:_MAX_ANCHOR_LENGTH] if picture is not None and picture.tag == "img" else ""
