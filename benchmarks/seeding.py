@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tldcrawl.crawl.config.attach import pair
+from tldcrawl.crawl.config.attach import start_or_join
 from tldcrawl.frontier.control import Control
 from tldcrawl.reports.tables import Table
 
@@ -33,7 +33,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=500_000)
     count, rows = parser.parse_args().seeds, []
     for name, line in LISTS.items():
-        with tempfile.TemporaryDirectory() as scratch, pair(Path(scratch, "fo"), ("fo",), {}, "", {}) as connection:
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            start_or_join(Path(scratch, "fo"), ("fo",), {}, "") as connection,
+        ):
             folder, seeds = Path(scratch, "fo"), Path(scratch, "seeds.txt")
             seeds.write_text("".join(f"{line(n)}\n" for n in range(count)))
             times = [seconds("seed", folder, seeds), seconds("status", folder)]

@@ -1,40 +1,45 @@
-"""Decodes a page and strips its boilerplate. The same parse finds its links."""
+"""Decodes each page and strips its boilerplate. The same parse finds its links."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+import asyncio
+import time
+from dataclasses import dataclass, field
+from typing import Self
 
-from tldcrawl import urls
-from tldcrawl.crawl.worker.attempt import Job
-from tldcrawl.frontier.entries import Kind
-from tldcrawl.records import Flag, LinkKind, Page
-from tldcrawl.text.page import reading_steps
+from scrapy.crawler import Crawler
 
-from .base import WorkerPipeline
+from tldcrawl.archive.recrawl import EarlierCrawl
+from tldcrawl.crawl.config.session import session_of
+from tldcrawl.crawl.items import FetchAgain, PageItem
+from tldcrawl.crawl.shutdown import Deadline, Shutdown
+from tldcrawl.text.page import PageOptions
+from tldcrawl.text.steps import extract, revisit
+
+_SLOW_PAGE_SECONDS = 0.2
 
 
-class BoilerplatePipeline(WorkerPipeline):
-    async def process_item(self, item: Job) -> Job:
-        if item.lease.entry.kind == Kind.ROBOTS:
-            return item
-        item.page = await self._read(item)
-        if (document := item.page.document) and item.robots and item.robots.forbids_training:
-            item.page = replace(item.page, document=replace(document, flags=(*document.flags, Flag.NO_AI_TRAINING)))
+@dataclass(eq=False)
+class BoilerplatePipeline:
+    options: PageOptions
+    shutdown: Shutdown
+    earlier: EarlierCrawl | None = None
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        session = session_of(crawler)
+        return cls(session.page_options, session.shutdown, session.earlier)
+
+    async def process_item(self, item: PageItem) -> PageItem:
+        """This is the costly step, so pages take it one by one, and sockets and signals are served in between."""
+        async with self._turn:
+            if self.shutdown.is_past(Deadline.EXTRACTION):
+                raise FetchAgain
+            began = time.monotonic()
+            if self.earlier and item.earlier and item.capture.status == 304:
+                item.page = revisit(item.capture, self.earlier.page(item.url), item.site_opt_outs)
+            else:
+                item.page = extract(item.capture, self.options, item.site_opt_outs)
+            await asyncio.sleep(0.02 if time.monotonic() - began > _SLOW_PAGE_SECONDS else 0)
         return item
-
-    async def _read(self, item: Job) -> Page:
-        await self.worker.keep_step(item)
-        capture, entry = item.capture, item.lease.entry
-        assert capture
-        if not (self.worker.earlier and item.earlier and capture.status == 304):
-            # Only a redirect can lead to a URL that is not canonical.
-            named = replace(capture, url=urls.canonical(capture.url) or capture.url) if entry.redirects else capture
-            steps = reading_steps(named, self.worker.session.page_options, LinkKind[entry.kind.name])
-            while (page := next(steps)) is None:
-                await self.worker.keep_step(item)
-            return page
-        page = self.worker.earlier.page(item.url)
-        if (old := page.document) is None:
-            return page
-        record_id = capture.place.record_id if capture.place else old.id
-        return replace(page, document=replace(old, id=record_id, date=capture.date, warc=capture.place))

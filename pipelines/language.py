@@ -1,19 +1,26 @@
-"""Labels a document and each of its paragraphs with a language."""
+"""Labels each document and each of its paragraphs with a language."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import Self
 
-from tldcrawl.crawl.worker.attempt import Job
+from scrapy.crawler import Crawler
 
-from .base import WorkerPipeline
+from tldcrawl.crawl.config.session import session_of
+from tldcrawl.crawl.items import PageItem
+from tldcrawl.text.language import Identifier
+from tldcrawl.text.steps import label
 
 
-class LanguagePipeline(WorkerPipeline):
-    async def process_item(self, item: Job) -> Job:
-        """An unchanged page of a recrawl keeps its labels."""
-        if item.page.document and item.capture and item.capture.status != 304:
-            await self.worker.keep_step(item)
-            tld = item.lease.domain.rpartition(".")[2]
-            item.page = replace(item.page, document=self.worker.session.identifier.label(item.page.document, tld))
+@dataclass(eq=False)
+class LanguagePipeline:
+    identifier: Identifier
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(session_of(crawler).identifier)
+
+    def process_item(self, item: PageItem) -> PageItem:
+        item.page = label(item.page, self.identifier)
         return item

@@ -1,21 +1,33 @@
-"""Chooses the edges of the link graph: a document's links, whether or not they may be fetched, and redirects."""
+"""Exports the link graph: each document's links to `links/`, and each redirect to `redirects/`."""
 
 from __future__ import annotations
 
-from tldcrawl import urls
-from tldcrawl.crawl.worker.attempt import Job
-from tldcrawl.http.responses import redirect_target
+from dataclasses import dataclass
+from typing import Self
 
-from .base import WorkerPipeline
+from scrapy.crawler import Crawler
+
+from tldcrawl.archive.writer import FolderWriter
+from tldcrawl.crawl.config.scope import Scope
+from tldcrawl.crawl.config.session import session_of
+from tldcrawl.crawl.items import PageItem
+from tldcrawl.text.steps import edges
 
 
-class LinksPipeline(WorkerPipeline):
-    def process_item(self, item: Job) -> Job:
-        assert item.capture
-        takedowns = self.worker.session.takedowns
-        if item.page.document:
-            links = item.page.links
-            item.links = tuple(link for link in links if not takedowns.covers(link.target)) if takedowns else links
-        if (target := redirect_target(item.capture)) and (target := urls.canonical(target)):
-            item.redirect = None if target == urls.canonical(item.url) or takedowns.covers(target) else target
+@dataclass(eq=False)
+class LinksPipeline:
+    writer: FolderWriter
+    scope: Scope
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        session = session_of(crawler)
+        return cls(session.writer, session.scope)
+
+    def process_item(self, item: PageItem) -> PageItem:
+        found = edges(item.capture, item.page, self.scope.takedowns)
+        self.writer.write_links(found.source, found.links)
+        if found.redirect:
+            self.writer.write_redirect(found.source, found.redirect)
+        item.links_written = len(found.links)
         return item

@@ -1,34 +1,43 @@
-"""Archives every request and response."""
+"""Archives each response and its request in `warc/`."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
-from scrapy.exceptions import DropItem
+from scrapy.crawler import Crawler
 
-from tldcrawl.archive.warc import EarlierCapture, payload_digest
-from tldcrawl.crawl.worker.attempt import Fault, FetchError, Job
-from tldcrawl.records import Capture
+from tldcrawl.archive.warc import payload_digest
+from tldcrawl.archive.writer import FolderWriter
+from tldcrawl.crawl.config.scope import Scope
+from tldcrawl.crawl.config.session import session_of
+from tldcrawl.crawl.items import FetchAgain, PageItem
 
-from .base import WorkerPipeline
 
+@dataclass(eq=False)
+class WarcPipeline:
+    """In a recrawl, a page that has not changed becomes a revisit record."""
 
-class WarcPipeline(WorkerPipeline):
-    def process_item(self, item: Job) -> Job:
-        capture, writer = item.capture, self.worker.writer
-        assert capture
+    writer: FolderWriter
+    scope: Scope
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        session = session_of(crawler)
+        return cls(session.writer, session.scope)
+
+    def process_item(self, item: PageItem) -> PageItem:
+        capture, earlier = item.capture, item.earlier
+        if self.scope.takedowns.covers(item.url):  # it was taken down during the download, and is refused next time
+            raise FetchAgain
         try:
-            if item.earlier and _is_unchanged(capture, item.earlier):
-                place = writer.write_revisit(capture, item.earlier)
+            if earlier and (
+                capture.status == 304 or (capture.status == 200 and payload_digest(capture) == earlier.digest)
+            ):
+                place = self.writer.write_revisit(capture, earlier)
             else:
-                place = writer.write_capture(capture)
+                place = self.writer.write_capture(capture)
         except OSError as error:
-            self.worker.state.note_write_error(error)
-            self.worker.finish(item, FetchError(Fault.WITHDRAWN, "not stored"))
-            raise DropItem("it will be fetched again", log_level="DEBUG") from None
+            raise FetchAgain(error) from None
         item.capture = replace(capture, place=place)
         return item
-
-
-def _is_unchanged(capture: Capture, earlier: EarlierCapture) -> bool:
-    return capture.status == 304 or (capture.status == 200 and payload_digest(capture) == earlier.digest)

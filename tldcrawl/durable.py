@@ -72,6 +72,21 @@ def exclusive(lock: Path, wait: bool = True) -> Iterator[None]:
 
 
 @contextmanager
+def holding(path: Path, content: bytes = b"") -> Iterator[None]:
+    """A new file that is locked from its first moment, and removed when the block ends well.
+
+    If `is_locked` finds it free, its process has died.
+    """
+    path.parent.mkdir(exist_ok=True)
+    with (hidden := path.with_name(f".{path.name}")).open("xb", buffering=0) as stream:
+        fcntl.flock(stream, fcntl.LOCK_EX)
+        stream.write(content)
+        rename(hidden, path)
+        yield
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
 def rewriting(folder: Path) -> Iterator[None]:
     """Whoever replaces finished files holds this lock."""
     with ExitStack() as stack:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 UNDETERMINED = "und"
+ROBOTS, TDMREP = SITE_RULES = ("robots", "tdmrep")  # the kinds of request that ask for a site's rules
 
 
 class Flag(StrEnum):
@@ -26,7 +27,7 @@ class Flag(StrEnum):
     NOINDEX = "noindex"
     NOARCHIVE = "noarchive"
     TDM_RESERVED = "tdm-reserved"
-    NO_AI_TRAINING = "no-ai-training"  # Content-Signal in robots.txt
+    NO_AI_TRAINING = "no-ai-training"  # Content-Signal or Content-Usage, in robots.txt or as a header
 
 
 OPT_OUTS = frozenset({Flag.NOAI, Flag.NOINDEX, Flag.NOARCHIVE, Flag.TDM_RESERVED, Flag.NO_AI_TRAINING})
@@ -61,8 +62,9 @@ class Capture:
     address: str = ""  # the server's IP address; empty behind a proxy
     truncated: str = ""  # why the body is cut, as WARC-Truncated says it: length, time or disconnect
     place: WarcPlace | None = None
-    kind: str = "page"  # what the crawl asked for: a LinkKind, or `robots` or `tdmrep` for a site's rules
+    kind: str = "page"  # what the crawl asked for: a LinkKind, or one of SITE_RULES
     site: str = ""  # of a site's rules: the origin that they are for, which after a redirect is not the URL's
+    decoded: bytes | None = field(default=None, compare=False, repr=False)  # the whole body, if it has been inflated
 
     def header(self, name: str) -> str:
         """The first value of a header, or the empty string."""
@@ -141,6 +143,17 @@ class Page:
     links: tuple[Link, ...] = ()
 
 
+class Refusal(StrEnum):
+    """Why a URL in scope was not fetched, where a rule decided it and no failure."""
+
+    ROBOTS = "robots.txt"
+    TOO_DEEP = "too deep"
+    TOO_MANY_REDIRECTS = "too many redirects"
+    STRATEGY = "strategy"
+    FORGOTTEN = "forgotten"
+    MIDDLEWARE = "middleware"  # a user's Scrapy component ignored the request, or put another in its place
+
+
 class Outcome(StrEnum):
     ANSWERED = "answered"  # a response came and is in the WARC, whatever its status
     FAILED = "failed"  # a request was tried, and no response came
@@ -155,7 +168,7 @@ class Fetch:
     outcome: Outcome
     started: float  # Unix time
     ended: float
-    kind: str = "page"  # a LinkKind, or `robots`
+    kind: str = "page"  # a LinkKind, or one of SITE_RULES
     depth: int = 0
     status: int = 0
     reason: str = ""  # why it failed or was unsent
@@ -168,3 +181,9 @@ class Fetch:
     new_characters: int = 0  # clean text that the crawl had not seen
     new_words: int = 0
     links: int = 0  # rows written to `links/`
+    version: int = 2  # of the line; under version 1, a firewall's challenge could count as an answer
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether the response is the URL's own, and not an error after which it is tried again."""
+        return self.outcome == Outcome.ANSWERED and not self.reason

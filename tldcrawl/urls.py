@@ -23,6 +23,12 @@ _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*|/\((?:[a-z]\([\w-]
 _ADDRESS = re.compile(r"\[.*|[\d.]+")
 
 
+class BareSeed(str):
+    """The http URL of a seed that was given without a scheme. Its site may be only at https, or only at www."""
+
+    __slots__ = ()
+
+
 def absolute(href: str, base: str = "") -> str | None:
     """WHATWG's form of an http or https URL without its fragment, or None for anything else."""
     try:
@@ -63,6 +69,10 @@ def host(url: str) -> str:
 def _host_of(authority: str) -> str:
     authority = authority.rpartition("@")[2]
     return authority[: authority.index("]") + 1] if authority.startswith("[") else authority.partition(":")[0]
+
+
+def tld(url: str) -> str:
+    return host(url).rstrip(".").rpartition(".")[2]
 
 
 def path_and_query(url: str) -> str:

@@ -13,10 +13,9 @@ from pathlib import Path
 
 from tests.crawl.processes import RedisServer
 from tldcrawl.frontier.connection import Connection
-from tldcrawl.frontier.entries import Entry, Kind
-from tldcrawl.frontier.queue import Ack, Addition, Ending, Frontier, Harvest, add
+from tldcrawl.frontier.entries import Entry
+from tldcrawl.frontier.queue import Ack, Addition, Ending, Frontier, Result, add
 from tldcrawl.frontier.rescoring import rescore
-from tldcrawl.http.robots import Robots
 from tldcrawl.ordering.strategy import Focus
 
 URLS_A_DOMAIN, NOTE_BYTES, PRIORITIES = 250, 24, 16
@@ -53,12 +52,12 @@ def work(frontier, links):
     frontier.renew([], {})
     offer = frontier.lease(50, Focus())
     frontier.acknowledge(
-        Ack(lease, Ending.ROBOTS, time.monotonic(), robots=Robots(b""))
-        if lease.entry.kind == Kind.ROBOTS
-        else Ack(lease, Ending.DONE, time.monotonic(), harvest=Harvest.TEXT, additions=links())
+        Ack(lease, Ending.RULES, time.monotonic(), rules=b"")
+        if lease.entry.kind.is_site_rules
+        else Ack(lease, Ending.DONE, time.monotonic(), result=Result.TEXT, additions=links())
         for lease in offer.leases
     )
-    return not offer.is_finished
+    return not offer.is_drained
 
 
 def grow(connection, frontier, most):

@@ -1,5 +1,7 @@
 """The archive's commands on the folder of a real crawl."""
 
+import threading
+
 from tests.crawl.processes import wait_until
 from tldcrawl.archive.folder import read_documents, read_links
 from tldcrawl.archive.history import history
@@ -8,10 +10,11 @@ from tldcrawl.archive.history import history
 def test_forget_during_a_crawl_then_verify_history_and_ingest(web, crawls, tldcrawl, tmp_path):
     gone = web.site("http://gone.fo/", 400)
     kept = web.site("http://a.fo/", 12, links=gone[:1], fan_out=1)
-    web.replies[kept[-1]].latency = 4  # the crawl must outlast the takedown's start
+    web.replies[kept[-1]].held = held = threading.Event()  # the crawl must outlast the takedown
     crawl = crawls.start([kept[0], gone[0]], DOWNLOAD_DELAY=0.1)
     wait_until(lambda: len(history(crawls.out, "gone.fo")) > 3)
     tldcrawl("forget", crawls.out, "gone.fo", "--yes")
+    held.set()
     crawl.ends()
 
     tldcrawl("verify", crawls.out)

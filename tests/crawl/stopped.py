@@ -2,7 +2,7 @@
 
 import time
 
-from tldcrawl.crawl.config.attach import pair
+from tldcrawl.crawl.config.attach import start_or_join
 from tldcrawl.frontier.control import Control
 from tldcrawl.frontier.entries import Entry, Kind
 from tldcrawl.frontier.queue import Ack, Addition, Ending, Frontier, add
@@ -13,7 +13,7 @@ from tldcrawl.ordering.strategy import Focus
 class StoppedCrawl:
     def __init__(self, folder, redis_url="", delay_seconds=7, patience=120, **settings):
         self.folder = folder
-        self.connection = pair(folder, ("fo",), settings, redis_url, {})
+        self.connection = start_or_join(folder, ("fo",), settings, redis_url)
         self.control = Control(self.connection)
         self.frontier = Frontier(self.connection, "worker-1", 25)
         self.frontier.join(delay_seconds, patience, 600)
@@ -36,7 +36,10 @@ class StoppedCrawl:
         return self.frontier.lease(most, Focus()).leases
 
     def answer_robots(self, text="", **how):
-        leases = self.lease()
+        """Each site's tdmrep.json then counts as read too."""
+        leases, robots = self.lease(), Robots(text.encode())
         assert {lease.entry.kind for lease in leases} == {Kind.ROBOTS}
-        how = {"ending": Ending.ROBOTS, "robots": Robots(text.encode())} | how
+        how = {"ending": Ending.RULES, "rules": robots.rules, "crawl_delay_seconds": robots.crawl_delay_seconds} | how
         self.frontier.acknowledge(Ack(lease, ended=time.monotonic(), **how) for lease in leases)
+        for lease in leases:
+            self.connection.client.hset(f"tld:site:{lease.entry.owner}", "tdmrep_read", 2**42)

@@ -39,7 +39,11 @@ def test_a_crawl_stores_every_page_once_and_says_what_it_did(web, crawls, tldcra
     output = crawls.run("http://a.fo/", tld=".FO")
 
     stored = [*pages, "http://a.fo/copy", "http://a.fo/empty"]
-    others = ["http://a.fo/old", "http://a.fo/robots.txt", "https://www.secure.fo/robots.txt"]
+    rules = ("robots.txt", ".well-known/tdmrep.json")
+    others = [
+        "http://a.fo/old",
+        *(site + name for site in ("http://a.fo/", "https://www.secure.fo/") for name in rules),
+    ]
     assert Counter(web.requested()) == Counter(stored + others)
     assert all("tldcrawl/" in hit.headers["user-agent"] and "cookie" not in hit.headers for hit in web.hits)
     assert "test@example.org" in web.hits[0].headers["user-agent"]
@@ -53,14 +57,14 @@ def test_a_crawl_stores_every_page_once_and_says_what_it_did(web, crawls, tldcra
     links = {tuple(link[:2]) for link in read_links(crawls.out)}
     assert {("http://a.fo/", "http://example.com/"), ("http://a.fo/", "http://a.fo/photo.JPG")} <= links
     assert list(read_redirects(crawls.out)) == [("http://a.fo/old", "http://a.fo/new")]
-    for said in ("finished", "17 from 20 requests", "eng 94%", "file type 1", "excluded word 1", "corpus build"):
+    for said in ("finished", "17 from 22 requests", "eng 94%", "file type 1", "excluded word 1", "corpus build"):
         assert said in output
     assert "DEBUG" not in output
     assert not list(crawls.out.rglob("*.open"))
     tldcrawl("verify", crawls.out)
 
     assert "already finished" in crawls.run("http://a.fo/")
-    assert len(web.hits) == 20
+    assert len(web.hits) == 22
 
 
 def test_links_come_from_sitemaps_and_feeds_but_not_from_nofollow_pages(web, crawls):

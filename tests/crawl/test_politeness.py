@@ -1,12 +1,13 @@
 """Manners and failures, with real workers."""
 
 import signal
-import time
 from collections import Counter
 
 from tests.crawl.processes import wait_until
 from tests.crawl.testweb import Reply, page, plain, redirect
+from tldcrawl import urls
 from tldcrawl.archive.folder import read_documents
+from tldcrawl.archive.log import read_fetches
 
 
 def stored(crawls):
@@ -35,12 +36,13 @@ def test_robots_txt_retry_after_and_passing_failures(web, crawls):
     assert stored(crawls) == set(seeds)
     assert all(len(document.paragraphs) == 3 for document in read_documents(crawls.out))
     assert [url for url in web.requested() if "late.fo" in url] == ["http://late.fo/robots.txt"] * 3 + [
-        "http://late.fo/"
+        "http://late.fo/.well-known/tdmrep.json",
+        "http://late.fo/",
     ]
     assert not {"http://moved.fo/private", "http://down.fo/"} & set(web.requested())
     gaps = web.gaps()
     assert min(gaps["slow.fo"]) >= 0.8
-    assert gaps["busy.fo"][1] >= 2
+    assert gaps["busy.fo"][2] >= 2
     assert web.smallest_gap() >= 0.1
     assert "robots.txt 2" in output
     assert "1 on sites that do not answer" in output
@@ -55,7 +57,7 @@ def test_traps_cost_little_and_a_large_site_is_crawled_whole(web, crawls):
         }[url.split("/")[2].split(".")[-2]]
         return page([f"Nothing at all is going to happen here on day number {len(web.hits)}."], links)
 
-    web.otherwise = lambda url: not url.endswith("robots.txt") and "large" not in url and trap(url)
+    web.otherwise = lambda url: not url.endswith((".txt", ".json")) and "large" not in url and trap(url)
     large = web.site("http://large.fo/", 200)
 
     crawls.run(["calendar.fo", "nesting.fo", "hosts.fo", "large.fo"], DOWNLOAD_DELAY=0.001)
@@ -94,7 +96,7 @@ def test_a_crawl_killed_with_its_own_redis_resumes(web, crawls, tldcrawl):
     crawls.run(**how)
 
     assert stored(crawls) == set(pages)
-    assert len(web.hits) <= 105 + 5
+    assert len(web.hits) <= 110 + 5
     tldcrawl("verify", crawls.out)
 
 
@@ -120,7 +122,9 @@ def test_when_our_own_network_fails_nothing_is_held_against_the_sites(web, crawl
     wait_until(lambda: len(web.hits) > 20)
     web.is_down = True
     wait_until(lambda: "every domain fails" in worker.output)
-    time.sleep(2)  # longer than five failures take
+    wait_until(
+        lambda: max(Counter(urls.domain(fetch.url) for fetch in read_fetches(crawls.out) if fetch.reason).values()) > 5
+    )
     web.is_down = False
 
     assert "Set aside" not in worker.ends()

@@ -1,5 +1,6 @@
 """A crawl that cannot start says why in one line, and exits with an error."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -23,7 +24,7 @@ def start(tmp_path):
     def start(settings=(), **arguments):
         given = replace(Arguments(tld="fo", out=str(tmp_path / "out")), **{k: str(v) for k, v in arguments.items()})
         session = open_session(given, Settings(dict(settings), "cmdline"))
-        session.connection.close()
+        session.close()
         return session
 
     return start
@@ -99,6 +100,25 @@ def test_a_redis_that_evicts_or_wants_a_password(start, crawls, tmp_path):
         start({"REDIS_URL": url})
     start({"REDIS_URL": url.replace("//", "//:hush@")})
     assert "hush" not in (tmp_path / "out/crawl.json").read_text()
+
+
+def test_a_redis_user_that_may_not_ask_for_info_and_a_server_that_saves_nothing(start, crawls, caplog):
+    server = crawls.redis("--appendonly", "no")
+    server.client.execute_command("acl", "setuser", "few", "on", ">hush", "~*", "+@all", "-info")
+    with pytest.raises(UserError, match="acl setuser"):
+        start({"REDIS_URL": server.url.replace("//", "//few:hush@")})
+    server.client.execute_command("acl", "setuser", "few", "resetkeys", "~tld:*", "+@all", "-@admin")
+    start({"REDIS_URL": server.url.replace("//", "//few:hush@")})
+    assert "no append-only file" in caplog.text
+
+
+@pytest.mark.parametrize(("tld", "is_warned"), [("kvf.fo", True), ("ke", False)])
+def test_two_crawls_that_can_meet_on_a_domain_are_warned(start, tmp_path, caplog, monkeypatch, web, tld, is_warned):
+    for name, value in web.environment.items():
+        monkeypatch.setenv(name, value)
+    with closing(open_session(Arguments(tld="fo", out=str(tmp_path / "first")), Settings())):
+        start(tld=tld, seeds=f"http://www.{tld}/")
+    assert ("is running too" in caplog.text) == is_warned
 
 
 def test_a_resumed_crawl_keeps_its_goal(start):

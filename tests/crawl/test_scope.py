@@ -5,7 +5,7 @@ import pytest
 
 from tldcrawl.crawl.config.options import Arguments, Options
 from tldcrawl.crawl.config.scope import Scope, parse_suffixes
-from tldcrawl.crawl.config.seeds import built_in_seeds, given_seeds
+from tldcrawl.crawl.config.seeds import built_in_seeds, given_seeds, next_guess
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.entries import Kind
 
@@ -31,8 +31,12 @@ def test_what_is_not_a_tld(typed):
         ("http://search.fo/a.php?file=a.jpg", ""),
         ("http://a.fo/%C3%B3search", ""),
         ("http://sub.chosen.com/", ""),
-        ("http://a.fo/site_Search", "excluded word"),
-        ("http://a.fo/?next=%2Fdownload%2F7", "excluded word"),
+        ("http://a.fo/news/ruto-files-petition", ""),
+        ("http://a.fo/police-search-for-boy?about=search", ""),
+        ("http://a.fo/Search", "excluded word"),
+        ("http://a.fo/site/search.php?q=1", "excluded word"),
+        ("http://a.fo/download/7", "excluded word"),
+        ("http://a.fo/?p=1&download=7", "excluded word"),
         ("http://a.fo/a.JPG?x=1", "file type"),
         ("http://a.fo/files/a.pdf", "file type"),
         ("http://a.info/", "out of scope"),
@@ -61,6 +65,14 @@ def test_built_in_seeds(suffix):
     seeds = built_in_seeds(Scope([suffix], Options.parse({})))
     assert len(seeds) > 10
     assert all(f".{suffix}/" in seed for seed in seeds)
+
+
+def test_the_guesses_for_a_bare_seed_come_to_an_end():
+    guesses = ["http://a.fo/x"]
+    while guess := next_guess(guesses[-1], "timeout"):
+        guesses.append(guess)
+    assert guesses == ["http://a.fo/x", "https://a.fo/x", "http://www.a.fo/x", "https://www.a.fo/x"]
+    assert next_guess("http://a.fo/", "no such name") == "http://www.a.fo/"
 
 
 def test_seeds_as_people_type_them():

@@ -59,7 +59,7 @@ def test_with_one_domain_left_it_says_why_it_waits_and_until_when(crawl):
     [
         ({"text": "User-agent: *\nCrawl-delay: 60"}, "delay", "every 60 s (its Crawl-delay)", 60),
         ({"rest_seconds": 900}, "rest", "Retry-After", 900),
-        ({"ending": Ending.FAILED, "robots": None, "reason": "status 503"}, "robots", "(status 503)", 7),
+        ({"ending": Ending.FAILED, "reason": "status 503"}, "robots", "(status 503)", 7),
     ],
 )
 def test_a_wait_names_what_the_site_did(crawl, answer, cause, words, seconds):

@@ -10,6 +10,7 @@ from tests.crawl.stopped import StoppedCrawl
 from tests.crawl.testweb import Reply, page, prose
 from tldcrawl.archive.folder import read_documents
 from tldcrawl.archive.takedowns import Takedowns, add_takedowns
+from tldcrawl.crawl.config.attach import attach
 from tldcrawl.crawl.operate import steering
 from tldcrawl.crawl.operate.status import read_status
 from tldcrawl.errors import UserError
@@ -21,7 +22,17 @@ def crawl(tmp_path):
         yield crawl
 
 
-def test_every_worker_obeys_within_two_seconds_and_after_a_restart(web, crawls, tldcrawl):
+def test_every_worker_obeys_and_does_so_after_a_restart(web, crawls, tldcrawl):
+    def when_all_have_heard():
+        """A worker hears of a command when it next renews, and by its third renewal has nothing older under way."""
+        with attach(crawls.out) as (_, connection):
+            for _ in range(3):
+                before = dict(connection.client.zscan_iter("tld:workers"))
+                wait_until(
+                    lambda old=before: all(at > old[name] for name, at in connection.client.zscan_iter("tld:workers"))
+                )
+        return time.monotonic()
+
     def endless(url):
         number = url.rpartition("/")[2]
         return page(prose(url), [f"/{int(number) + 1}"]) if number.isdigit() else None
@@ -37,11 +48,10 @@ def test_every_worker_obeys_within_two_seconds_and_after_a_restart(web, crawls, 
 
     tldcrawl("block", folder, "https://WWW.B.fo/some/page", "blog.a.fo")
     tldcrawl("slow", folder, "c.fo", "1.5s")
-    steered = time.monotonic() + 2
+    steered = when_all_have_heard()
     wait_until(lambda: len(hits("c.fo", steered)) >= 2)
     tldcrawl("pause", folder)
-    paused = time.monotonic() + 2
-    time.sleep(2.5)
+    paused = when_all_have_heard()
     for worker in workers:
         worker.crash()
     assert hits("a.fo", steered)
@@ -49,7 +59,8 @@ def test_every_worker_obeys_within_two_seconds_and_after_a_restart(web, crawls, 
     crawls.start(**how)
     status = wait_until(lambda: (status := read_status(folder)).workers and status)
     assert (status.state, status.blocked, status.slowed) == ("paused", ["b.fo", "blog.a.fo"], {"c.fo": 1.5})
-    time.sleep(0.5)
+    wait_until(lambda: len(read_status(folder).workers) == 1)
+    when_all_have_heard()
     assert web.hits[-1].time < paused
     tldcrawl("resume", folder)
     wait_until(lambda: len(hits("c.fo", paused)) >= 2 and hits("a.fo", paused))
@@ -70,7 +81,7 @@ def test_a_lease_that_is_not_yet_used_is_withdrawn_when_its_domain_is_slowed(tmp
         steering.slow(crawl.folder, "a.fo", 60)
 
         assert len(leases) == 2
-        assert [domain for domain, _ in crawl.report(leases)] == ["a.fo"]
+        assert [domain for domain, _ in crawl.report(leases)[1]] == ["a.fo"]
 
 
 def test_failures_are_listed_and_fetched_after_retry(web, crawls, tldcrawl):

@@ -128,12 +128,12 @@ def test_a_queued_url_has_a_place_and_a_time(tmp_path):
         assert {told(folder, f"http://a.fo/{path}")[0] for path in (60, 999, "unseen")} == {"blocked"}
 
 
-@pytest.mark.parametrize(("verdict", "how"), [("dropped", {"drop": True}), ("barren", {"harvest": "nothing"})])
+@pytest.mark.parametrize(("verdict", "how"), [("dropped", {"drop": True}), ("barren", {"result": "nothing"})])
 def test_what_the_crawl_gave_up_is_told_and_can_be_queued_again(tmp_path, verdict, how):
     with StoppedCrawl(folder := tmp_path / "fo", delay_seconds=0, patience=1) as crawl:
         crawl.add(f"http://a.fo/{n}" for n in range(3))
         crawl.answer_robots()
-        while not crawl.control.snapshot().is_finished:
+        while not crawl.control.snapshot().is_drained:
             crawl.frontier.acknowledge(Ack(lease, Ending.DONE, **how) for lease in crawl.lease())
 
         assert told(folder, "http://a.fo/2")[0] == verdict

@@ -32,6 +32,11 @@ _WHAT = ["the wooden boat", "a heavy basket", "the church roof", "an empty barre
 _WHEN = ["before the storm arrived", "while the children were asleep", "after the long winter", "early in the morning"]
 
 
+CHALLENGE = (
+    b"<title>Just a moment...</title><p>Checking your browser<a href=/pass>go</a><script>_cf_chl_opt={}</script>"
+)
+
+
 def prose(seed, paragraphs=3):
     """English paragraphs that differ for each seed."""
     chance = random.Random(str(seed))
@@ -49,6 +54,7 @@ class Reply:
     headers: dict = field(default_factory=lambda: {"Content-Type": "text/html; charset=utf-8"})
     raw: bytes | None = None  # sent as it is, in place of the rest; empty to hang up
     latency: float = 0
+    held: threading.Event | None = None  # it is sent only once this is set
     drips: bool = False  # a byte every 0.2 s, for ever
 
 
@@ -138,13 +144,15 @@ class Web:
                 return
             if method == "CONNECT":
                 writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-                await writer.start_tls(_self_signed())
+                await writer.start_tls(self_signed())
                 scheme, (method, target, headers) = "https", await _read_request(reader)
             assert method == "GET"
             url = f"{scheme}://{headers['host']}{target}" if target.startswith("/") else target
             reply = self._answer(url, headers)
             self.hits.append(Hit(time.monotonic(), url, headers, reply))
             await asyncio.sleep(reply.latency)
+            while reply.held and not reply.held.is_set():
+                await asyncio.sleep(0.02)
             await _send(writer, reply)
         except (OSError, asyncio.IncompleteReadError):
             pass
@@ -173,7 +181,7 @@ async def _send(writer, reply):
 
 
 @cache
-def _self_signed():
+def self_signed():
     """Expired, and for another name."""
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=elsewhere")
     dates = datetime.datetime(2001, 1, 1), datetime.datetime(2002, 1, 1)

@@ -5,30 +5,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.crawl.testweb import Reply
-from tldcrawl.crawl.worker.attempt import FetchError
-from tldcrawl.fetch.client import Wire, parse_head, tolerant_tls
-from tldcrawl.fetch.dns import Proxy, Route
-from tldcrawl.fetch.timeouts import PatientClock
+from tests.crawl.testweb import Reply, self_signed
+from tldcrawl.archive.warc import Record
+from tldcrawl.fetch.dns import Resolver
+from tldcrawl.fetch.errors import FetchError
+from tldcrawl.fetch.fetcher import Fetcher, Limits, Trace
+from tldcrawl.fetch.proxies import Proxy
+from tldcrawl.fetch.timeouts import Timeouts
+from tldcrawl.http.messages import BodyReader, parse_head, without_chunking
 from tldcrawl.http.responses import redirect_target, retry_after_seconds
 from tldcrawl.records import Capture
 
 OK, CHUNKED = b"HTTP/1.1 200 OK\r\n", b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
-def fetch(web, raw, url="http://a.fo/", authorization=""):
-    async def exchange():
-        wire = Wire(url, Route(Proxy("127.0.0.1", web.port, False, authorization)), tolerant_tls())
-        try:
-            await wire.connect()
-            request = wire.send(b"")
-            head = await wire.read_head()
-            return head, await wire.read_body(head, 10), bytes(wire.body), request
-        finally:
-            wire.close()
-
+def fetch(web, raw, url="http://a.fo/", headers=(), **proxy):
     web.replies[url] = Reply(raw=raw)
-    return asyncio.run(exchange())
+    proxy = Proxy(**{"host": "127.0.0.1", "port": web.port} | proxy)
+    return asyncio.run(Fetcher(Resolver([], 1)).fetch(url, headers, Limits(30, lambda head: 10), Trace(), proxy))
 
 
 @pytest.mark.parametrize(
@@ -49,13 +43,64 @@ def fetch(web, raw, url="http://a.fo/", authorization=""):
     ],
 )
 def test_bodies(web, raw, truncated, body):
-    assert fetch(web, raw)[1:3] == (truncated, body)
+    capture = fetch(web, raw)
+    assert (capture.truncated, capture.body) == (truncated, body)
+
+
+@pytest.mark.parametrize(
+    ("raw", "status", "body"),
+    [
+        (b"HTTP/1.1 200OK\r\n\r\nabc", 200, b"abc"),
+        (b"\xef\xbb\xbf" + OK + b"\r\nabc", 200, b"abc"),
+        (b"\r\n\r\n" + OK + b"\r\nabc", 200, b"abc"),
+        (b"HTTP/1.1 302 Found\r\nLocation: /x", 302, b""),
+        (OK + b"Transfer-Encoding: identity\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nabc\r\n0\r\n\r\n", 200, b"abc"),
+        (CHUNKED + b"0000000000000003\r\nabc\r\n0\r\n\r\n", 200, b"abc"),
+    ],
+)
+def test_odd_responses_are_read_as_a_browser_does_on_the_wire_and_in_an_archive(web, raw, status, body):
+    for capture in (fetch(web, raw), Record({}, raw).capture()):
+        assert (capture.status, capture.body, capture.truncated) == (status, body, "")
+
+
+@given(st.lists(st.binary(min_size=1, max_size=20), max_size=5), st.integers(1, 9))
+def test_a_chunked_body_is_the_same_in_whatever_pieces_it_arrives(chunks, piece_bytes):
+    framed = b"".join(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in [*chunks, b""])
+    reader = BodyReader(is_chunked=True)
+    for start in range(0, len(framed), piece_bytes):
+        reader.feed(framed[start : start + piece_bytes])
+    assert reader.is_whole
+    assert reader.body == without_chunking(framed) == b"".join(chunks)
+
+
+def test_a_header_can_neither_name_another_host_nor_start_a_second_request(web):
+    request = fetch(web, OK + b"\r\n", headers=[("host", "b.fo"), ("X", "1\r\n\r\nGET /2 HTTP/1.1")]).request
+    assert request == b"GET / HTTP/1.1\r\nHost: a.fo\r\nX: 1    GET /2 HTTP/1.1\r\nConnection: close\r\n\r\n"
+
+
+def test_a_proxy_with_a_bad_certificate_gets_no_password(web):
+    async def exchange():
+        received = []
+        server = await asyncio.start_server(
+            lambda reader, _: received.append(reader), "127.0.0.1", 0, ssl=self_signed()
+        )
+        proxy = Proxy("127.0.0.1", server.sockets[0].getsockname()[1], True, "Basic eDp5")
+        with pytest.raises(FetchError, match="certificate not trusted"):
+            await Fetcher(Resolver([], 1)).fetch("http://a.fo/", [], Limits(30, lambda head: 10), Trace(), proxy)
+        return received
+
+    assert asyncio.run(exchange()) == []
 
 
 @pytest.mark.parametrize(
     ("raw", "reason"),
-    [(b"", "connection closed"), (b"SSH-2.0\r\n\r\n", "not HTTP"), (OK + b"X: y\r\n" * 100_000, "headers too long")],
-    ids=["silence", "another protocol", "endless headers"],
+    [
+        (b"", "connection closed"),
+        (OK, "connection closed"),
+        (b"SSH-2.0\r\n\r\n", "not HTTP"),
+        (OK + b"X: y\r\n" * 100_000, "headers too long"),
+    ],
+    ids=["silence", "half a head", "another protocol", "endless headers"],
 )
 def test_what_is_not_a_response(web, raw, reason):
     with pytest.raises(FetchError, match=reason):
@@ -65,9 +110,10 @@ def test_what_is_not_a_response(web, raw, reason):
 @pytest.mark.parametrize("url", ["http://a.fo:81/x?y", "https://a.fo:81/x?y"])
 def test_headers_keep_their_order_and_a_proxys_password_is_not_archived(web, url):
     raw = b"HTTP/1.1 404 Ikki her\r\nb: 1\r\nA : 2\r\n\tmore\r\njunk\r\nb: \xf0\r\n\r\n"
-    head, _, _, request = fetch(web, raw, url, "Proxy-Authorization: Basic eDp5\r\n")
-    assert (head.status, head.reason, head.headers) == (404, "Ikki her", [("b", "1"), ("A", "2 more"), ("b", "ð")])
-    assert request == b"GET /x?y HTTP/1.1\r\nHost: a.fo:81\r\nConnection: close\r\n\r\n"
+    capture = fetch(web, raw, url, authorization="Basic eDp5")
+    assert (capture.status, capture.reason) == (404, "Ikki her")
+    assert capture.headers == (("b", "1"), ("A", "2 more"), ("b", "ð"))
+    assert capture.request == b"GET /x?y HTTP/1.1\r\nHost: a.fo:81\r\nConnection: close\r\n\r\n"
     assert ("proxy-authorization" in web.hits[0].headers) == url.startswith("http:")
 
 
@@ -96,15 +142,14 @@ def test_a_location_keeps_its_bytes(location, target):
 
 
 def test_time_that_the_event_loop_is_busy_does_not_count_towards_a_timeout():
-    async def wait(ticks):
-        clock = PatientClock()
-        async with clock.timeout(0.5):
-            for _ in range(ticks):
-                time.sleep(0.6)
-                clock.tick()
-                await asyncio.sleep(0.01)
+    async def wait(stalls):
+        async with Timeouts().limit(0.8):
+            for _ in range(stalls):
+                time.sleep(1)
+                for _ in range(3):
+                    await asyncio.sleep(0)
         return "in time"
 
     assert asyncio.run(wait(1)) == "in time"
     with pytest.raises(TimeoutError):
-        asyncio.run(wait(2))
+        asyncio.run(wait(4))

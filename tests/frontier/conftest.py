@@ -6,7 +6,7 @@ from tests.crawl.processes import RedisServer
 from tldcrawl.frontier.connection import Connection
 from tldcrawl.frontier.control import Control
 from tldcrawl.frontier.entries import Entry, Kind
-from tldcrawl.frontier.queue import Ack, Addition, Ending, Frontier, Harvest, add
+from tldcrawl.frontier.queue import Ack, Addition, Ending, Frontier, Result, add
 from tldcrawl.http.robots import Robots
 from tldcrawl.ordering.strategy import Focus
 
@@ -42,16 +42,20 @@ class Bench:
         return (frontier or self.frontier).lease(most, focus or Focus()).leases
 
     def answer(self, lease, robots=b"", **how):
-        if lease.entry.kind == Kind.ROBOTS:
-            return Ack(lease, Ending.ROBOTS, time.monotonic(), robots=Robots(robots))
-        return Ack(lease, Ending.DONE, time.monotonic(), **{"harvest": Harvest.TEXT} | how)
+        if lease.entry.kind.is_site_rules:
+            parsed = Robots(robots)
+            rules = parsed.rules if lease.entry.kind == Kind.ROBOTS else b""
+            return Ack(
+                lease, Ending.RULES, time.monotonic(), rules=rules, crawl_delay_seconds=parsed.crawl_delay_seconds
+            )
+        return Ack(lease, Ending.DONE, time.monotonic(), **{"result": Result.TEXT} | how)
 
     def crawl(self, answer=None, most=1000, focus=None, between=lambda: None):
         """Runs to the end, and gives the pages in the order of their leases."""
         pages, deadline = [], time.monotonic() + 60
-        while not (offer := self.frontier.lease(most, focus or Focus())).is_finished:
+        while not (offer := self.frontier.lease(most, focus or Focus())).is_drained:
             assert time.monotonic() < deadline
-            pages += [lease.entry.url for lease in offer.leases if lease.entry.kind != Kind.ROBOTS]
+            pages += [lease.entry.url for lease in offer.leases if not lease.entry.kind.is_site_rules]
             self.frontier.acknowledge(map(answer or self.answer, offer.leases))
             between()
             time.sleep(0.002 if most == 1 else 0)

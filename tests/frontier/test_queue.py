@@ -12,8 +12,8 @@ from tests.crawl.processes import wait_until
 from tldcrawl import urls
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Aside
-from tldcrawl.frontier.entries import Entry, Kind, shape
-from tldcrawl.frontier.queue import Ack, Addition, Ending, Harvest
+from tldcrawl.frontier.entries import Entry, Kind, url_template
+from tldcrawl.frontier.queue import Ack, Addition, Ending, Offer, Result, reserve_address
 from tldcrawl.frontier.rescoring import rescore
 from tldcrawl.frontier.spill import Spill
 from tldcrawl.frontier.store import RedisStore
@@ -108,11 +108,11 @@ def test_a_silent_worker_loses_its_leases_and_learns_of_it(bench):
     bench.add(["http://a.fo/"])
     sleeper = bench.worker("sleeper", lease_seconds=0.2)
     (lost,) = bench.lease(frontier=sleeper)
-    assert not bench.frontier.lease(1, Focus()).is_finished
+    assert not bench.frontier.lease(1, Focus()).is_drained
     time.sleep(0.25)
     bench.renew(bench.frontier)
     assert [lease.entry.url for lease in bench.lease()] == [lost.entry.url]
-    assert bench.renew(sleeper, [lost]) == {(lost.domain, lost.serial)}
+    assert bench.renew(sleeper, [lost]) == ({lost.id}, set())
 
 
 def test_waits_double_and_five_failures_park_a_site_with_its_queue_but_not_its_neighbour(bench):
@@ -187,10 +187,11 @@ def test_a_calendar_costs_little_and_the_site_round_it_is_crawled_whole(bench):
         if "list" in url and (n := int(url.rpartition("/")[2])) < 150:
             links = [f"http://a.fo/list/{n + 1}", f"http://a.fo/story/{n}"]
         entries = (
-            Entry(link, priority=1 if run >= 3 else 30, barren_run=run, parent_shape=shape(url)) for link in links
+            Entry(link, priority=1 if run >= 3 else 30, barren_run=run, parent_template=url_template(url))
+            for link in links
         )
-        harvest = Harvest.TEXT if "story" in url else Harvest.NOTHING
-        return bench.answer(lease, harvest=harvest, additions=list(map(Addition, entries)))
+        harvest = Result.TEXT if "story" in url else Result.NOTHING
+        return bench.answer(lease, result=harvest, additions=list(map(Addition, entries)))
 
     fetched = bench.crawl(answer)
     assert sum("story" in url for url in fetched) == 150
@@ -203,7 +204,7 @@ def test_text_that_begins_after_many_empty_pages_is_found(bench):
 
     def answer(lease):
         has_text = lease.entry.url not in pages("a.fo", 130)
-        return bench.answer(lease, harvest=Harvest.TEXT if has_text else Harvest.NOTHING)
+        return bench.answer(lease, result=Result.TEXT if has_text else Result.NOTHING)
 
     assert set(pages("a.fo", 300)[130:]) <= set(bench.crawl(answer))
 
@@ -258,8 +259,55 @@ def test_after_a_restart_of_redis_nothing_is_leased_for_one_delay(bench):
     bench.server.crash()
     bench.server.start()
     began = time.monotonic()
-    wait_until(bench.lease)
+    wait_until(lambda: bench.renew(bench.frontier) and bench.lease())
     assert time.monotonic() - began >= 0.49
+
+
+def test_after_a_restart_nothing_is_leased_until_every_worker_has_called_or_is_known_dead(bench):
+    bench = bench()
+    bench.add(["http://a.fo/"])
+    bench.worker("cut off")
+    bench.server.crash()
+    bench.server.start()
+    bench.renew(bench.frontier)
+    assert not bench.lease()
+    bench.frontier.leave("cut off")
+    assert wait_until(bench.lease)
+
+
+@pytest.mark.parametrize("step_seconds", [0.5, 10, -7200])
+def test_a_step_of_the_clock_neither_shortens_a_delay_nor_ends_the_crawl(bench, step_seconds):
+    """The step is made by moving the frontier's offset from the wall clock, and what the worker expects of that."""
+    bench = bench(delay_seconds=0.6)
+    bench.add(["http://a.fo/"])
+    bench.frontier.acknowledge(map(bench.answer, bench.lease()))
+    began = time.monotonic()
+    bench.server.client.hincrby("tld:crawl", "clock_offset", int(step_seconds * 1000))
+    bench.connection._skew -= max(step_seconds, 0) * 1000
+    assert not bench.frontier.lease(0, Focus()).is_drained
+    wait_until(bench.lease)
+    assert time.monotonic() - began >= 0.59
+
+
+def test_links_that_wait_for_a_strategy_are_queued_if_their_worker_dies(bench):
+    bench = bench()
+    slow = bench.worker("slow")
+    slow.defer_links(0, [Addition(Entry(url)) for url in pages("a.fo", 300)])
+    parts = slow.defer_links(1, [Addition(Entry("http://a.fo/declined"))])
+    assert bench.frontier.lease(9, Focus()) == Offer([], 1, is_drained=False)
+    slow.settle_links(parts, [])
+    slow.leave()
+    assert sorted(bench.crawl()) == sorted(pages("a.fo", 300))
+
+
+def test_a_sample_of_empty_subdomains_is_not_spent_on_their_robots_txt(bench):
+    bench = bench()
+    bench.add(homes := [f"http://d{n}.a.fo/" for n in range(180)])
+
+    def answer(lease):
+        return bench.answer(lease, result=Result.TEXT if lease.entry.url in homes[80:] else Result.NOTHING)
+
+    assert set(bench.crawl(answer)) == set(homes)
 
 
 def test_an_emptied_redis_is_noticed(bench):
@@ -270,8 +318,8 @@ def test_an_emptied_redis_is_noticed(bench):
 
 
 def test_an_address_is_reserved_at_intervals_and_the_overflow_is_sent_away(bench):
-    frontier = bench().frontier
-    answers = [frontier.reserve_address("192.0.2.1", 100, 250) for _ in range(5)]
+    connection = bench().connection
+    answers = [reserve_address(connection, "192.0.2.1", 100, 250) for _ in range(5)]
     assert [(is_reserved, round(wait, -2)) for is_reserved, wait in answers] == [
         *[(True, 0), (True, 100), (True, 200)],
         *[(False, 300), (False, 400)],

@@ -19,7 +19,7 @@ def capture_of(body, media_type="text/html", headers=(), url="http://skuli.fo/a/
 
 
 def read(body, options=None, kind=LinkKind.PAGE, **how):
-    return read_page(capture_of(body, **how), options or PageOptions(), kind)
+    return read_page(capture_of(body, kind=kind, **how), options or PageOptions())
 
 
 def article(*paragraphs, head="", extra="", title="Tíðindi"):

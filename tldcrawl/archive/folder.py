@@ -12,8 +12,10 @@ from isal import igzip
 from tldcrawl.archive.gzip_members import InflateError, whole_members
 from tldcrawl.errors import UserError
 from tldcrawl.records import UNDETERMINED, Document, Link, LinkKind, Paragraph, WarcPlace
+from tldcrawl.urls import BareSeed
 
 SUFFIXES = {
+    "seeds": ".tsv.gz",
     "warc": ".warc.gz",
     "link-notes": ".tsv.gz",
     "links": ".tsv.gz",
@@ -23,6 +25,7 @@ SUFFIXES = {
 }
 """The parts, in the order in which a page's records reach the disk."""
 OPEN = ".open"
+DECLINED = "declined"  # in `link-notes/`: the crawl's strategy chose not to queue the link
 INGESTED = "ingest-"  # starts the name of a file whose records came from archives outside the folder
 _BLOCK_BYTES = 1 << 20
 
@@ -124,6 +127,14 @@ def link_note_lines(source: str, links: Iterable[Link]) -> bytes:
     return "".join(rows).encode()
 
 
+def declined_lines(source: str, links: Iterable[Link]) -> bytes:
+    return "".join(f"{source}\t{link.target}\t{link.kind}\t{DECLINED}\n" for link in links).encode()
+
+
+def seed_line(url: str) -> bytes:
+    return f"{url}\t{'bare' if isinstance(url, BareSeed) else 'url'}\n".encode()
+
+
 def redirect_line(source: str, target: str) -> bytes:
     return f"{source}\t{target}\n".encode()
 
@@ -175,6 +186,12 @@ def read_redirects(folder: Path, include_open: bool = False) -> Iterator[tuple[s
     for line in part_lines(folder, "redirects", include_open):
         source, target = parse_row(line, 2)
         yield source, target
+
+
+def read_seeds(folder: Path) -> Iterator[tuple[str, bool]]:
+    """Each URL, and whether it was given without a scheme."""
+    rows = (parse_row(line, 2) for line in part_lines(folder, "seeds", include_open=True))
+    return ((url, form == "bare") for url, form in rows)
 
 
 def find_document(folder: Path, url: str) -> Document | None:

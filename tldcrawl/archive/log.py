@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -21,7 +22,9 @@ def fetch_line(fetch: Fetch) -> bytes:
 
 
 def parse_fetch(line: bytes) -> Fetch:
-    row = {name: value for name, value in orjson.loads(line).items() if name in _COLUMNS}
+    row: dict[str, Any] = {"version": 1} | {
+        name: value for name, value in orjson.loads(line).items() if name in _COLUMNS
+    }
     row["outcome"] = Outcome(row["outcome"])
     row["warc"] = WarcPlace(**row["warc"]) if row.get("warc") else None
     return Fetch(**row)

@@ -136,7 +136,7 @@ def _earlier(record: Record) -> EarlierCapture | None:
 
 def _links(url: str, rows: list[bytes], note_rows: list[bytes]) -> tuple[Link, ...]:
     notes = {
-        target: (LinkKind(kind), follow == "follow")
+        target: (LinkKind(kind), follow != "nofollow")
         for source, target, kind, follow in (parse_row(row, 4) for row in note_rows)
         if source == url
     }

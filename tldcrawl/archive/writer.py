@@ -12,6 +12,7 @@ import secrets
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,16 @@ from types import MappingProxyType
 from typing import BinaryIO
 
 from tldcrawl.archive import cdxj, warc
-from tldcrawl.archive.folder import OPEN, SUFFIXES, document_line, link_lines, link_note_lines, redirect_line
+from tldcrawl.archive.folder import (
+    OPEN,
+    SUFFIXES,
+    declined_lines,
+    document_line,
+    link_lines,
+    link_note_lines,
+    redirect_line,
+    seed_line,
+)
 from tldcrawl.archive.gzip_members import MEMBER_BYTES, compress
 from tldcrawl.archive.log import fetch_line
 from tldcrawl.durable import is_still_at, rename, sync_folder
@@ -31,8 +41,8 @@ MAX_CAPTURES_PER_WARC = 100_000  # bounds the memory that sorting its index take
 class FolderWriter:
     """One worker's files. A page is on disk once `sync` has returned.
 
-    `write_capture` and `write_revisit` may run on one thread while the other methods run on a second. After an OSError
-    the writer keeps the lines that it could not store, and the next `sync` tries them again.
+    Any thread may call any method. A WARC record is written at once, and lines wait in memory for `sync`. After an
+    OSError the writer keeps the lines that it could not store, and the next `sync` tries them again.
     """
 
     def __init__(
@@ -46,6 +56,7 @@ class FolderWriter:
         self._rotate_bytes, self._rotate_seconds = rotate_bytes, rotate_seconds
         self._warc: _Warc | None = None
         self._warc_lock = threading.Lock()  # never held during an fsync
+        self._lines_lock, self._sync_lock = threading.Lock(), threading.Lock()
         self._retired: list[_File] = []  # files that take no more records but are not yet finished
         self._lines = {part: _Lines(folder, part) for part in SUFFIXES if part != "warc"}
 
@@ -64,6 +75,13 @@ class FolderWriter:
         self._add("link-notes", link_note_lines(source, links))
         self._add("links", link_lines(source, links))
 
+    def write_declined(self, source: str, links: Iterable[Link]) -> None:
+        self._add("link-notes", declined_lines(source, links))
+
+    def write_seeds(self, seeds: Iterable[str]) -> None:
+        for url in seeds:
+            self._add("seeds", seed_line(url))
+
     def write_redirect(self, source: str, target: str) -> None:
         self._add("redirects", redirect_line(source, target))
 
@@ -72,17 +90,17 @@ class FolderWriter:
 
     def sync(self) -> None:
         """Puts all that was written on disk, and finishes the files that are large or old enough."""
-        self._sync(closing=False)
+        with self._sync_lock:
+            self._sync(closing=False)
 
     def close(self) -> None:
         """Finishes every file. A later write starts a new one."""
-        self._sync(closing=True)
+        with self._sync_lock:
+            self._sync(closing=True)
 
     def _add(self, part: str, lines: bytes) -> None:
-        self._lines[part].waiting += lines
-        if len(self._lines[part].waiting) >= MEMBER_BYTES:
-            for each in self._lines.values():  # in order, so that the log is never ahead
-                each.flush()
+        with self._lines_lock:
+            self._lines[part].add(lines)
 
     def _write_exchange(self, capture: Capture, fields: warc.Fields, record: bytes) -> WarcPlace:
         record_id, response = fields["WARC-Record-ID"], compress(record)
@@ -98,6 +116,9 @@ class FolderWriter:
 
     def _sync(self, closing: bool) -> None:
         # The WARC goes first and the log last, so that a line on disk never points at a record that is not.
+        with self._lines_lock:
+            for lines in self._lines.values():
+                lines.seal()
         with self._warc_lock:
             if (current := self._warc) and (closing or self._is_due(current) or current.is_full):
                 self._retired.append(current)
@@ -132,12 +153,13 @@ class _File:
             stamp = time.strftime("%Y%m%d%H%M%S", time.gmtime())
             self.path = folder / part / f"{stamp}-{secrets.token_hex(5)}{SUFFIXES[part]}"
             self._open_path = self.path.with_name(self.path.name + OPEN)
-            self._stream = self._open_path.open("xb", buffering=0)
+            self._stream = self._open_path.open("x+b", buffering=0)
             fcntl.flock(self._stream, fcntl.LOCK_EX)
             if is_still_at(self._stream, self._open_path):
                 break
             self._stream.close()  # a repair took it for an empty orphan before we had the lock
         self.size = self._synced = 0
+        self._has_failed = False
         self.opened = time.monotonic()
 
     def append(self, members: bytes) -> None:
@@ -147,7 +169,7 @@ class _File:
     def sync(self) -> None:
         size = self.size  # another thread may append during the fsync
         if size > self._synced:
-            os.fsync(self._stream.fileno())
+            self._fsync(size)
             if not self._synced:
                 sync_folder(self.path.parent)
                 sync_folder(self.path.parent.parent)
@@ -159,10 +181,19 @@ class _File:
         if not self.size:
             self._open_path.unlink(missing_ok=True)
         elif not self.path.exists():
-            os.fsync(self._stream.fileno())
+            self._fsync(self.size)
             self._write_index()
             rename(self._open_path, self.path)
         self._stream.close()
+
+    def _fsync(self, size: int) -> None:
+        """After a failed fsync Linux takes the bytes for stored, so they must be written again before the next."""
+        descriptor = self._stream.fileno()
+        if self._has_failed:
+            os.pwrite(descriptor, os.pread(descriptor, size - self._synced, self._synced), self._synced)
+        self._has_failed = True
+        os.fsync(descriptor)
+        self._has_failed = False
 
     def _write_index(self) -> None:
         """Only a WARC has one."""
@@ -199,18 +230,30 @@ class _Warc(_File):
 
 
 class _Lines:
-    """The lines of one part. Those that wait become one member, so one page's links stay together."""
+    """The lines of one part that are not yet in its file. What one call added stays in one member."""
 
     def __init__(self, folder: Path, part: str) -> None:
         self._folder, self._part = folder, part
-        self.waiting = bytearray()
+        self._waiting: list[bytearray] = []
+        self._sealed: deque[bytearray] = deque()
         self.file: _File | None = None
 
+    def add(self, lines: bytes) -> None:
+        if self._waiting and len(self._waiting[-1]) < MEMBER_BYTES:
+            self._waiting[-1] += lines
+        elif lines:
+            self._waiting.append(bytearray(lines))
+
+    def seal(self) -> None:
+        """Fixes what the next `flush` writes. Later lines may be about records that are not on disk yet."""
+        self._sealed += self._waiting
+        self._waiting = []
+
     def flush(self) -> None:
-        if self.waiting:
+        while self._sealed:
             self.file = self.file or _File(self._folder, self._part)
-            self.file.append(compress(bytes(self.waiting)))
-            self.waiting.clear()
+            self.file.append(compress(bytes(self._sealed[0])))
+            self._sealed.popleft()
 
 
 def _write_at(stream: BinaryIO, offset: int, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""`tldcrawl verify`: digests, torn files, indexes, and whether every fetched page has its records."""
+"""`tldcrawl verify`: digests, torn files, indexes, the records of each fetched page, and the audit of links."""
 
 from __future__ import annotations
 
@@ -12,8 +12,28 @@ _COUNTED = {"warc": "WARC records", "text": "documents", "links": "links", "redi
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="the crawl, running or stopped")
     parser.add_argument(
-        "--repair", action="store_true", help="first cut torn files to their whole records, and rebuild wrong indexes"
+        "--repair",
+        action="store_true",
+        help="cut torn files to their whole records, rebuild wrong indexes, and queue missing URLs",
     )
+
+
+def _audit(folder: Path, may_repair: bool) -> bool:
+    """Whether every link that may be followed is fetched, refused or in the frontier, or has now been queued."""
+    from tldcrawl.crawl.config.attach import has_frontier
+    from tldcrawl.crawl.operate.steering import audit
+    from tldcrawl.errors import UserError
+    from tldcrawl.frontier.connection import FrontierLostError
+
+    if not has_frontier(folder):
+        return True
+    try:
+        found = audit(folder, may_repair)
+    except (UserError, OSError) as error:
+        print(f"The links were not audited: {error}")
+        return not isinstance(error, FrontierLostError)
+    print("\n".join("".join(filter(str.isprintable, line)) for line in found.lines))
+    return may_repair or not found.count
 
 
 def run(options: argparse.Namespace) -> int:
@@ -36,6 +56,9 @@ def run(options: argparse.Namespace) -> int:
     print("Checked " + ", ".join(f"{found.counts[part]:,} {name}" for part, name in _COUNTED.items()) + ".")
     if found.being_written:
         print(f"Files that a worker is still writing, checked as far as they go: {found.being_written:,}.")
+    is_complete = _audit(folder, options.repair)
+    if not found.faults and not is_complete:
+        return 1
     if not found.faults:
         print(f"{folder} is whole.")
         return 0

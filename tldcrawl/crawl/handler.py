@@ -1,119 +1,109 @@
-"""The download handler: it sends a leased request at the right moment, and cuts the response at its limit."""
+"""Scrapy's download handler: an adapter between its requests and responses and the fetcher. One lease, one request."""
 
 from __future__ import annotations
 
-import asyncio
 import re
-import ssl
-import time
-from bisect import bisect_left
-from datetime import UTC, datetime
-from typing import cast
+from dataclasses import replace
+from functools import partial
+from ipaddress import ip_address
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
-from scrapy.http import Response
+from scrapy.exceptions import IgnoreRequest, StopDownload
+from scrapy.http import Headers, Response
+from scrapy.responsetypes import responsetypes
 
-from tldcrawl.crawl.worker.attempt import Fault, FetchError, Job
-from tldcrawl.crawl.worker.worker import Worker, worker_of
-from tldcrawl.fetch.client import Head, Wire, tolerant_tls
-from tldcrawl.frontier.connection import RedisAwayError
+from tldcrawl.crawl.config.session import session_of
+from tldcrawl.crawl.shutdown import Deadline
+from tldcrawl.crawl.worker.attempt import Attempt, attempt_of
+from tldcrawl.fetch.dns import Resolver
+from tldcrawl.fetch.errors import Fault, FetchError
+from tldcrawl.fetch.fetcher import Fetcher, Limits, timestamp
+from tldcrawl.fetch.proxies import EnvironmentProxies, Proxy
+from tldcrawl.fetch.ratelimit import AddressRateLimit
 from tldcrawl.frontier.entries import Kind
-from tldcrawl.http.codings import inflate
+from tldcrawl.http.messages import Head
 from tldcrawl.http.robots import MAX_ROBOTS_BYTES
 from tldcrawl.records import Capture
 
 _SAMPLE_BYTES = 64 * 1024  # kept of a body that turns out to be media
 _MEDIA = re.compile(r"(?:image|audio|video|font)/|application/(?:pdf|zip|msword|vnd\.(?!wap)|x-(?:rar|7z|msdown))")
 _DOCUMENT_TYPES = ("application/pdf", "application/x-pdf", "application/octet-stream", "text/plain")
-_RATE_MARGIN = 1.05  # so that the limit also holds by the server's clock
-_LONGEST_ADDRESS_WAIT_SECONDS = 0.5  # beyond this the lease goes back, so that one address cannot fill every slot
 _TRIES_FOR_A_WHOLE_BODY = 3
-_CONNECT_SHARE = 1 / 3  # of the timeout
+_MISCOUNTED_BYTES = 8
+_LAST_TAG = re.compile(rb"</(?:html|urlset|sitemapindex|rss|feed)>\s*(?:<!--[^>]*>\s*)*\Z", re.IGNORECASE)
 
 
 class LeaseDownloadHandler(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._worker: Worker = worker_of(crawler)
-        self._options = self._worker.session.options
-        self._tls = tolerant_tls()
-        headers = {"User-Agent": self._options.agent, "Accept-Encoding": "gzip"}
-        headers |= crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
-        self._header_lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items() if value).encode()
-        self._interval = _RATE_MARGIN / self._options.address_rate if self._options.address_rate else 0
-
-    async def download_request(self, request: Request) -> Response:
-        if "job" not in request.meta:
-            raise IgnoreRequest("only the frontier may send requests")
-        job = cast(Job, request.meta["job"])
-        assert job.route
-        if job.route.address and self._interval:
-            await self._wait_for_address(job.route.address)
-        self._worker.require_lease(job)
-        wire = Wire(job.url, job.route, self._tls)
-        try:
-            job.capture = capture = await self._exchange(job, wire)
-        except (OSError, ValueError) as error:
-            self._worker.require_time()
-            raise FetchError(Fault.UNANSWERED, _describe(error)) from None
-        finally:
-            wire.close()
-            job.ended, job.ended_monotonic = time.time(), time.monotonic()
-        return Response(request.url, status=capture.status, body=capture.body, request=request)
-
-    async def _wait_for_address(self, address: str) -> None:
-        reserve = self._worker.frontier.reserve_address
-        try:
-            is_reserved, wait = await asyncio.to_thread(reserve, address, self._interval, _LONGEST_ADDRESS_WAIT_SECONDS)
-        except RedisAwayError:
-            is_reserved, wait = False, 0
-        if not is_reserved:
-            raise FetchError(Fault.WITHDRAWN, "", rest_seconds=max(wait - _LONGEST_ADDRESS_WAIT_SECONDS / 2, 0))
-        await asyncio.sleep(wait)
-
-    async def _exchange(self, job: Job, wire: Wire) -> Capture:
-        assert job.route
-        job.started = time.time()
-        async with self._worker.clock.timeout(self._options.download_timeout * _CONNECT_SHARE):
-            await wire.connect()
-        if job.route.address and self._interval:
-            await self._worker.spacing.wait(job.route.address, self._interval)
-        self._worker.require_lease(job)  # with no pause between this and the sending
-        job.started = time.time()
-        request = wire.send(self._header_lines + _conditions(job))
-        head = None
-        try:
-            async with self._worker.clock.timeout(self._options.download_timeout):
-                head = await wire.read_head()
-                limit = self._limit_bytes(job, head)
-                truncated = await wire.read_body(head, limit)
-        except TimeoutError:
-            self._worker.require_time()
-            if head is None:
-                raise
-            truncated = "time"
-        if truncated in ("time", "disconnect") and head.status == 200 and _deserves_another_try(job, truncated):
-            raise FetchError(Fault.UNANSWERED, "timeout" if truncated == "time" else "connection closed")
-        body, is_cut = _cut_after_inflation(bytes(wire.body), head.value("content-encoding"), limit)
-        return Capture(
-            url=job.url,
-            date=datetime.fromtimestamp(job.started, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
-            status=head.status,
-            headers=tuple(head.headers),
-            body=body,
-            reason=head.reason,
-            protocol=head.protocol,
-            request=request,
-            address=job.route.address,
-            truncated="length" if is_cut else truncated,
+        session = session_of(crawler)
+        options = self._options = session.options
+        self._shutdown = session.shutdown
+        self._proxies = EnvironmentProxies()
+        self._fetcher = Fetcher(
+            Resolver(options.dns_servers, options.dns_timeout),
+            AddressRateLimit(session.connection, options.address_rate) if options.address_rate else None,
+            options.allow_private_addresses,
         )
 
-    def _limit_bytes(self, job: Job, head: Head) -> int:
-        kind, media_type = job.lease.entry.kind, head.value("content-type").lower()
-        if kind == Kind.ROBOTS:
+    async def download_request(self, request: Request) -> Response:
+        attempt = attempt_of(request)
+        if attempt is None or attempt.is_used or request.method != "GET":
+            raise IgnoreRequest("a request is sent only under a lease from the frontier: once, as GET, to its URL")
+        attempt.is_used = True
+        limits = Limits(
+            self._options.download_timeout,
+            body_bytes=partial(self._on_head, request, attempt.lease.entry.kind),
+            may_send=lambda: attempt.may_send() and not self._shutdown.has_begun,
+            must_abort=lambda: attempt.must_abort() or self._shutdown.is_past(Deadline.DOWNLOADS),
+        )
+        try:
+            capture = await self._fetcher.fetch(
+                attempt.url, _pairs(request.headers), limits, attempt.trace, self._proxy(request)
+            )
+            _require_whole(capture, attempt)
+        except FetchError as error:
+            self._count(attempt, {"exception_count": 1, f"exception_type_count/{error.reason}": 1}, error)
+            raise
+        status, size_bytes = capture.status, len(capture.body)
+        self._count(attempt, {"response_count": 1, f"response_status_count/{status}": 1, "response_bytes": size_bytes})
+        self.crawler.signals.send_catch_log(
+            signals.bytes_received,
+            data=capture.body,
+            request=request,
+            spider=self.crawler.spider,
+            dont_log=StopDownload,
+        )
+        request.meta["download_latency"] = attempt.trace.seconds
+        attempt.capture = capture
+        return _response(capture, request)
+
+    async def close(self) -> None:
+        await self._fetcher.resolver.close()
+
+    def _proxy(self, request: Request) -> Proxy | None:
+        if "proxy" not in request.meta:
+            return self._proxies.for_url(request.url)
+        if not request.meta["proxy"]:
+            return None
+        proxy, login = Proxy.parse(request.meta["proxy"], "meta['proxy']"), request.headers.get("Proxy-Authorization")
+        return replace(proxy, authorization=login.decode("latin-1")) if login else proxy
+
+    def _on_head(self, request: Request, kind: Kind, head: Head) -> int:
+        """Gives how much of the body to keep."""
+        answers = self.crawler.signals.send_catch_log(
+            signals.headers_received,
+            headers=_headers(head.headers),
+            body_length=head.body_bytes,
+            request=request,
+            spider=self.crawler.spider,
+        )
+        if any(isinstance(getattr(answer, "value", None), StopDownload) for _, answer in answers):
+            return 0
+        media_type = head.header("content-type").lower()
+        if kind.is_site_rules:
             return MAX_ROBOTS_BYTES
         if kind == Kind.SITEMAP and head.status == 200 and "html" not in media_type:
             return self._options.max_sitemap_bytes
@@ -122,36 +112,75 @@ class LeaseDownloadHandler(BaseDownloadHandler):
         limit = self._options.download_maxsize
         return min(limit, _SAMPLE_BYTES) if _MEDIA.match(media_type) else limit
 
-
-def _conditions(job: Job) -> bytes:
-    if job.earlier is None:
-        return b""
-    headers = {"If-None-Match": job.earlier.etag, "If-Modified-Since": job.earlier.last_modified}
-    lines = (f"{name}: {value}\r\n" for name, value in headers.items() if value and value.isprintable())
-    return "".join(lines).encode("latin-1", "replace")
-
-
-def _deserves_another_try(job: Job, truncated: str) -> bool:
-    """Half a page is kept in the end, and marked. Half a robots.txt is never trusted."""
-    entry = job.lease.entry
-    return entry.kind == Kind.ROBOTS or (truncated == "disconnect" and entry.attempts + 1 < _TRIES_FOR_A_WHOLE_BODY)
+    def _count(self, attempt: Attempt, counts: dict[str, int], error: FetchError | None = None) -> None:
+        """Scrapy's own counter would also count the leases that go back unused."""
+        if attempt.trace.ended is not None:
+            counts |= {"request_count": 1, "request_method_count/GET": 1, "request_bytes": len(attempt.trace.request)}
+        elif error and error.fault == Fault.WITHDRAWN:
+            return
+        for name, count in counts.items():
+            self.crawler.stats.inc_value(f"downloader/{name}", count)
 
 
-def _cut_after_inflation(body: bytes, encoding: str, limit_bytes: int) -> tuple[bytes, bool]:
-    """If a compressed body inflates past the limit, the shortest start of it that does."""
-    if not encoding or not inflate(body, encoding, limit_bytes)[1]:
-        return body, False
-    end = bisect_left(range(len(body)), True, key=lambda end: inflate(body[:end], encoding, limit_bytes)[1])
-    return body[:end], True
+def capture_of(response: Response, attempt: Attempt) -> Capture:
+    """The exchange as it was on the wire or, as far as a middleware changed or made the response, as it left that."""
+    entry = attempt.lease.entry
+    real = attempt.capture or Capture(attempt.url, timestamp(attempt.trace.started), 0, (), b"")
+    capture = replace(real, kind=entry.kind.name.lower(), site=entry.owner)
+    if response.status != real.status:
+        capture = replace(capture, status=response.status, reason="")
+    if response.body != _shown_body(real) or response.headers != _shown_headers(real):
+        capture = replace(capture, headers=tuple(_pairs(response.headers)), body=response.body, decoded=None)
+    return capture
 
 
-def _describe(error: Exception) -> str:
-    """One of a few reasons, since each is a counter."""
-    reasons = {
-        TimeoutError: "timeout",
-        ssl.SSLError: "TLS failure",
-        ConnectionRefusedError: "connection refused",
-        ConnectionError: "connection closed",
-        ValueError: "unusable host name",
-    }
-    return next((reason for kind, reason in reasons.items() if isinstance(error, kind)), "cannot connect")
+def _response(capture: Capture, request: Request) -> Response:
+    """As in any Scrapy project, the body has been inflated."""
+    kind = responsetypes.from_content_type(capture.header("Content-Type"))
+    return kind(
+        request.url,
+        status=capture.status,
+        headers=_shown_headers(capture),
+        body=_shown_body(capture),
+        flags=["partial"] if capture.truncated else None,
+        request=request,
+        ip_address=ip_address(capture.address) if capture.address else None,
+        protocol=capture.protocol,
+    )
+
+
+def _shown_body(capture: Capture) -> bytes:
+    return capture.body if capture.decoded is None else capture.decoded
+
+
+def _shown_headers(capture: Capture) -> Headers:
+    is_inflated = capture.decoded is not None
+    return _headers(tuple(pair for pair in capture.headers if not is_inflated or pair[0].lower() != "content-encoding"))
+
+
+def _headers(pairs: tuple[tuple[str, str], ...]) -> Headers:
+    return Headers(pairs, encoding="latin-1")
+
+
+def _pairs(headers: Headers) -> list[tuple[str, str]]:
+    return [(name.decode("latin-1"), value.decode("latin-1")) for name, values in headers.items() for value in values]
+
+
+def _require_whole(capture: Capture, attempt: Attempt) -> None:
+    """Half a page is kept in the end, and marked. Half a robots.txt is never trusted.
+
+    Some servers always leave out the last chunk, or overstate the length a little. Their bodies are whole.
+    """
+    entry = attempt.lease.entry
+    if capture.status != 200 or capture.truncated in ("", "length"):
+        return
+    if capture.truncated == "disconnect":
+        is_nearly_whole = attempt.trace.missing_bytes <= _MISCOUNTED_BYTES
+        if is_nearly_whole and _LAST_TAG.search(_shown_body(capture)[-500:]):
+            return
+        if entry.attempts + 1 < _TRIES_FOR_A_WHOLE_BODY:
+            raise FetchError(Fault.REPEAT, "connection closed")
+        if is_nearly_whole:
+            return
+    if entry.kind == Kind.ROBOTS:
+        raise FetchError(Fault.UNANSWERED, "timeout" if capture.truncated == "time" else "connection closed")

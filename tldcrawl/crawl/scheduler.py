@@ -1,67 +1,39 @@
-"""The frontier as a scrapy-redis scheduler and queue."""
+"""Scrapy's scheduler. The frontier decides what is fetched and when, so only leased requests are handed out.
+
+scrapy-redis's scheduler cannot do this job: it pops a request, so a crash loses it, and it has no clock for a domain.
+"""
 
 from __future__ import annotations
 
-import json
+import logging
 from collections import deque
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from scrapy import Request, Spider
+from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
-from scrapy.dupefilters import BaseDupeFilter
 from scrapy.utils.defer import deferred_from_coro
-from scrapy_redis.queue import Base
-from scrapy_redis.scheduler import Scheduler
 from twisted.internet.defer import Deferred
 
-from tldcrawl import urls
-from tldcrawl.crawl.config.seeds import SeedCounts, queue_seeds
-from tldcrawl.crawl.worker.worker import Worker, worker_of
+from tldcrawl.crawl.worker.attempt import attempt_of
+from tldcrawl.crawl.worker.worker import Worker
+from tldcrawl.frontier.connection import RedisAwayError
+
+logger = logging.getLogger(__name__)
 
 
-class FrontierQueue(Base):  # type: ignore[misc]
-    """Gives out only requests that this worker holds a lease for. Any other is queued in Redis, as a seed."""
+class FrontierScheduler(BaseScheduler):
+    """It starts and stops the worker, which feeds it."""
 
-    def __init__(self, server: Any, spider: Spider, key: str, serializer: Any = None) -> None:
-        super().__init__(server, spider, key, serializer=json)  # never the default, pickle
+    def __init__(self, crawler: Crawler, worker: Worker) -> None:
+        self._crawler, self._worker = crawler, worker
         self._leased: deque[Request] = deque()
-        self._session = worker_of(spider.crawler).session
-
-    def __len__(self) -> int:
-        return len(self._leased)
-
-    def push(self, request: Request) -> None:
-        if "job" in request.meta and request.url == request.meta["job"].url:
-            self._leased.append(request)
-        elif url := urls.canonical(request.url):
-            session = self._session
-            queue_seeds(session.connection, [url], session.scope, session.takedowns, SeedCounts())
-
-    def pop(self, timeout: float = 0) -> Request | None:
-        return self._leased.popleft() if self._leased else None
-
-    def clear(self) -> None:
-        """One worker never empties what all share."""
-
-
-class FrontierScheduler(Scheduler):  # type: ignore[misc]
-    """The frontier knows which URLs it has seen, so the duplicate filter lets everything through."""
-
-    _crawler: Crawler
-    _worker: Worker
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        worker = worker_of(crawler)
-        queue_class = crawler.settings["SCHEDULER_QUEUE_CLASS"]
-        scheduler = cls(
-            worker.session.connection.client, persist=True, queue_cls=queue_class, dupefilter=BaseDupeFilter()
-        )
-        scheduler._crawler, scheduler._worker = crawler, worker
-        return scheduler
+        return cls(crawler, cast(Any, crawler.spider).worker)
 
     def open(self, spider: Spider) -> None:
-        super().open(spider)
         self._worker.start(self._crawler)
 
     def close(self, reason: str) -> Deferred[None]:
@@ -70,3 +42,23 @@ class FrontierScheduler(Scheduler):  # type: ignore[misc]
     def has_pending_requests(self) -> bool:
         """The worker closes the spider when the whole frontier is done."""
         return True
+
+    def enqueue_request(self, request: Request) -> bool:
+        """A request that some other component made becomes a seed, and waits for its domain's turn like any URL."""
+        if attempt := attempt_of(request):
+            attempt.is_scheduled = True
+            self._leased.append(request)
+            self._crawler.stats.inc_value("scheduler/enqueued")
+            return True
+        try:
+            self._worker.frontier.push_start_url(request.url)
+        except RedisAwayError as error:
+            logger.warning("%s is not queued, since %s", request.url, error)
+            return False
+        return True
+
+    def next_request(self) -> Request | None:
+        if not self._leased:
+            return None
+        self._crawler.stats.inc_value("scheduler/dequeued")
+        return self._leased.popleft()

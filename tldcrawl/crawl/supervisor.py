@@ -10,6 +10,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import asdict, replace
 from types import FrameType
 
@@ -38,8 +39,8 @@ def crawl(arguments: Arguments, overrides: Mapping[str, str], workers: int) -> N
     except KeyboardInterrupt:
         print("Stopped before the first request. The same command starts again.", file=sys.stderr)
         return
-    with session.connection, reporting(session):
-        _Crew(session, overrides).run(workers)
+    with closing(session), reporting(session):
+        _WorkerPool(session, overrides).run(workers)
 
 
 def _show_log(settings: Settings) -> None:
@@ -53,7 +54,7 @@ def _show_log(settings: Settings) -> None:
         raise UserError("LOG_LEVEL must be DEBUG, INFO, WARNING, ERROR or CRITICAL.") from None
 
 
-class _Crew:
+class _WorkerPool:
     """A worker that crashes is replaced. Workers stop when their standard input closes, so none outlives us."""
 
     def __init__(self, session: Session, overrides: Mapping[str, str]) -> None:
@@ -94,7 +95,7 @@ class _Crew:
             len(self._crashes) == _MAX_CRASHES and self._crashes[-1] - self._crashes[0] < _CRASH_WINDOW_SECONDS
         )
         if code == CANNOT_START or is_repeated:
-            raise UserError("the workers cannot go on; see above. Nothing is lost, and the same command resumes.")
+            raise UserError("the workers cannot go on. Their messages above say why, and what to do.")
         logger.warning("A worker ended with code %d. Starting another.", code)
         self._running.append(self._start())
 

@@ -1,30 +1,34 @@
-"""One GET on one connection, keeping what an archive needs: the request as sent, the reason phrase, the headers in
-their order, and the body as it came. It reads what browsers read, such as bare line feeds and folded headers.
+"""The HTTP client: one GET on one connection, keeping the request as it was sent and the response as it came.
 
-No connection is kept or reused, and nothing is sent twice: every request needs its own lease.
+Scrapy's own handlers send a request again when a kept connection drops, and hide the order and spelling of headers.
+Here no connection is kept and nothing is sent twice, because every request needs its own lease.
 """
 
 from __future__ import annotations
 
 import asyncio
-import re
+import socket
 import ssl
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from functools import cache
+
+import aiohappyeyeballs
 
 from tldcrawl import urls
-from tldcrawl.crawl.worker.attempt import Fault, FetchError
-from tldcrawl.fetch.dns import Route
+from tldcrawl.fetch.errors import Fault, FetchError
+from tldcrawl.fetch.proxies import Proxy
+from tldcrawl.http.messages import BodyReader, Head, head_length, header_lines, parse_head
 
 MAX_HEAD_BYTES = 256 * 1024
 _READ_BYTES = 256 * 1024
 _MAX_INTERIM_RESPONSES = 10
-_STATUS_LINE = re.compile(r"\s*(HTTP/\d(?:\.\d)?) +([1-9]\d\d)\b ?(.*)", re.IGNORECASE)
-_CHUNK_SIZE = re.compile(rb"\s*([0-9a-fA-F]{1,15})[ \t]*(?:;.*)?\r?\n")
-_CHUNK_SIZE_START = re.compile(rb"\s{0,8}[0-9a-fA-F]{0,15}[ \t]{0,8}(?:;[^\n]{0,4000})?\r?")
-_HEAD_END = re.compile(rb"\n\r?\n")
+_NEXT_ADDRESS_SECONDS = 0.25  # RFC 8305
+# These say which site is asked and where the request ends, so only the client sets them.
+_OWN_HEADERS = ("host", "connection", "content-length", "transfer-encoding", "proxy-authorization")
 
 
-def tolerant_tls() -> ssl.SSLContext:
+@cache
+def _site_tls() -> ssl.SSLContext:
     """We only read public pages, and small sites often have expired certificates or old servers."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
@@ -34,140 +38,94 @@ def tolerant_tls() -> ssl.SSLContext:
     return context
 
 
-@dataclass(slots=True)
-class Head:
-    protocol: str
-    status: int
-    reason: str
-    headers: list[tuple[str, str]] = field(default_factory=list)
-
-    def value(self, name: str) -> str:
-        return next((value for key, value in self.headers if key.lower() == name), "")
+_proxy_tls = cache(ssl.create_default_context)  # a proxy is sent a password, so its certificate is checked
 
 
-class Wire:
+class HttpClient:
     """Call `connect`, `send`, `read_head` and `read_body`, and always `close`."""
 
-    def __init__(self, url: str, route: Route, tls: ssl.SSLContext) -> None:
-        self.body = bytearray()
-        self._url, self._route, self._tls = url, route, tls
+    def __init__(self, url: str, proxy: Proxy | None = None) -> None:
+        self.address = ""  # the one that it is connected to; empty behind a proxy
+        self._url, self._proxy = url, proxy
         self._is_https = url.startswith("https:")
         self._authority = url.split("/", 3)[2]
+        self._login = [("Proxy-Authorization", proxy.authorization)] if proxy and proxy.authorization else []
         self._buffer = bytearray()
         self._writer: asyncio.StreamWriter | None = None
 
-    async def connect(self) -> None:
-        proxy, host = self._route.proxy, urls.host(self._url)
+    async def connect(self, addresses: Sequence[str] = ()) -> None:
+        """To the proxy, or else to the first of the addresses that accepts."""
+        host = urls.host(self._url)
         port = int(self._authority[len(host) + 1 :] or (443 if self._is_https else 80))
-        place = (proxy.host, proxy.port) if proxy else (self._route.address, port)
-        tls = self._tls if proxy and proxy.uses_tls else None
-        self._reader, self._writer = await asyncio.open_connection(*place, ssl=tls, limit=_READ_BYTES)
-        if proxy and self._is_https:
-            target = f"{host}:{port}"
-            self._writer.write(f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{proxy.authorization}\r\n".encode())
-            if (status := (await self.read_head()).status) != 200:
-                raise FetchError(Fault.UNANSWERED, f"proxy answered {status}")
+        if proxy := self._proxy:
+            tls = _proxy_tls() if proxy.uses_tls else None
+            self._reader, self._writer = await asyncio.open_connection(
+                proxy.host, proxy.port, ssl=tls, limit=_READ_BYTES
+            )
+            if self._is_https:
+                lines = header_lines([("Host", f"{host}:{port}"), *self._login])
+                self._writer.write(f"CONNECT {host}:{port} HTTP/1.1\r\n{lines}\r\n".encode())
+                if (status := (await self.read_head()).status) != 200:
+                    raise FetchError(Fault.UNANSWERED, f"proxy answered {status}")
+        else:
+            places = [
+                (socket.AF_INET6 if ":" in address else socket.AF_INET, socket.SOCK_STREAM, 6, "", (address, port))
+                for address in addresses
+            ]
+            connected = await aiohappyeyeballs.start_connection(places, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS)
+            self._reader, self._writer = await asyncio.open_connection(sock=connected, limit=_READ_BYTES)
+            self.address = (self._writer.get_extra_info("peername") or addresses)[0]
         if self._is_https:
-            await self._writer.start_tls(self._tls, server_hostname=host.strip("[]."))
+            await self._writer.start_tls(_site_tls(), server_hostname=host.strip("[]."))
 
-    def send(self, header_lines: bytes) -> bytes:
+    def send(self, headers: Sequence[tuple[str, str]]) -> bytes:
         """Gives the request as the site receives it, so never with a proxy's password."""
         assert self._writer
-        rest = b" HTTP/1.1\r\nHost: %s\r\n%sConnection: close\r\n" % (self._authority.encode(), header_lines)
-        request = b"GET %s%s\r\n" % (urls.path_and_query(self._url).encode(), rest)
-        if (proxy := self._route.proxy) and not self._is_https:
-            self._writer.write(b"GET %s%s%s\r\n" % (self._url.encode(), rest, proxy.authorization.encode()))
+        given = (header for header in headers if header[0].strip().lower() not in _OWN_HEADERS)
+        lines = header_lines([("Host", self._authority), *given, ("Connection", "close")])
+        request = f"GET {urls.path_and_query(self._url)} HTTP/1.1\r\n{lines}\r\n".encode("latin-1")
+        if self._proxy and not self._is_https:
+            self._writer.write(f"GET {self._url} HTTP/1.1\r\n{lines}{header_lines(self._login)}\r\n".encode("latin-1"))
         else:
             self._writer.write(request)
         return request
 
     async def read_head(self) -> Head:
         for _ in range(_MAX_INTERIM_RESPONSES):
-            while not (end := _HEAD_END.search(self._buffer)):
-                if len(self._buffer) > MAX_HEAD_BYTES:
+            while (length := head_length(self._buffer)) is None and (data := await self._receive()):
+                self._buffer += data
+                if len(self._buffer) > MAX_HEAD_BYTES and head_length(self._buffer) is None:
                     raise FetchError(Fault.UNANSWERED, "headers too long")
-                if not await self._fill():
-                    raise FetchError(Fault.UNANSWERED, "not HTTP" if self._buffer else "connection closed")
-            head = parse_head(self._take(end.end()))
+            head = parse_head(self._buffer[:length])
+            # A head that ends with the connection is enough for a redirect or an error, but a page has been cut off.
+            if not self._buffer or (head and length is None and head.status < 300):
+                raise FetchError(Fault.UNANSWERED, "connection closed")
+            if head is None:
+                break
+            del self._buffer[:length]
             if head.status >= 200:
                 return head
         raise FetchError(Fault.UNANSWERED, "not HTTP")
 
-    async def read_body(self, head: Head, limit_bytes: int) -> str:
-        """Fills `body`. Gives why it is cut, `length` or `disconnect`, or the empty string if it is whole."""
-        if head.status in (204, 304):
-            return ""
-        wanted = limit_bytes + 1  # one more shows whether there is more
-        length = head.value("content-length").partition(",")[0].strip()
-        if "chunked" in head.value("transfer-encoding").lower():
-            is_whole = await self._read_chunks(wanted)
-        elif re.fullmatch(r"[0-9]{1,18}", length):
-            is_whole = await self._read(min(int(length), wanted))
-        else:
-            is_whole = await self._read_to_end(wanted)
-        if len(self.body) > limit_bytes:
-            del self.body[limit_bytes:]
+    async def read_body(self, reader: BodyReader, limit_bytes: int) -> str:
+        """Fills the reader. Gives why the body is cut, `length` or `disconnect`, or the empty string if it is whole."""
+        reader.feed(self._buffer)
+        while not (reader.is_whole or reader.is_broken or len(reader.body) > limit_bytes):
+            if not (data := await self._receive()):
+                return "" if reader.ends_at_close and self._reader.exception() is None else "disconnect"
+            reader.feed(data)
+        if len(reader.body) > limit_bytes:
+            del reader.body[limit_bytes:]
             return "length"
-        return "" if is_whole else "disconnect"
+        return "" if reader.is_whole else "disconnect"
 
     def close(self) -> None:
         if self._writer:
             self._writer.transport.abort()
 
-    async def _read_chunks(self, wanted: int) -> bool:
-        while len(self.body) < wanted:
-            while not (size := _CHUNK_SIZE.match(self._buffer, 0, 4096)):
-                if _CHUNK_SIZE_START.fullmatch(self._buffer):
-                    if not await self._fill():
-                        return False
-                elif self.body:
-                    return False
-                else:  # some servers announce chunks and send none
-                    return await self._read_to_end(wanted)
-            if not (count := int(size[1], 16)):
-                return True
-            self._take(size.end())
-            if not await self._read(min(count, wanted - len(self.body))):
-                return False
-        return True
-
-    async def _read_to_end(self, wanted: int) -> bool:
-        return await self._read(wanted) or self._reader.exception() is None
-
-    async def _read(self, count: int) -> bool:
-        """Moves bytes to the body. False if the connection ends first."""
-        while count:
-            if not self._buffer and not await self._fill():
-                return False
-            piece = self._take(count)
-            self.body += piece
-            count -= len(piece)
-        return True
-
-    async def _fill(self) -> bool:
+    async def _receive(self) -> bytes:
+        """Empty once the connection has ended, however it did."""
         try:
-            data = await self._reader.read(_READ_BYTES)
+            return await self._reader.read(_READ_BYTES)
         except OSError:
-            return False
-        self._buffer += data
-        return bool(data)
-
-    def _take(self, count: int) -> bytearray:
-        piece = self._buffer[:count]
-        del self._buffer[:count]
-        return piece
-
-
-def parse_head(block: bytes | bytearray) -> Head:
-    first, *lines = block.decode("latin-1").replace("\r", "").strip("\n").split("\n")
-    if not (match := _STATUS_LINE.match(first)):
-        raise FetchError(Fault.UNANSWERED, "not HTTP")
-    head = Head(match[1].upper(), int(match[2]), match[3].strip())
-    for line in lines:
-        if line.startswith((" ", "\t")) and head.headers:
-            name, value = head.headers.pop()
-            line = f"{name}: {value} " + line.strip(" \t")
-        name, colon, value = line.partition(":")
-        if colon and name.strip(" \t"):
-            head.headers.append((name.strip(" \t"), value.strip(" \t")))
-    return head
+            return b""

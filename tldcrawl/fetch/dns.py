@@ -1,63 +1,31 @@
-"""Where a request is sent: to a proxy, or to an address that we resolved and checked."""
+"""Host names to IP addresses, by c-ares, with a cache that also remembers which of a name's addresses works."""
 
 from __future__ import annotations
 
 import asyncio
-import base64
 import ipaddress
+import math
 import socket
 import time
-import urllib.request
 from collections import OrderedDict
-from dataclasses import dataclass
-from urllib.parse import unquote, urlsplit
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
 
 import aiodns
+import pycares
 
 from tldcrawl import urls
-from tldcrawl.crawl.config.options import Options
-from tldcrawl.crawl.worker.attempt import Fault, FetchError
-from tldcrawl.errors import UserError
+from tldcrawl.fetch.errors import Fault, FetchError
 
+NO_SUCH_NAME = "no such name"
 _CACHED_NAMES = 20_000
 _LONGEST_TTL_SECONDS = 3600
-_NO_SUCH_NAME = (aiodns.error.ARES_ENOTFOUND, aiodns.error.ARES_ENODATA, aiodns.error.ARES_EBADNAME)
+_IPV6_WAIT_SECONDS = 0.5  # once IPv4 has answered; some name servers never answer for IPv6
+_WITNESSES = 3
+_LONGEST_REST_SECONDS = 60
+_NO_ADDRESS = (aiodns.error.ARES_ENOTFOUND, aiodns.error.ARES_ENODATA, aiodns.error.ARES_EBADNAME)
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
-
-
-@dataclass(frozen=True, slots=True)
-class Proxy:
-    host: str
-    port: int
-    uses_tls: bool
-    authorization: str  # a header line, or empty
-
-
-@dataclass(frozen=True, slots=True)
-class Route:
-    proxy: Proxy | None = None
-    address: str = ""
-
-
-def read_proxies() -> dict[str, Proxy]:
-    """By scheme, from http_proxy and https_proxy."""
-    variables = urllib.request.getproxies_environment()
-    return {scheme: _proxy(scheme, variables[scheme]) for scheme in ("http", "https") if scheme in variables}
-
-
-def _proxy(scheme: str, url: str) -> Proxy:
-    try:
-        parts = urlsplit(url if "://" in url else f"http://{url}")
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ValueError
-        port = parts.port or (443 if parts.scheme == "https" else 80)
-    except ValueError:
-        raise UserError(
-            f"{scheme}_proxy must name an HTTP proxy, as in http://host:3128. SOCKS is not supported."
-        ) from None
-    login = base64.b64encode(f"{unquote(parts.username or '')}:{unquote(parts.password or '')}".encode()).decode()
-    authorization = f"Proxy-Authorization: Basic {login}\r\n" if parts.username else ""
-    return Proxy(parts.hostname, port, parts.scheme == "https", authorization)
 
 
 def is_public(address: str) -> bool:
@@ -67,77 +35,108 @@ def is_public(address: str) -> bool:
     return ip.is_global and not ip.is_multicast
 
 
-class Router:
-    """We connect to the very address that was checked, so a name cannot change its meaning in between."""
+def literal_address(host: str) -> str:
+    """The address that a URL's host is, or the empty string if it is a name to resolve."""
+    if host.rstrip(".").rpartition(".")[2] == "localhost":
+        return "127.0.0.1"
+    return host.strip("[]") if ":" in host or host.replace(".", "").isdigit() else ""
 
-    def __init__(self, options: Options) -> None:
-        self._options = options
-        self._proxies = read_proxies()
-        self._exceptions = urllib.request.getproxies_environment().get("no", "")
-        self._resolver: aiodns.DNSResolver | None = None
-        self._cache: OrderedDict[str, tuple[float, list[str]]] = OrderedDict()
 
-    async def route(self, url: str, attempt: int) -> Route:
-        name = urls.host(url).strip("[]")
-        literal = _literal_address(name)
-        if proxy := self._proxy_for(url, name):
-            if literal:
-                self._allowed([literal])
-            return Route(proxy=proxy)
-        addresses = self._allowed([literal] if literal else await self._resolve(name))
-        return Route(address=addresses[attempt % len(addresses)])
+class Resolver:
+    """A failure is not cached: the frontier's waits space out the next tries, and it may be a passing one."""
 
-    async def close(self) -> None:
-        if self._resolver:
-            await self._resolver.close()
+    def __init__(self, servers: Sequence[str], timeout_seconds: float) -> None:
+        self._servers, self._timeout_seconds = list(servers) or None, timeout_seconds
+        self._channel: aiodns.DNSResolver | None = None
+        self._cache: OrderedDict[str, tuple[float, list[str]]] = OrderedDict()  # expiry and addresses, by last use
+        self._checking = asyncio.Lock()
+        self._worked = self._checked = 0.0
+        self._down_since: float | None = None
 
-    def _proxy_for(self, url: str, name: str) -> Proxy | None:
-        if self._exceptions and urllib.request.proxy_bypass_environment(name, {"no": self._exceptions}):  # type: ignore[attr-defined]
-            return None
-        return self._proxies.get(url.partition(":")[0])
-
-    def _allowed(self, addresses: list[str]) -> list[str]:
-        if allowed := addresses if self._options.allow_private_addresses else list(filter(is_public, addresses)):
-            return allowed
-        raise FetchError(Fault.PRIVATE, "private address")
-
-    async def _resolve(self, name: str) -> list[str]:
-        """A failure is not cached: the frontier's waits space out the next tries, and it may be a passing one."""
-        expiry, addresses = self._cache.pop(name, (0.0, []))
-        if expiry <= time.monotonic():
-            expiry, addresses = await self._ask(name)
+    async def resolve(self, name: str) -> list[str]:
+        """The addresses in the order in which to try them: the last that worked, then IPv4, then IPv6."""
+        expiry, addresses = self._cache.get(name, (0.0, []))
+        if expiry <= (began := time.monotonic()):
+            try:
+                ttl_seconds, fresh = await self._look_up(name)
+            except aiodns.error.DNSError as error:
+                raise await self._fault(name, error, began) from None
+            self._worked, self._down_since = time.monotonic(), None
+            good = addresses[:1] if expiry > 0 else []
+            expiry, addresses = began + ttl_seconds, sorted(fresh, key=lambda address: address not in good)
         self._cache[name] = expiry, addresses
+        self._cache.move_to_end(name)
         if len(self._cache) > _CACHED_NAMES:
             self._cache.popitem(last=False)
-        return addresses
+        return list(addresses)
 
-    async def _ask(self, name: str) -> tuple[float, list[str]]:
-        if self._resolver is None:
-            servers, timeout = (
-                self._options.dns_servers or None,
-                self._options.dns_timeout / 3,
-            )  # the second try doubles
-            self._resolver = aiodns.DNSResolver(
-                servers, asyncio.get_running_loop(), timeout=timeout, tries=2, domains=["."]
-            )
+    def note_result(self, name: str, address: str, has_answered: bool) -> None:
+        """Moves an address to the front of its name's list, or to the back."""
+        if address in (addresses := self._cache.get(name, (0.0, []))[1]):
+            addresses.remove(address)
+            addresses.insert(0 if has_answered else len(addresses), address)
+
+    async def close(self) -> None:
+        if self._channel:
+            await self._channel.close()
+
+    async def _look_up(self, name: str) -> tuple[float, list[str]]:
+        """An answer for one family alone, while the other's query failed, is used but not kept."""
+        channel = self._channel = self._channel or self._new_channel()
         try:
-            nodes = (await self._resolver.getaddrinfo(name, type=socket.SOCK_STREAM)).nodes
+            ttl_seconds, addresses = await _query(channel, name, socket.AF_INET)
         except aiodns.error.DNSError as error:
-            reason = "no such name" if error.args[0] in _NO_SUCH_NAME else "DNS failure"
-            raise FetchError(Fault.UNRESOLVED, reason) from None
-        if not nodes:
-            raise FetchError(Fault.UNRESOLVED, "no such name")
-        # IPv4 if there is any, since many machines cannot reach IPv6; sorted, so that a site keeps one address.
-        nodes = [node for node in nodes if node.family == socket.AF_INET] or nodes
-        addresses = sorted({_text(node.addr[0]) for node in nodes})
-        return time.monotonic() + min(_LONGEST_TTL_SECONDS, *(node.ttl for node in nodes)), addresses
+            if error.args[0] not in (aiodns.error.ARES_ENODATA, aiodns.error.ARES_ESERVFAIL):
+                raise
+            with suppress(aiodns.error.DNSError):
+                ttl_seconds, addresses = await _query(channel, name, socket.AF_INET6)
+                return ttl_seconds if error.args[0] in _NO_ADDRESS else -math.inf, addresses
+            raise
+        with suppress(aiodns.error.DNSError, TimeoutError):
+            async with asyncio.timeout(_IPV6_WAIT_SECONDS):
+                addresses += (await _query(channel, name, socket.AF_INET6))[1]
+        return ttl_seconds, addresses
+
+    async def _fault(self, name: str, error: aiodns.error.DNSError, began: float) -> FetchError:
+        """Tells a name's own failure from an outage of our resolver."""
+        is_absent = error.args[0] in _NO_ADDRESS
+        if not is_absent or name in self._cache or self._down_since:
+            async with self._checking:
+                if self._worked < began and self._checked < began - bool(self._down_since):
+                    is_up = await self._is_up(name)
+                    self._checked = time.monotonic()
+                    self._down_since = None if is_up else self._down_since or self._checked
+            if self._down_since:
+                rest_seconds = min(1 + (time.monotonic() - self._down_since) / 2, _LONGEST_REST_SECONDS)
+                return FetchError(Fault.NO_DNS, "DNS failure", rest_seconds)
+        return FetchError(Fault.UNRESOLVED, NO_SUCH_NAME if is_absent else "DNS failure")
+
+    async def _is_up(self, failed: str) -> bool:
+        """Asks again for names that resolved long ago or, if there are too few, for the TLD itself."""
+        domain = urls.domain_of_host(failed)
+        others = {urls.domain_of_host(name): name for name in islice(self._cache, 100)}
+        witnesses = [name for other, name in others.items() if other != domain][:_WITNESSES]
+        channel = self._new_channel()  # c-ares has a cache of its own
+        try:
+            for name in witnesses:
+                with suppress(aiodns.error.DNSError):
+                    return bool(await _query(channel, name, socket.AF_INET))
+            return len(witnesses) < _WITNESSES and bool(await _query(channel, domain.split(".")[-1], socket.AF_INET))
+        except aiodns.error.DNSError as error:
+            return error.args[0] in _NO_ADDRESS
+        finally:
+            await channel.close()
+
+    def _new_channel(self) -> aiodns.DNSResolver:
+        """The second of the two tries waits twice as long as the first."""
+        return aiodns.DNSResolver(
+            self._servers, timeout=self._timeout_seconds / 3, tries=2, flags=pycares.ARES_FLAG_NOSEARCH
+        )
 
 
-def _text(address: str | bytes) -> str:
-    return address.decode() if isinstance(address, bytes) else address
-
-
-def _literal_address(name: str) -> str:
-    if name.rstrip(".").rpartition(".")[2] == "localhost":
-        return "127.0.0.1"
-    return name if ":" in name or name.replace(".", "").isdigit() else ""
+async def _query(channel: aiodns.DNSResolver, name: str, family: socket.AddressFamily) -> tuple[float, list[str]]:
+    """The time to live, and the addresses: sorted, so that a site keeps one address."""
+    if not (nodes := (await channel.getaddrinfo(name, family=family, type=socket.SOCK_STREAM)).nodes):
+        raise aiodns.error.DNSError(aiodns.error.ARES_ENODATA, "no address")
+    addresses = {node.addr[0].decode() if isinstance(node.addr[0], bytes) else node.addr[0] for node in nodes}
+    return min(_LONGEST_TTL_SECONDS, *(node.ttl for node in nodes)), sorted(addresses)

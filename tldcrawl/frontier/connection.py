@@ -1,9 +1,11 @@
-"""The way to a crawl's Redis: finding or starting it, making sure that it is this crawl's, and running steps in it."""
+"""The connection to a crawl's Redis: finding or starting it, checking that it is this crawl's, and running the Lua."""
 
 from __future__ import annotations
 
+import math
+import shlex
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -18,24 +20,48 @@ from tldcrawl.archive.manifest import without_password
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.embedded import EmbeddedServer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PREFIX = "tld:"
-_LUA_FILES = "prelude hashes entries domains sites traps workers lease acknowledge rescore spill control main"
+_LUA_FILES = """
+    prelude clock hashes entries domains sites traps workers outlinks lease acknowledge rescore spill control restore
+    main
+"""
 _TIMEOUT_SECONDS = 3
 _CONNECT_SECONDS = 3  # for a server that was named
 _TAKEOVER_SECONDS = 20  # for an embedded one that another process is starting or stopping
 _PASSING_FAULTS = ("BUSY", "MISCONF", "READONLY", "MASTERDOWN")
+
+ClientFactory = Callable[..., Any]  # takes a URL, and redis-py's parameters
+from_url: ClientFactory = redis.Redis.from_url
 
 
 class RedisAwayError(UserError):
     """Redis does not answer just now. A worker waits for it; a command gives up."""
 
 
+class FrontierLostError(UserError):
+    """The crawl folder is whole, but its frontier is gone or damaged."""
+
+    def __init__(self, cause: str, folder: Path) -> None:
+        super().__init__(
+            f"{cause} No page is lost: `tldcrawl rebuild {shlex.quote(str(folder))}` makes the frontier anew from the "
+            "crawl folder, and the crawl then goes on."
+        )
+
+
+def uptime() -> float:
+    """Monotonic seconds. Unlike time.monotonic on Linux, it also counts the time for which a laptop slept."""
+    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+
 class Connection:
     """Safe to share between threads. Closing it stops an embedded server that it started."""
 
-    def __init__(self, folder: Path, url: str = "", parameters: Mapping[str, Any] | None = None) -> None:
-        self.crawl_id = ""
+    def __init__(self, folder: Path, url: str = "", make_client: ClientFactory = from_url) -> None:
+        self.folder, self.is_shared, self.crawl_id = folder, bool(url), ""
+        self.is_rebuilding = False
+        self.run_id = ""  # of the server; it changes when Redis restarts, and so may have lost its last writes
+        self._skew: float | None = None  # in a worker: Redis's wall clock less `uptime`, in milliseconds
         self.place = without_password(url) if url else f"the crawl's own Redis in {folder / 'frontier'}"
         self._server = None if url else EmbeddedServer(folder)
         self._sha = ""
@@ -45,9 +71,7 @@ class Connection:
             "retry": Retry(NoBackoff(), 0),  # whoever calls a step knows whether it is safe to repeat
         }
         try:
-            self.client = redis.Redis.from_url(
-                f"unix://{self._server.socket}" if self._server else url, **(defaults | dict(parameters or {}))
-            )
+            self.client = make_client(f"unix://{self._server.socket}" if self._server else url, **defaults)
             self._wait_for_server()
         except (ValueError, TypeError) as error:
             raise UserError(f"REDIS_URL must look like redis://:password@host:6379/0 ({error}).") from None
@@ -65,9 +89,11 @@ class Connection:
         self.client.close()
         self._stop_server()
 
-    def open_crawl(self, crawl_id: str, scope: Sequence[str], create: bool) -> tuple[str, tuple[str, ...]] | None:
+    def open_crawl(
+        self, crawl_id: str, scope: Sequence[str], create: bool, is_rebuilding: bool = False
+    ) -> tuple[str, tuple[str, ...]] | None:
         """The id and scope of the crawl that Redis holds, which is this one if it held none and `create` is set."""
-        wanted = {"id": crawl_id, "scope": " ".join(scope), "version": FORMAT_VERSION, "create": create}
+        wanted = {"id": crawl_id, "scope": " ".join(scope), "create": create, "is_rebuilding": is_rebuilding}
         held = self.step("open", wanted)
         if not held:
             return None
@@ -76,18 +102,36 @@ class Connection:
                 f"{self.place} holds a frontier of version {version}, and this tldcrawl reads up to {FORMAT_VERSION}. "
                 "Upgrade it."
             )
+        self.is_rebuilding = held.get(b"rebuilding") == b"1"
+        if self.is_rebuilding and not is_rebuilding:
+            raise FrontierLostError(f"the frontier in {self.place} is only partly rebuilt.", self.folder)
         self.crawl_id = held[b"id"].decode()
         return self.crawl_id, tuple(held[b"scope"].decode().split())
 
     def step(self, name: str, argument: object = 0) -> Any:
         """Runs one of the steps in `lua/`, atomically. Text comes back as bytes."""
-        words = (name, self.crawl_id, msgpack.packb(argument, use_bin_type=False))
+        packed = msgpack.packb(argument, use_bin_type=False)
         with self.reaching() as client:
-            try:
-                reply = client.evalsha(self._sha or self._load_script(), 0, *words)
-            except redis.exceptions.NoScriptError:
-                reply = client.evalsha(self._load_script(), 0, *words)
-        return msgpack.unpackb(reply, raw=True)
+            for is_last in (False, True):
+                sha, sent = self._sha or self._load_script(), uptime() * 1000
+                try:
+                    reply = client.evalsha(sha, 0, name, self.crawl_id, packed, self._expected_time(sent))
+                    break
+                except redis.exceptions.NoScriptError:
+                    self._sha = ""
+                    if is_last:
+                        raise RedisAwayError(f"{self.place} has just restarted") from None
+        received = uptime() * 1000
+        result, wall = msgpack.unpackb(reply, raw=True)
+        if name == "join" or self._skew is not None:
+            # The quickest reply gives the best estimate, until a later one shows that the clock has gone back.
+            is_valid = self._skew is not None and self._skew <= wall + 1 - sent
+            self._skew = max(wall - received, self._skew if is_valid and self._skew else -math.inf)
+        return result
+
+    def _expected_time(self, sent: float) -> int | str:
+        """A worker says what Redis's clock should show, so that `lua/clock.lua` can tell when it has been stepped."""
+        return "" if self._skew is None else int(sent + self._skew)
 
     @contextmanager
     def reaching(self) -> Iterator[Any]:
@@ -98,16 +142,22 @@ class Connection:
             raise UserError(
                 f"{self.place} wants another password. Put it in REDIS_URL, as in redis://:password@host:6379."
             ) from None
+        except redis.exceptions.NoPermissionError as error:
+            raise UserError(
+                f"{self.place} does not allow its user all that a crawl needs: {error}. Grant it with: "
+                "redis-cli acl setuser NAME '~tld:*' +@all -@admin"
+            ) from None
         except (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, redis.InvalidResponse) as error:
-            if self._server:
-                self._server.ensure_running()
+            try:
+                if self._server and (damage := self._server.ensure_running()):
+                    raise FrontierLostError(f"{self.place} cannot start: {damage}", self.folder) from None
+            except OSError as fault:
+                raise RedisAwayError(f"{self.place} cannot start: {fault.strerror}") from fault
             raise RedisAwayError(f"{self.place} does not answer: {error}") from error
         except redis.ResponseError as error:
             if "OTHERCRAWL" in str(error):
-                raise UserError(
-                    f"{self.place} no longer holds this crawl: it was emptied, or restarted with nothing saved. "
-                    "Restore its data, and run it with `appendonly yes`."
-                ) from None
+                cause = f"{self.place} no longer holds this crawl: it was emptied, or restarted with nothing saved."
+                raise FrontierLostError(cause, self.folder) from None
             if any(fault in str(error) for fault in _PASSING_FAULTS):
                 raise RedisAwayError(f"{self.place} takes no writes: {error}") from error
             raise
@@ -123,12 +173,19 @@ class Connection:
             )
         return facts["used_memory"] - facts.get("mem_not_counted_for_evict", 0), facts.get("maxmemory", 0)
 
+    def is_durable(self) -> bool:
+        """Whether the server keeps an append-only file."""
+        with self.reaching() as client:
+            return bool(client.info("persistence").get("aof_enabled", 1))
+
     def _load_script(self) -> str:
         """The script names the server's run, so that the first step after a restart knows that there was one."""
-        run_id = str(self.client.info("server")["run_id"])
+        self.run_id = str(self.client.info("server")["run_id"])
         lua = files(__package__) / "lua"
         parts = [(lua / f"{name}.lua").read_text(encoding="utf-8") for name in _LUA_FILES.split()]
-        self._sha = str(self.client.script_load("\n".join([f"local RUN_ID = '{run_id}'", *parts])))
+        self._sha = str(
+            self.client.script_load("\n".join([f"local RUN_ID, VERSION = '{self.run_id}', {FORMAT_VERSION}", *parts]))
+        )
         return self._sha
 
     def _wait_for_server(self) -> None:
@@ -139,6 +196,10 @@ class Connection:
                     client.ping()
                 return
             except RedisAwayError as error:
+                if "MISCONF" in str(error) or "No space left" in str(error):
+                    raise RedisAwayError(
+                        f"{self.place} cannot write, most likely because its disk is full. Free some space."
+                    ) from None
                 if time.monotonic() > deadline and not isinstance(error.__cause__, redis.BusyLoadingError):
                     raise RedisAwayError(f"{str(error).rstrip('.')}. {self._remedy()}") from None
             except redis.ResponseError as error:

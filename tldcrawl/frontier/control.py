@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 import msgpack
 
 from tldcrawl import urls
 from tldcrawl.frontier.connection import PREFIX, Connection
-from tldcrawl.frontier.entries import Entry, Kind, url_hash
-from tldcrawl.frontier.queue import batches, milliseconds
+from tldcrawl.frontier.entries import Entry, url_hash
+from tldcrawl.frontier.queue import BATCH, batches, milliseconds
+from tldcrawl.frontier.spill import read_spill
 from tldcrawl.http.robots import Robots
 
 _SILENT_SECONDS = 6  # a worker reports twice a second
@@ -68,7 +72,7 @@ class SiteState:
 
 
 @dataclass(frozen=True)
-class Place:
+class Position:
     """Where in the frontier a URL is."""
 
     aside: Aside | None = None
@@ -77,8 +81,12 @@ class Place:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The whole frontier at one moment."""
+
     is_paused: bool
-    is_finished: bool
+    is_drained: bool  # nothing is left to fetch
+    epoch: int  # grows with each worker that joins and each batch of acknowledgements
+    audits: dict[str, int]  # for each crawl folder's id, the epoch of its last audit that found nothing missing
     delay_seconds: float
     hold_seconds: float  # left of the delay that follows a restart of Redis
     workers: list[WorkerReport]
@@ -96,8 +104,13 @@ class Snapshot:
     is_rationing: bool  # a focused crawl has spent its budget for unpromising domains
 
     @property
+    def is_finished(self) -> bool:
+        """Drained, and audited since. A frontier that only version 1 has worked on has no audits."""
+        return self.is_drained and (not self.audits or self.epoch in self.audits.values())
+
+    @property
     def fetched(self) -> int:
-        """Answered requests, other than for robots.txt."""
+        """Answered requests, other than for a site's rules."""
         return self.counts.get("fetched", 0)
 
     @property
@@ -105,10 +118,14 @@ class Snapshot:
         return self.counts.get("queued", 0) + self.counts.get(f"aside:{Aside.WAITING}", 0)
 
     def group(self, name: str) -> dict[str, int]:
-        """One group of counts, largest first: language, status, error, refused, unfollowed, flag or aside."""
-        prefix = f"{name}:"
-        found = [(key.removeprefix(prefix), n) for key, n in self.counts.items() if key.startswith(prefix) and n]
-        return dict(sorted(found, key=lambda pair: (-pair[1], pair[0])))
+        return group(self.counts, name)
+
+
+def group(counts: Mapping[str, int], name: str) -> dict[str, int]:
+    """One group of counters, largest first: language, words, status, error, refused, unfollowed, flag or aside."""
+    prefix = f"{name}:"
+    found = [(key.removeprefix(prefix), n) for key, n in counts.items() if key.startswith(prefix) and n]
+    return dict(sorted(found, key=lambda pair: (-pair[1], pair[0])))
 
 
 class Control:
@@ -182,28 +199,71 @@ class Control:
     def urls_queued(self, domain: str) -> Iterator[str]:
         """In the order of fetching, without those spilled to disk."""
         state = self.connection.step("domain", domain)
-        if state[b"entry"] and (leased := Entry.unpack(domain, state[b"entry"])).kind != Kind.ROBOTS:
+        if state[b"entry"] and not (leased := Entry.unpack(domain, state[b"entry"])).kind.is_site_rules:
             yield leased.url
         with self.connection.reaching() as client:
             returning = client.lrange(f"{PREFIX}returns:{domain}", 0, -1)
         for key in [*returning, *(f"{PREFIX}queue:{domain}:{level}" for level in state[b"levels"])]:
             yield from (entry.url for entry in self._entries(domain, key))
 
-    def locate(self, url: str) -> Place | None:
+    def urls_held(self, crawl_folders: Sequence[Path]) -> Iterator[str]:
+        """Every URL that is leased, queued, spilled to these folders or set aside. Exact only while no worker works."""
+        with self.connection.reaching() as client:
+            names = {
+                name.decode() for key in ("ranks", "sizes") for name, _ in client.zscan_iter(PREFIX + key, count=1000)
+            }
+            for domain in names:
+                yield from self.urls_queued(domain)
+                for file in client.lrange(f"{PREFIX}spills:{domain}", 0, -1):
+                    for folder in crawl_folders:
+                        with suppress(OSError, ValueError):
+                            spilled = read_spill(folder / "spill" / Path(file.decode()).name)
+                            yield from (Entry.unpack(domain, packed).url for packed in spilled)
+            if spilling := client.get(f"{PREFIX}spilling"):
+                _, name, spilled = msgpack.unpackb(spilling, raw=True)
+                yield from (Entry.unpack(name.decode(), packed).url for packed in spilled)
+            for worker in self._members("deferring"):
+                for _, part in client.hscan_iter(f"{PREFIX}deferred:{worker}"):
+                    additions = msgpack.unpackb(part, raw=True)
+                    yield from (Entry.unpack(name.decode(), packed).url for name, packed, *_ in additions)
+        for reason in Aside:
+            yield from (url for name in self._members(f"aside:{reason}") for url in self.urls_aside(reason, name))
+
+    def parked_by_reason(self) -> dict[str, int]:
+        """How many URLs are on parked sites, by the last error of their site. The largest count comes first."""
+        counts: Counter[str] = Counter()
+        with self.connection.reaching() as client:
+            for origins in batches(self._members(f"aside:{Aside.PARKED}")):
+                calls = client.pipeline(transaction=False)
+                for origin in origins:
+                    calls.hget(f"{PREFIX}site:{origin}", "reason").llen(f"{PREFIX}aside:{Aside.PARKED}:{origin}")
+                for reason, length in batches(calls.execute(), 2):
+                    counts[(reason or b"unknown").decode()] += length
+        return dict(counts.most_common())
+
+    def locate(self, url: str) -> Position | None:
         """None for a URL that is done with, is spilled to disk, or was never queued."""
         domain, origin = urls.domain(url), urls.origin(url)
         for _ in range(2):  # workers move entries while we look
             for ahead, queued in enumerate(self.urls_queued(domain)):
                 if queued == url:
-                    return Place(ahead=ahead)
+                    return Position(ahead=ahead)
             for reason in Aside:
                 if url in self.urls_aside(reason, origin if reason in (Aside.PARKED, Aside.WAITING) else domain):
-                    return Place(reason)
+                    return Position(reason)
         return None
 
     def has_seen(self, url: str) -> bool:
         """Whether the URL was ever queued."""
-        return bool(self.connection.step("has_seen", str(url_hash(url))))
+        return self.have_seen([url])[0]
+
+    def have_seen(self, many: Iterable[str]) -> list[bool]:
+        hashes = batches((str(url_hash(url)) for url in many), 8 * BATCH)
+        return [bool(is_seen) for some in hashes for is_seen in self.connection.step("has_seen", some)]
+
+    def note_audit(self, folder_id: str, epoch: int) -> None:
+        """Records that an audit which began at `epoch` found nothing missing."""
+        self.connection.step("note_audit", {"folder": folder_id, "epoch": epoch})
 
     def domain(self, name: str) -> DomainState:
         state = self.connection.step("domain", name)
@@ -238,7 +298,9 @@ class Control:
         crawl, now = dict(state["crawl"]), state["now"]
         return Snapshot(
             is_paused=crawl.get(b"paused") == b"1",
-            is_finished=state["is_finished"],
+            is_drained=state["is_drained"],
+            epoch=int(crawl.get(b"epoch", 0)),
+            audits={name.decode(): int(epoch) for name, epoch in dict(state["folders"]).items()},
             delay_seconds=int(crawl.get(b"delay", 0)) / 1000,
             hold_seconds=max(int(crawl.get(b"hold_until", 0)) - now, 0) / 1000,
             workers=list(_live_workers(dict(state["reports"]), now)),
@@ -265,7 +327,7 @@ class Control:
         with self.connection.reaching() as client:
             while packed := client.lrange(key, start, start + step - 1):
                 entries = (Entry.unpack(domain, one) for one in packed if one)
-                yield from (entry for entry in entries if entry.kind != Kind.ROBOTS)
+                yield from (entry for entry in entries if not entry.kind.is_site_rules)
                 start += step
 
 

@@ -6,6 +6,7 @@ process that started it ends, however it ends. If others still need it, one of t
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
 import re
@@ -17,8 +18,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from tldcrawl.errors import UserError
+from tldcrawl.frontier.aof import cut_torn_tail
 
 _STOP_SECONDS = 5
+_LEAST_FREE_BYTES = 1 << 20
 _MIN_MAJOR_VERSION = 7
 # Runs the server until standard input closes, which happens even if our process is killed.
 _TETHER = 'exec 3<&0; "$@" & server=$!; (read _ <&3; kill $server) & wait $server'
@@ -32,22 +35,26 @@ class EmbeddedServer:
         self._process: subprocess.Popen[bytes] | None = None
         self._starting = threading.Lock()
 
-    def ensure_running(self) -> None:
-        """Starts the server unless some process has. It may still be loading when this returns."""
+    def ensure_running(self) -> str:
+        """Starts the server unless some process has. It may still be loading when this returns.
+
+        Gives the server's last words if it cannot start because its files are damaged, and else the empty string.
+        """
         with self._starting:
             if self._process and self._process.poll() is None:
-                return
-            if (code := self.stop()) and code < 128:  # one that was killed is started again; one that gave up is not
-                raise UserError(
-                    f"the crawl's own Redis stopped: {self._last_words()} See {self.folder / 'server.log'}; "
-                    "a damaged file can be mended with redis-check-aof --fix."
-                )
+                return ""
+            has_given_up = (code := self.stop()) and code < 128  # one that was killed is just started again
             with (self.folder / "lock").open("ab") as lock:
                 try:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
-                    return
+                    return ""
+                if has_given_up and not cut_torn_tail(self.folder):
+                    if shutil.disk_usage(self.folder).free > _LEAST_FREE_BYTES:
+                        return self._last_words()
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.folder))
                 self._start(lock.fileno())
+        return ""
 
     def stop(self) -> int | None:
         """Stops the server if we started it, and gives its exit code."""
@@ -103,12 +110,17 @@ def server_program() -> str:
         raise UserError("no Redis server was found. Install Valkey or Redis 7 or later, or set REDIS_URL.") from None
 
 
-def _socket_path(folder: Path) -> Path:
-    """Not in the crawl folder, whose path may pass the 104 bytes that a socket's can have."""
+def private_folder() -> Path:
+    """Where this user's crawls keep their sockets, and learn of each other."""
     private = Path(f"/tmp/tldcrawl-{os.getuid()}")
     private.mkdir(mode=0o700, exist_ok=True)
     facts = private.lstat()
     if not stat.S_ISDIR(facts.st_mode) or facts.st_uid != os.getuid() or facts.st_mode & 0o077:
         raise UserError(f"{private} is not a folder that only you can use. Remove it, or set REDIS_URL.")
+    return private
+
+
+def _socket_path(folder: Path) -> Path:
+    """Not in the crawl folder, whose path may pass the 104 bytes that a socket's can have."""
     identity = folder.stat()
-    return private / f"{identity.st_dev:x}-{identity.st_ino:x}.sock"
+    return private_folder() / f"{identity.st_dev:x}-{identity.st_ino:x}.sock"

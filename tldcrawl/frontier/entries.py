@@ -15,6 +15,7 @@ from tldcrawl.ordering.strategy import MAX_PRIORITY
 
 MAX_DEPTH = 0xFFFF
 _HEAD = struct.Struct(">BBBBBHHHB")
+_BARE, _SAMPLE = 64, 128  # flags in the byte of the kind
 _NUMBER = re.compile(r"\d+")
 _VALUE = re.compile(r"=[^&]*")
 
@@ -24,10 +25,19 @@ class Kind(IntEnum):
     PAGE = 1
     FEED = 2
     SITEMAP = 3
+    TDMREP = 4
+
+    @property
+    def is_site_rules(self) -> bool:
+        return self in (Kind.ROBOTS, Kind.TDMREP)
+
+
+KINDS = {kind.name.lower(): kind for kind in Kind}
+"""By the names that `LinkKind`, captures and the fetch log have for them."""
 
 
 class Entry(NamedTuple):
-    """A tuple, since one is made for every link and a frozen dataclass takes several times as long."""
+    """A URL in the frontier. It is a tuple, since one is made for every link and a dataclass is slower."""
 
     url: str
     kind: Kind = Kind.PAGE
@@ -36,22 +46,24 @@ class Entry(NamedTuple):
     attempts: int = 0
     barren_run: int = 0  # how many pages in a row, on the way here, had no new text
     redirects: int = 0
-    parent_shape: int = 0
+    parent_template: int = 0
     note: bytes = b""
-    owner: str = ""  # of a robots.txt: the origin that it rules
+    owner: str = ""  # of a site's rules: the origin that they are for
+    is_bare: bool = False  # a seed that was given without a scheme, so its site may be at https or www
+    is_sample: bool = False  # fetched although its URL template has been given up, to see whether that was right
 
     def pack(self, domain: str) -> bytes:
         """The domain is in the list's name, so a space stands for it."""
         before, _, after = self.url.partition("://")[2].partition("/")[0].rpartition(domain)
         text = f"{'s' if self.url[4] == 's' else 'h'}{before} {after}{urls.path_and_query(self.url)}"
         head = _HEAD.pack(
-            self.kind,
+            self.kind | self.is_bare * _BARE | self.is_sample * _SAMPLE,
             self.priority,
             self.attempts,
             min(self.barren_run, 255),
             self.redirects,
-            shape(self.url),
-            self.parent_shape,
+            url_template(self.url),
+            self.parent_template,
             min(self.depth, MAX_DEPTH),
             len(self.note),
         )
@@ -59,24 +71,27 @@ class Entry(NamedTuple):
 
     @classmethod
     def unpack(cls, domain: str, packed: bytes) -> Entry:
-        kind, priority, attempts, barren_run, redirects, _, parent_shape, depth, note_length = _HEAD.unpack_from(packed)
+        kind, priority, attempts, barren_run, redirects, _, parent, depth, note_length = _HEAD.unpack_from(packed)
         end = _HEAD.size + note_length
         text, _, owner = packed[end:].decode().partition("\t")
         url = ("https://" if text[0] == "s" else "http://") + text[1:].replace(" ", domain, 1)
         note = packed[_HEAD.size : end]
-        return cls(url, Kind(kind), priority, depth, attempts, barren_run, redirects, parent_shape, note, owner)
+        flags = bool(kind & _BARE), bool(kind & _SAMPLE)
+        return cls(
+            url, Kind(kind % _BARE), priority, depth, attempts, barren_run, redirects, parent, note, owner, *flags
+        )
 
 
-def shape(url: str) -> int:
+def url_template(url: str) -> int:
     """A number shared by URLs that one template made: the first folder, the number of folders, the query's names."""
     path, _, query = urls.path_and_query(url).partition("?")
     folders = path.rstrip("/").split("/")[1:-1]
     first = folders[0] if folders else path if query or path == "/" else "*"
-    return _shape_number(first, len(folders), _VALUE.sub("", query) if query else "")
+    return _template_number(first, len(folders), _VALUE.sub("", query) if query else "")
 
 
 @lru_cache(maxsize=1024)
-def _shape_number(first: str, folders: int, names: str) -> int:
+def _template_number(first: str, folders: int, names: str) -> int:
     return xxh3_64_intdigest(_NUMBER.sub("0", f"{first} {names}").encode(), folders) & 0xFFFF
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import islice
@@ -13,12 +13,14 @@ from typing import Any, NamedTuple, TypeVar
 from tldcrawl import urls
 from tldcrawl.frontier.connection import PREFIX, Connection
 from tldcrawl.frontier.entries import Entry, url_hash
-from tldcrawl.http.robots import Robots
+from tldcrawl.http.optouts import TDMREP_PATH
 from tldcrawl.ordering.strategy import Focus
+from tldcrawl.records import Link, Refusal
 
 BATCH = 250  # entries in one step, which keeps it near 10 ms even if each is for another domain
 _SORTED_TOGETHER = 50_000
 T = TypeVar("T")
+LeaseId = tuple[str, int]
 
 
 def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
@@ -32,6 +34,8 @@ def milliseconds(seconds: float) -> int:
 
 
 class Addition(NamedTuple):
+    """A URL to queue."""
+
     entry: Entry
     at_front: bool = False
     even_if_seen: bool = False
@@ -44,26 +48,39 @@ class Lease:
     domain: str
     serial: int
     entry: Entry
-    rules: bytes  # the site's `Robots.rules`; empty if its robots.txt has never answered
+    robots: bytes  # the site's `Robots.rules`; empty if its robots.txt has never answered
+    tdmrep: bytes  # its `TdmRep.rules`
+    failure: str  # why the site of a bare seed never answered. With such a lease no request is sent
+
+    @property
+    def id(self) -> LeaseId:
+        return self.domain, self.serial
 
 
 @dataclass(frozen=True, slots=True)
 class Offer:
     leases: list[Lease]
     wait_seconds: float  # until another domain is due
-    is_finished: bool
+    is_drained: bool  # nothing is left to fetch
 
 
 class Ending(StrEnum):
+    """What the frontier does with a leased URL. Each is a function in `lua/acknowledge.lua`."""
+
     DONE = "done"
-    ROBOTS = "robots"  # done, and it gave the site's rules
+    RULES = "rules"  # done, and it gave the site's robots.txt or tdmrep.json
     RETURNED = "returned"  # to be tried again, with nothing counted against it
+    GUESSED = "guessed"  # a bare seed, to be parked now that another address for it is queued
+    AGAIN = "again"  # to be tried again at once, which counts against the URL alone
     BROKEN = "broken"  # the page failed, but its site is well
+    CHALLENGED = "challenged"  # a firewall answered in the site's place
     FAILED = "failed"
 
 
-class Harvest(StrEnum):
-    TEXT = "text"
+class Result(StrEnum):
+    """What an answered request gave, by which the frontier knows traps."""
+
+    TEXT = "text"  # that the crawl had not seen
     NOTHING = "nothing"
     DETOUR = "detour"  # a redirect within the domain
     ELSEWHERE = "elsewhere"  # a redirect out of it
@@ -71,7 +88,7 @@ class Harvest(StrEnum):
 
 @dataclass(slots=True)
 class Ack:
-    """How a lease ended."""
+    """The acknowledgement of a lease: how it ended, and the URLs that it led to."""
 
     lease: Lease
     ending: Ending
@@ -79,16 +96,27 @@ class Ack:
     rest_seconds: float = 0  # the domain asked for this long a rest
     reason: str = ""
     is_hopeless: bool = False  # park the site at once
-    robots: Robots | None = None
-    harvest: Harvest | None = None
+    is_denied: bool = False  # the status was 403
+    rules: bytes | None = None  # with RULES; None if they could not be read
+    crawl_delay_seconds: float = 0
+    result: Result | None = None
     is_document: bool = False
     size_bytes: int = 0
     new_words: int = 0
     text_hashes: Collection[int] = ()
-    bonus: int | None = None
+    bonus: int | None = None  # these two are the strategy's `Verdict`
     drop: bool = False
     additions: list[Addition] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
+    refusals: list[tuple[str, int, Refusal]] = field(default_factory=list)  # URL, depth and reason, for the fetch log
+    declined: list[Link] = field(default_factory=list)  # by the strategy, for the link notes
+
+    def count(self, name: str, amount: int = 1) -> None:
+        self.counts[name] = self.counts.get(name, 0) + amount
+
+    def refuse(self, url: str, depth: int, reason: Refusal) -> None:
+        self.refusals.append((url, depth, reason))
+        self.count(f"unfollowed:{reason}")
 
 
 class Frontier:
@@ -98,7 +126,7 @@ class Frontier:
         self.connection, self.worker, self.lease_seconds = connection, worker, lease_seconds
         self._serial = 0
 
-    def join(self, delay_seconds: float, trap_patience: int, probe_seconds: float) -> float:
+    def join(self, delay_seconds: float, trap_patience: int, probe_seconds: float, folder_id: str = "") -> float:
         """Sets the rules for all workers. Gives the delay, which is longer than asked if a running worker's is.
 
         The first worker of a run also has every parked site probed.
@@ -107,21 +135,27 @@ class Frontier:
             "delay": milliseconds(delay_seconds),
             "patience": trap_patience,
             "probe_wait": milliseconds(probe_seconds),
+            "folder": folder_id,
         }
         delay, has_company = self.connection.step("join", rules)
         while not has_company and self.connection.step("probe_parked", BATCH):
             pass
         return float(delay / 1000)
 
-    def renew(self, leases: Iterable[Lease], report: Mapping[str, object]) -> set[tuple[str, int]]:
-        """Keeps these leases for `lease_seconds`, and gives up any others. Gives those not to be used after all."""
+    def renew(self, leases: Iterable[Lease], report: Mapping[str, object]) -> tuple[set[LeaseId], set[LeaseId]]:
+        """Keeps these leases for `lease_seconds`, and gives up any others.
+
+        Gives those that are lost, and those on which no request may start because of a pause, a block or `slow`.
+        """
         call = {
             "worker": self.worker,
             "lease_time": milliseconds(self.lease_seconds),
-            "leases": [(lease.domain, lease.serial) for lease in leases],
+            "leases": [lease.id for lease in leases],
             "report": report,
         }
-        return {(domain.decode(), serial) for domain, serial in self.connection.step("renew", call)}
+        lists = self.connection.step("renew", call)
+        lost, revoked = ({(domain.decode(), serial) for domain, serial in ids} for ids in lists)
+        return lost, revoked
 
     def lease(self, most: int, focus: Focus, longest_wait_seconds: float = 1) -> Offer:
         self._serial += 1
@@ -134,12 +168,12 @@ class Frontier:
             "earning": float(share / (1 - share)),
             "longest_wait": milliseconds(longest_wait_seconds),
         }
-        rows, wait, is_finished = self.connection.step("lease", call)
+        rows, wait, is_drained = self.connection.step("lease", call)
         leases = [
-            Lease(domain := name.decode(), self._serial, Entry.unpack(domain, packed), rules or b"")
-            for name, packed, rules in rows
+            Lease(domain := name.decode(), self._serial, Entry.unpack(domain, packed), robots, tdmrep, failure.decode())
+            for name, packed, robots, tdmrep, failure in rows
         ]
-        return Offer(leases, wait / 1000, is_finished)
+        return Offer(leases, wait / 1000, is_drained)
 
     def acknowledge(self, acks: Iterable[Ack]) -> list[Ack]:
         """Ends leases and queues their links. Gives those whose lease had been lost: their URLs are fetched again."""
@@ -161,8 +195,22 @@ class Frontier:
         call = {"worker": self.worker, "acks": [_ack_fields(ack, additions) for ack, additions in batch]}
         return [batch[number][0] for number in self.connection.step("acknowledge", call)]
 
-    def leave(self) -> None:
-        self.connection.step("leave", self.worker)
+    def defer_links(self, batch: int, additions: Iterable[Addition]) -> list[str]:
+        """Keeps unscored links in Redis, to be queued if this worker dies. Gives the names of their parts."""
+        parts = {f"{batch}.{number}": some for number, some in enumerate(batches(map(_addition_fields, additions)))}
+        for name, some in parts.items():
+            self.connection.step("defer_links", {"worker": self.worker, "part": name, "additions": some})
+        return list(parts)
+
+    def settle_links(self, parts: list[str], scored: Sequence[Ack]) -> None:
+        """Queues links that were deferred, now that they are scored. Of each `Ack` only the strategy's part counts."""
+        add(self.connection, (addition for ack in scored for addition in ack.additions))
+        verdicts = [_ack_fields(ack, []) for ack in scored]
+        self.connection.step("settle_links", {"worker": self.worker, "parts": parts, "verdicts": verdicts})
+
+    def leave(self, worker: str = "") -> None:
+        """Gives back the leases of this worker, or of another that is known to be dead."""
+        self.connection.step("leave", worker or self.worker)
 
     def unseen_text(self, hashes: Iterable[int]) -> set[int]:
         texts = batches(map(str, hashes), 8 * BATCH)
@@ -172,15 +220,9 @@ class Frontier:
         """Queues a site's robots.txt, to learn whether it can be reached."""
         self.connection.step("probe", origin)
 
-    def reserve_address(self, address: str, interval_seconds: float, longest_wait_seconds: float) -> tuple[bool, float]:
-        """Whether a start on this IP address is reserved, and the wait: until that start, or until asking again."""
-        call = {
-            "address": address,
-            "interval": interval_seconds * 1000,
-            "longest_wait": milliseconds(longest_wait_seconds),
-        }
-        is_reserved, wait = self.connection.step("reserve_address", call)
-        return is_reserved, wait / 1000
+    def push_start_url(self, url: str) -> None:
+        with self.connection.reaching() as client:
+            client.rpush(f"{PREFIX}start_urls", url)
 
     def drain_start_urls(self, queue: Callable[[list[str]], object]) -> None:
         """Hands on what others pushed to scrapy-redis's list, and removes it only afterwards."""
@@ -199,6 +241,15 @@ def add(connection: Connection, additions: Iterable[Addition]) -> int:
     return added
 
 
+def reserve_address(
+    connection: Connection, address: str, interval_seconds: float, longest_wait_seconds: float
+) -> tuple[bool, float]:
+    """Whether a start on this IP address is reserved, and the wait: until that start, or until asking again."""
+    call = {"address": address, "interval": interval_seconds * 1000, "longest_wait": milliseconds(longest_wait_seconds)}
+    is_reserved, wait = connection.step("reserve_address", call)
+    return is_reserved, wait / 1000
+
+
 def _addition_fields(addition: Addition) -> tuple[str, bytes, str, bool]:
     url = addition.entry.url
     domain = urls.domain(url)
@@ -206,7 +257,7 @@ def _addition_fields(addition: Addition) -> tuple[str, bytes, str, bool]:
 
 
 def _ack_fields(ack: Ack, additions: list[Addition]) -> dict[str, Any]:
-    fields = {
+    return {
         "domain": ack.lease.domain,
         "serial": ack.lease.serial,
         "ending": ack.ending,
@@ -216,7 +267,7 @@ def _ack_fields(ack: Ack, additions: list[Addition]) -> dict[str, Any]:
         "rest": milliseconds(ack.rest_seconds),
         "reason": ack.reason,
         "is_hopeless": ack.is_hopeless,
-        "harvest": ack.harvest,
+        "result": ack.result,
         "is_document": ack.is_document,
         "bytes": ack.size_bytes,
         "new_words": ack.new_words,
@@ -225,9 +276,8 @@ def _ack_fields(ack: Ack, additions: list[Addition]) -> dict[str, Any]:
         "drop": ack.drop,
         "additions": list(map(_addition_fields, additions)),
         "counts": ack.counts,
+        "is_denied": ack.is_denied,
+        "rules": ack.rules,
+        "crawl_delay": milliseconds(ack.crawl_delay_seconds),
+        "is_own_too": urls.path_and_query(ack.lease.entry.url) in ("/robots.txt", TDMREP_PATH),
     }
-    if ack.robots:
-        fields["rules"] = ack.robots.rules
-        fields["crawl_delay"] = milliseconds(ack.robots.crawl_delay_seconds)
-        fields["is_own_too"] = urls.path_and_query(ack.lease.entry.url) == "/robots.txt"
-    return fields

@@ -6,18 +6,24 @@ import logging
 import secrets
 import time
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 
 import msgpack
 
 from tldcrawl.durable import replacing
-from tldcrawl.frontier.connection import FORMAT_VERSION, Connection
+from tldcrawl.frontier.connection import Connection
 
 logger = logging.getLogger(__name__)
 
 _SPILL_SHARE, _FULL_SHARE = 0.7, 0.9  # of the server's maxmemory
 _KEEP_SECONDS = 30  # a Redis that crashes may forget that it took a file back
 _WORK_SECONDS = 1
+
+
+def read_spill(path: Path) -> list[bytes]:
+    """The packed entries in a file of `spill/`."""
+    return list(msgpack.unpackb(path.read_bytes())["entries"])
 
 
 class Spill:
@@ -27,10 +33,13 @@ class Spill:
         self._used: deque[tuple[float, Path]] = deque()
         self._has_warned = False
 
-    def balance(self) -> bool:
-        """Moves entries in and out for up to a second or two. False if Redis is too full for the crawl to go on."""
+    def balance(self, is_only_folder: Callable[[], bool] = bool) -> bool:
+        """Moves entries in and out for up to a second or two. False if Redis is too full for the crawl to go on.
+
+        A file that cannot be read is given up if no worker has another folder, in which it might be.
+        """
         deadline = time.monotonic() + _WORK_SECONDS
-        while self._refill() and time.monotonic() < deadline:
+        while self._refill(is_only_folder) and time.monotonic() < deadline:
             pass
         self.remove_used(_KEEP_SECONDS)
         deadline = time.monotonic() + _WORK_SECONDS
@@ -52,17 +61,19 @@ class Spill:
         if entries:
             self._folder.mkdir(exist_ok=True)
             with replacing(self._path(name)) as stream:
-                stream.write(msgpack.packb({"version": FORMAT_VERSION, "domain": domain, "entries": entries}))
+                stream.write(msgpack.packb({"version": 1, "domain": domain, "entries": entries}))
         self._connection.step("spill_end", name)
         return True
 
-    def _refill(self) -> bool:
+    def _refill(self, is_only_folder: Callable[[], bool]) -> bool:
         is_any = False
         for domain, name in self._connection.step("hungry", 20):
             try:
-                entries = msgpack.unpackb(self._path(name).read_bytes())["entries"]
+                entries = read_spill(self._path(name))
             except (OSError, ValueError) as error:
-                if not self._has_warned:
+                if isinstance(error, FileNotFoundError | ValueError) and is_only_folder():
+                    self._connection.step("lose_spill", {"domain": domain, "file": name})
+                elif not self._has_warned:
                     logger.warning("Queued URLs wait for a worker that can read their file: %s", error)
                 self._has_warned = True
                 continue

@@ -38,7 +38,9 @@ def unfollowed_batches(paths: Iterable[Path]) -> Iterator[pa.RecordBatch]:
 
 
 @contextmanager
-def streamed(database: Database, name: str, batches: Iterator[pa.RecordBatch]) -> Iterator[None]:
+def streamed(
+    database: Database, name: str, batches: Iterator[pa.RecordBatch], schema: pa.Schema = PAIRS
+) -> Iterator[None]:
     """Offers pairs to one query, as a table that is never whole in memory. Put it first in the query's joins."""
     failures: list[BaseException] = []
 
@@ -50,7 +52,7 @@ def streamed(database: Database, name: str, batches: Iterator[pa.RecordBatch]) -
 
     # DuckDB takes a stream of unknown length for a short one, and would build its hash table from it.
     database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
-    database.register(name, pa.RecordBatchReader.from_batches(PAIRS, guarded()).__arrow_c_stream__())
+    database.register(name, pa.RecordBatchReader.from_batches(schema, guarded()).__arrow_c_stream__())
     yield
     database.unregister(name)
     database.execute("RESET disabled_optimizers")

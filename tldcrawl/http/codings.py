@@ -1,14 +1,17 @@
-"""Undoes a Content-Encoding without ever holding much more than the limit."""
+"""Content decoding: gzip, deflate, Brotli and zstd, without ever holding much more than a given limit."""
 
 from __future__ import annotations
 
 import zlib
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import brotli
 import zstandard
 from isal import isal_zlib
+
+from tldcrawl.records import Capture
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -20,6 +23,19 @@ _ZSTD_WINDOW_BYTES = 1 << 27
 _DAMAGE: tuple[Any, ...] = (zlib.error, isal_zlib.error, brotli.error, zstandard.ZstdError)
 
 _Decoder = Callable[[bytes], Iterator[bytes]]
+
+
+def decoded_body(capture: Capture, limit_bytes: int) -> tuple[bytes, bool]:
+    """A response's body without its Content-Encoding, and whether it was cut at the limit."""
+    if capture.decoded is not None:
+        return inflate(capture.decoded, "", limit_bytes)
+    return inflate(capture.body, ",".join(capture.header_values("Content-Encoding")), limit_bytes)
+
+
+def start_that_fills(body: bytes, content_encoding: str, limit_bytes: int) -> bytes:
+    """Of a body that inflates past the limit, the shortest start that does so too, to within 256 bytes."""
+    ends = range(256, len(body) + 256, 256)
+    return body[: ends[bisect_left(ends, True, key=lambda end: inflate(body[:end], content_encoding, limit_bytes)[1])]]
 
 
 def inflate(body: bytes, content_encoding: str, limit_bytes: int) -> tuple[bytes, bool]:

@@ -20,6 +20,12 @@ def is_unavailable(capture: Capture) -> bool:
     return capture.status in _SITE_IS_UNWELL
 
 
+def has_challenge_header(capture: Capture) -> bool:
+    """Cloudflare, AWS WAF and Vercel mark their challenges so."""
+    names = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
+    return any(name.lower() in names and value.lower() in ("challenge", "captcha") for name, value in capture.headers)
+
+
 def redirect_target(capture: Capture) -> str | None:
     """Absolute, but not canonical."""
     if capture.status not in _REDIRECTS or not (location := capture.header("Location")):

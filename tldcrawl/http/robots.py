@@ -1,24 +1,32 @@
-"""robots.txt, by RFC 9309. The group is chosen here, by whole product tokens, and Protego matches its rules."""
+"""robots.txt, by RFC 9309, and a site's rules as a whole.
+
+Protego does not choose the longest match when a pattern has a wildcard, and takes distinct bytes for the same.
+"""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 
-from protego import Protego
+from tldcrawl import urls
+from tldcrawl.http.optouts import USAGE_FIELDS, TdmRep, forbids_training
+from tldcrawl.http.patterns import PathPattern, comparable
+from tldcrawl.records import Flag
 
 AGENT = "tldcrawl"
 MAX_ROBOTS_BYTES = 512 * 1024  # the RFC asks for at least 500 KiB
 MAX_ROBOTS_REDIRECTS = 5
+MAX_SITEMAPS = 500  # named by one robots.txt
 MAX_CRAWL_DELAY_SECONDS = 30 * 24 * 3600.0
 
-_FIELDS = "user[- ]?agent|allow|dis+al+[oa]w|diasllow|crawl[- ]delay|sitemap|content-signal"
+_FIELDS = "user[- ]?agent|allow|dis+al+[oa]w|diasllow|crawl[- ]delay|sitemap|content-signal|content-usage"
 _LINE = re.compile(rf"\s*({_FIELDS})(?:\s*:|\s)(.*)", re.IGNORECASE)
 _TOKEN = re.compile(r"\*(?!\S)|[a-z_-]*")
-_NO_TRAINING = re.compile(r"\bai-train\s*=\s*no\b", re.IGNORECASE)
 
-Line = tuple[str, str]
+Line = tuple[str, str]  # a field's name and its value
+Rule = tuple[str, bool]  # a path pattern, and what holds for the paths that it matches
 
 
 def product_token(user_agent: str) -> str:
@@ -32,15 +40,60 @@ class Robots:
         lines = list(_directives(body))
         ours = _our_lines(lines, {agent.lower() for agent in agents})
         self.sitemaps = [value for name, value in lines if name == "sitemap"]
-        self.forbids_training = any(name == "content-signal" and _NO_TRAINING.search(value) for name, value in ours)
         self.crawl_delay_seconds = max((_seconds(value) for name, value in ours if name == "crawl-delay"), default=0.0)
         self.rules = "".join(f"{name}: {value}\n" for name, value in [("user-agent", "*"), *ours]).encode()
         """A robots.txt with only the lines that concern us, which parses to the same result."""
-        paths = "".join(f"{name}: {_literal(value)}\n" for name, value in ours if name.endswith("allow"))
-        self._matcher = Protego.parse(f"user-agent: *\n{paths}") if paths else None
+        self._access = _longest_first((path, name == "allow") for name, path in ours if name.endswith("allow") and path)
+        usages = [[_usage(value) for name, value in ours if name == field] for field in USAGE_FIELDS]
+        self._usages = [_longest_first(usage) for usage in usages if any(is_forbidden for _, is_forbidden in usage)]
+        self.has_opt_outs = bool(self._usages)
 
     def allows(self, url: str) -> bool:
-        return self._matcher is None or bool(self._matcher.can_fetch(url, AGENT))
+        return self.disallowed_by(url) is None
+
+    def disallowed_by(self, url: str) -> str | None:
+        """The pattern of the Disallow line that forbids a URL. The longest match decides, and Allow wins a tie."""
+        path, is_allowed = _best_match(self._access, url) or ("", True)
+        return None if is_allowed or urls.path_and_query(url) == "/robots.txt" else path
+
+    def forbids_training(self, url: str) -> bool:
+        return any((_best_match(usage, url) or ("", False))[1] for usage in self._usages)
+
+
+@dataclass(frozen=True, slots=True)
+class SiteRules:
+    """What a site's robots.txt and tdmrep.json ask."""
+
+    robots: Robots
+    tdmrep: TdmRep
+
+    @classmethod
+    def parse(cls, robots: bytes = b"", tdmrep: bytes = b"") -> SiteRules:
+        return cls(Robots(robots), TdmRep(tdmrep))
+
+    def opt_outs(self, url: str) -> frozenset[Flag]:
+        asked = {Flag.NO_AI_TRAINING: self.robots.forbids_training(url), Flag.TDM_RESERVED: self.tdmrep.reserves(url)}
+        return frozenset(flag for flag, is_asked in asked.items() if is_asked)
+
+
+def sitemap_urls(robots: Robots, robots_url: str) -> list[str]:
+    return [url for text in robots.sitemaps[:MAX_SITEMAPS] if (url := urls.canonical(text, robots_url))]
+
+
+def _longest_first(rules: Iterable[Rule]) -> list[tuple[PathPattern, Rule]]:
+    """Of two that are equally long, the one that says True comes first."""
+    return sorted(((PathPattern(rule[0]), rule) for rule in rules), key=lambda pair: (-pair[0].length, not pair[1][1]))
+
+
+def _best_match(rules: list[tuple[PathPattern, Rule]], url: str) -> Rule | None:
+    path = comparable(urls.path_and_query(url)) if rules else ""
+    return next((rule for pattern, rule in rules if pattern.matches(path)), None)
+
+
+def _usage(value: str) -> Rule:
+    """The path may be left out, as in `train-ai=n` beside `/drafts/ train-ai=y`."""
+    path = value.split()[0] if value.startswith(("/", "*")) else ""
+    return path, forbids_training(value.removeprefix(path))
 
 
 def _directives(body: bytes) -> Iterator[Line]:
@@ -59,8 +112,8 @@ def _our_lines(lines: list[Line], agents: set[str]) -> list[Line]:
     """The lines of every group that names us or, if none does, of every group for `*`."""
     is_named = any(name == "user-agent" and product_token(value) in agents for name, value in lines)
     ours = _lines_for(agents if is_named else {"*"}, lines)
-    if is_named and all(name != "content-signal" for name, _ in ours):
-        ours += [line for line in _lines_for({"*"}, lines) if line[0] == "content-signal"]
+    if is_named and all(name not in USAGE_FIELDS for name, _ in ours):
+        ours += [line for line in _lines_for({"*"}, lines) if line[0] in USAGE_FIELDS]
     return ours
 
 
@@ -81,11 +134,6 @@ def _lines_for(agents: set[str], lines: list[Line]) -> list[Line]:
             if in_group if is_rule else just_named:
                 found.append((name, value))
     return found
-
-
-def _literal(pattern: str) -> str:
-    """Protego takes a rule for /index.html to allow / as well, which the RFC does not."""
-    return pattern + "*" if pattern.endswith("/index.html") else pattern
 
 
 def _seconds(text: str) -> float:

@@ -11,12 +11,13 @@ from tldcrawl import urls
 from tldcrawl.archive.reader import Found
 from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.ingest.survey import Slice, is_robots
-from tldcrawl.records import Capture, Document, Flag, Page
+from tldcrawl.records import SITE_RULES, TDMREP, Capture, Document, Flag, Page
 from tldcrawl.text.decoding import charset_of, decode
 from tldcrawl.text.language import Identifier, load_identifier
-from tldcrawl.text.page import PageOptions, is_html, read_page, text_document
+from tldcrawl.text.page import PageOptions, is_html, text_document
+from tldcrawl.text.steps import edges, extract, label
 
-_REDIRECTS = (301, 302, 303, 307, 308)
+_ELSEWHERE = "revisit of a page stored elsewhere"
 
 
 @dataclass(frozen=True)
@@ -50,59 +51,44 @@ class PageReader:
         for found in piece.records():
             if found.record.kind not in ("response", "revisit", "conversion"):
                 continue
-            item = self._extract(found)
+            item = self._read(found)
             if isinstance(item, str):
                 self.skipped[item] += 1
-            elif isinstance(item, Redirect):
-                yield item
-            elif item.document:
-                links = tuple(link for link in item.links if not self.takedowns.covers(link.target))
-                yield Page(self._labelled(item.document, model), links)
+            else:
+                yield label(item, model) if isinstance(item, Page) else item
 
-    def _extract(self, found: Found) -> Page | Redirect | str:
+    def _read(self, found: Found) -> Page | Redirect | str:
         record = found.record
         if not (url := urls.canonical(record.url)):
             return "not an http or https URL"
         if self.takedowns.covers(url):
             return "forgotten"
-        if record.kind == "revisit":
-            page = self.unchanged(url)
-            return page if page.document else "revisit of a page stored elsewhere"
+        opt_outs = frozenset({Flag.NO_AI_TRAINING} if urls.host(url) in self.no_training_hosts else ())
         if record.kind == "conversion":
             media_type = record.fields.get("content-type", "text/plain")
             if not media_type.lower().startswith("text/plain"):
                 return "not HTML"
             text = decode(record.block, charset_of(media_type) or "utf-8")
-            return Page(text_document(url, record.date, text, found.place))
-        if not (capture := record.capture(found.place)):
+            return Page(replace(text_document(url, record.date, text, found.place), flags=tuple(sorted(opt_outs))))
+        capture = record.capture(found.place)
+        if record.kind == "revisit":
+            capture, page = Capture(url, record.date, 304, (), b""), self.unchanged(url)
+            return Page(page.document, edges(capture, page, self.takedowns).links) if page.document else _ELSEWHERE
+        if capture is None:
             return "no HTTP response in the record"
-        return self._from_response(replace(capture, url=url))
-
-    def _from_response(self, capture: Capture) -> Page | Redirect | str:
-        if is_robots(capture.url) and not (capture.status == 200 and is_html(capture)):
-            return "robots.txt"
-        if capture.status in _REDIRECTS and (target := _redirect_target(capture)) and target != capture.url:
-            return "forgotten" if self.takedowns.covers(target) else Redirect(capture.url, target)
-        if capture.status != 200:
-            return f"status {capture.status}"
-        page = read_page(capture, self.options.page)
-        return page if page.document else "not HTML"
-
-    def _labelled(self, document: Document, model: Identifier) -> Document:
-        host = urls.host(document.url)
-        if host in self.no_training_hosts:
-            document = with_flag(document, Flag.NO_AI_TRAINING)
-        return model.label(document, host.rstrip(".").rpartition(".")[2])
+        if capture.kind in SITE_RULES or (is_robots(url) and not (capture.status == 200 and is_html(capture))):
+            return "tdmrep.json" if capture.kind == TDMREP else "robots.txt"
+        page = extract(capture, self.options.page, opt_outs)
+        leads = edges(capture, page, self.takedowns)
+        if leads.redirect:
+            return Redirect(leads.source, leads.redirect)
+        if page.document:
+            return Page(page.document, leads.links)
+        return "not HTML" if capture.status == 200 else f"status {capture.status}"
 
 
 def with_flag(document: Document, flag: Flag) -> Document:
     return document if flag in document.flags else replace(document, flags=(*document.flags, flag))
-
-
-def _redirect_target(capture: Capture) -> str | None:
-    """Browsers read the header's bytes as UTF-8."""
-    location = capture.header("Location").encode("latin-1").decode("utf-8", "replace")
-    return urls.canonical(location, capture.url) if location else None
 
 
 @lru_cache(maxsize=1)

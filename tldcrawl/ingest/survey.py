@@ -102,4 +102,4 @@ def _host_that_forbids_training(record: Record) -> str | None:
     if not url or not is_robots(url) or not capture or not 200 <= capture.status < 300:
         return None
     body, _ = inflate(capture.body, capture.header("Content-Encoding"), MAX_ROBOTS_BYTES)
-    return urls.host(url) if b"ai-train" in body.lower() and Robots(body).forbids_training else None
+    return urls.host(url) if b"ai-train" in body.lower() and Robots(body).has_opt_outs else None

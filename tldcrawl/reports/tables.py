@@ -69,7 +69,7 @@ def csv_lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     def line(row: Row) -> str:
         buffer.seek(0)
         buffer.truncate()
-        writer.writerow(map(_spreadsheet_cell, row))
+        writer.writerow(map(spreadsheet_cell, row))
         return buffer.getvalue()
 
     yield "\ufeff" + line(columns)
@@ -81,7 +81,7 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
         file.writelines(csv_lines(columns, rows))
 
 
-def _spreadsheet_cell(cell: object) -> object:
+def spreadsheet_cell(cell: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers stay numbers."""
     if isinstance(cell, str):
         return f"'{cell}" if cell.startswith(("\t", "\r")) or cell.lstrip().startswith(_FORMULA_STARTS) else cell
@@ -93,7 +93,7 @@ def _spreadsheet_cell(cell: object) -> object:
         return int(cell)
     if isinstance(cell, Real):
         return float(cell) if math.isfinite(cell) else None
-    return _spreadsheet_cell(str(cell))
+    return spreadsheet_cell(str(cell))
 
 
 def _is_number(cell: object) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from tldcrawl.http.optouts import USAGE_FIELDS, forbids_training
 from tldcrawl.records import Capture, Flag
 from tldcrawl.text.blocks import Attributes
 
@@ -25,20 +26,23 @@ class Directives:
     refreshes: tuple[str, ...]  # the addresses that the reader is sent on to, as written
 
 
-def read_directives(capture: Capture, metas: Sequence[Attributes] = ()) -> Directives:
+def read_directives(
+    capture: Capture, metas: Sequence[Attributes] = (), site_opt_outs: frozenset[Flag] = frozenset()
+) -> Directives:
+    """Of TDM reservations, a meta tag overrides a header, and a header overrides the site's tdmrep.json."""
     rules: set[str] = set()
-    reservation, refreshes = "", []
-    for name, value in (*capture.headers, *map(_name_and_content, metas)):  # so a meta tag overrides a header
+    opt_outs, refreshes = set(site_opt_outs), []
+    for name, value in (*capture.headers, *map(_name_and_content, metas)):
         name = name.strip().lower()
         if name == "x-robots-tag" or name in _AGENTS:
             rules.update(_rules_for_us(value))
-        elif name == "tdm-reservation":
-            reservation = value.strip()
+        elif name == "tdm-reservation" and value.strip() in ("0", "1"):
+            (opt_outs.add if value.strip() == "1" else opt_outs.discard)(Flag.TDM_RESERVED)
+        elif name in USAGE_FIELDS and forbids_training(value):
+            opt_outs.add(Flag.NO_AI_TRAINING)
         elif name == "refresh" and (found := _REFRESH.match(value)) and (href := "".join(found.groups(""))):
             refreshes.append(href)
-    opt_outs = {_OPT_OUTS[rule] for rule in rules & _OPT_OUTS.keys()}
-    if reservation == "1":
-        opt_outs.add(Flag.TDM_RESERVED)
+    opt_outs |= {_OPT_OUTS[rule] for rule in rules & _OPT_OUTS.keys()}
     return Directives(rules.isdisjoint(("nofollow", "none")), frozenset(opt_outs), tuple(refreshes))
 
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import logging
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import xxhash
 
 from tldcrawl import settings, urls
 from tldcrawl.errors import UserError
-from tldcrawl.http.codings import inflate
+from tldcrawl.http.codings import decoded_body
 from tldcrawl.records import Capture, Document, Flag, LinkKind, Page, Paragraph, WarcPlace
 from tldcrawl.text import feeds
 from tldcrawl.text.blocks import H1, Layout, read_layout
@@ -45,39 +45,34 @@ class PageOptions:
             raise UserError(f"there is no extractor called {self.extractor!r}. Choose {' or '.join(EXTRACTORS)}.")
 
 
-def read_page(capture: Capture, options: PageOptions, kind: LinkKind = LinkKind.PAGE) -> Page:
+def read_page(capture: Capture, options: PageOptions, site_opt_outs: frozenset[Flag] = frozenset()) -> Page:
     """What a response holds. No input raises: a page that cannot be read gives an empty document flagged `broken`."""
-    return next(page for page in reading_steps(capture, options, kind) if page)
-
-
-def reading_steps(capture: Capture, options: PageOptions, kind: LinkKind) -> Iterator[Page | None]:
-    """`read_page` for a caller that takes many pages through each step together: None between steps, then the page."""
     if capture.status != 200:
-        yield Page(None)
-        return
-    body, cut = _inflated(capture, max(options.max_page_bytes, SNIFFED_BYTES))
+        return Page(None)
+    body, cut = decoded_body(capture, max(options.max_page_bytes, SNIFFED_BYTES))
     media = media_of(capture.media_type, body)
-    is_list = media in (Media.TEXT, Media.OTHER) and kind is LinkKind.SITEMAP
+    is_list = media in (Media.TEXT, Media.OTHER) and capture.kind == LinkKind.SITEMAP
     if is_list or media in (Media.SITEMAP, Media.FEED):
-        yield _read_links_only(capture, media, options)
-    elif media is Media.OTHER or not (media is Media.HTML or options.documents):
-        yield Page(None)
-    else:
-        limit = options.max_page_bytes if media is Media.HTML else options.max_document_bytes
-        if cut or len(body) > limit:
-            body, cut = _inflated(capture, limit)
-        try:
-            if media is Media.HTML:
-                yield from _read_html(capture, body, cut, options)
-            else:
-                yield _read_document(capture, body, cut, media)
-        except Exception:  # the parsers meet every kind of damage, and one page must not stop a crawl
-            logger.debug("Could not read %s", capture.url, exc_info=True)
-            yield Page(_document(capture, "", (), {Flag.BROKEN, *read_directives(capture).opt_outs}, cut))
+        return _read_links_only(capture, media, options)
+    if media is Media.OTHER or not (media is Media.HTML or options.documents):
+        return Page(None)
+    limit = options.max_page_bytes if media is Media.HTML else options.max_document_bytes
+    if cut or len(body) > limit:
+        body, cut = decoded_body(capture, limit)
+    opt_outs = read_directives(capture, (), site_opt_outs).opt_outs
+    try:
+        if media is Media.HTML:
+            return _read_html(capture, body, cut, options, site_opt_outs)
+        extract = read_pdf(body) if media is Media.PDF else read_text(_decoded(capture, body))
+        paragraphs = map(Paragraph, distinct(extract.paragraphs))
+        return Page(_document(capture, clean(extract.title), paragraphs, {*opt_outs}, cut or extract.cut))
+    except Exception:  # the parsers meet every kind of damage, and one page must not stop a crawl
+        logger.debug("Could not read %s", capture.url, exc_info=True)
+        return Page(_document(capture, "", (), {Flag.BROKEN, *opt_outs}, cut))
 
 
 def is_html(capture: Capture) -> bool:
-    return media_of(capture.media_type, _inflated(capture, SNIFFED_BYTES)[0]) is Media.HTML
+    return media_of(capture.media_type, decoded_body(capture, SNIFFED_BYTES)[0]) is Media.HTML
 
 
 def text_document(url: str, date: str, text: str, place: WarcPlace | None = None) -> Document:
@@ -86,27 +81,25 @@ def text_document(url: str, date: str, text: str, place: WarcPlace | None = None
     return _document(capture, "", map(Paragraph, distinct(text.splitlines())), set(), False)
 
 
-def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions) -> Iterator[Page | None]:
+def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, site_opt_outs: frozenset[Flag]) -> Page:
     if is_binary(body):
         raise ValueError("the body is not text")
     url = _address(capture)
     markup, encoded = decode_to_both(body, *_hints(capture))
     layout = read_layout(from_xhtml(markup)) if "xml" in capture.media_type else read_layout(markup, encoded)
-    directives = read_directives(capture, layout.metas)
+    directives = read_directives(capture, layout.metas, site_opt_outs)
     resolver = Resolver(url, layout.base)
     spam = find_spam(layout, url, resolver.target)
     if spam.whole_page:
         directives = replace(directives, follow=False)
     links = page_links(layout, url, resolver, directives, spam.targets, options.link_context)
-    yield None
-
     chosen = [number for number in EXTRACTORS[options.extractor](layout) if number not in spam.blocks]
     lines, title = distinct(lines_of(layout, chosen)), _title(layout)
     flags = {*directives.opt_outs, *symptoms(capture, layout, title, lines, leads_on=bool(links))}
     paragraphs = [*map(Paragraph, lines), *_spam_paragraphs(layout, spam, lines)]
     if spam.whole_page or spam.blocks or spam.targets:
         flags.add(Flag.HAS_SPAM if lines and not spam.whole_page else Flag.SPAM)
-    yield Page(_document(capture, title, paragraphs, flags, cut), links)
+    return Page(_document(capture, title, paragraphs, flags, cut), links)
 
 
 def _spam_paragraphs(layout: Layout, spam: Spam, sound: list[str]) -> list[Paragraph]:
@@ -120,15 +113,8 @@ def _title(layout: Layout) -> str:
     return clean(layout.title) or clean(next(headlines, ""))
 
 
-def _read_document(capture: Capture, body: bytes, cut: bool, media: Media) -> Page:
-    extract = read_pdf(body) if media is Media.PDF else read_text(_decoded(capture, body))
-    paragraphs = map(Paragraph, distinct(extract.paragraphs))
-    flags = set(read_directives(capture).opt_outs)
-    return Page(_document(capture, clean(extract.title), paragraphs, flags, cut or extract.cut))
-
-
 def _read_links_only(capture: Capture, media: Media, options: PageOptions) -> Page:
-    body, cut = _inflated(capture, options.max_sitemap_bytes)
+    body, cut = decoded_body(capture, options.max_sitemap_bytes)
     text, follow = _decoded(capture, body), read_directives(capture).follow
     if media is Media.SITEMAP or (media is not Media.FEED and "<loc>" in text):  # perhaps after a warning from PHP
         return Page(None, feeds.sitemap_links(text, _address(capture), follow))
@@ -137,17 +123,13 @@ def _read_links_only(capture: Capture, media: Media, options: PageOptions) -> Pa
     return Page(None, feeds.listed_links(text.rpartition("\n")[0] if cut or capture.truncated else text, follow))
 
 
-def _inflated(capture: Capture, limit_bytes: int) -> tuple[bytes, bool]:
-    return inflate(capture.body, ",".join(capture.header_values("Content-Encoding")), limit_bytes)
-
-
 def _decoded(capture: Capture, body: bytes) -> str:
     return decode(body, *_hints(capture))
 
 
 def _hints(capture: Capture) -> tuple[str, str]:
     """The declared charset and the TLD."""
-    return charset_of(capture.header("Content-Type")), urls.host(_address(capture)).rpartition(".")[2]
+    return charset_of(capture.header("Content-Type")), urls.tld(_address(capture))
 
 
 def _address(capture: Capture) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from tldcrawl import urls
 from tldcrawl.archive.log import LogTail
 from tldcrawl.errors import UserError
-from tldcrawl.records import Fetch, Outcome
+from tldcrawl.records import SITE_RULES, Fetch, Outcome
 
 _MOST_POINTS, _FIRST_STEP_SECONDS = 240, 0.125
 _RECENT = 50
@@ -103,7 +103,7 @@ class Activity:
 
 def _is_error(fetch: Fetch) -> bool:
     """A missing robots.txt is none."""
-    return fetch.outcome == Outcome.FAILED or fetch.status >= (500 if fetch.kind == "robots" else 400)
+    return fetch.outcome == Outcome.FAILED or fetch.status >= (500 if fetch.kind in SITE_RULES else 400)
 
 
 def _halved(counts: Counter[int]) -> Counter[int]:

@@ -9,8 +9,9 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 from scrapy.commands import crawl
@@ -55,13 +56,15 @@ def _crawl(settings: Settings, given: dict[str, str]) -> None:
     from tldcrawl.crawl.operate.summary import reporting
     from tldcrawl.crawl.worker.worker import Worker
 
-    process = _quiet_process(settings)
+    process, parent = _quiet_process(settings), os.getppid()
     is_leader = SUPERVISED not in given
     session = open_session(Arguments.parse(given), settings, is_leader)
-    with session.connection, reporting(session) if is_leader else nullcontext():
+    with closing(session), reporting(session) if is_leader else nullcontext():
         worker = Worker(session)
         if not is_leader:
-            threading.Thread(target=_stop_when_orphaned, args=[worker.state.begin_stop], daemon=True).start()
+            threading.Thread(target=_stop_when_orphaned, args=[session.shutdown.begin], daemon=True).start()
+        elif _SCRAPYD_JOB in given:
+            threading.Thread(target=_stop_with_parent, args=[parent, session.shutdown.begin], daemon=True).start()
         task = process.crawl("tld", worker=worker)
         gc.freeze()  # the libraries and the model need no looking through at each collection
         gc.set_threshold(20_000)
@@ -85,6 +88,13 @@ def _quiet_process(settings: Settings) -> AsyncCrawlerProcess:
         logging.getLogger("scrapy").setLevel(logging.WARNING)
         logging.getLogger("tldcrawl").setLevel(logging.INFO)
     return process
+
+
+def _stop_with_parent(parent: int, stop: Callable[[], None]) -> None:
+    """Scrapyd sends its jobs no signal when it ends."""
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    stop()
 
 
 def _stop_when_orphaned(stop: Callable[[], None]) -> None:

@@ -1,4 +1,4 @@
-"""Pairing a crawl folder with its frontier, and refusing a pair that would mix two crawls."""
+"""Connecting a crawl folder to its frontier, and refusing a pair that would mix two crawls."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import logging
 import os
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from tldcrawl.archive.folder import SUFFIXES
 from tldcrawl.archive.manifest import (
@@ -19,11 +19,13 @@ from tldcrawl.archive.manifest import (
     without_password,
     write_manifest,
 )
-from tldcrawl.durable import exclusive
+from tldcrawl.durable import exclusive, replacing
 from tldcrawl.errors import UserError
-from tldcrawl.frontier.connection import Connection
+from tldcrawl.frontier.connection import ClientFactory, Connection, FrontierLostError, from_url
 
 logger = logging.getLogger(__name__)
+
+_ID_FILE = ".folder-id"
 
 
 def has_frontier(folder: Path) -> bool:
@@ -40,21 +42,42 @@ def attach(folder: Path, redis_url: str = "") -> Iterator[tuple[Manifest, Connec
     crawl.json has a shared Redis's address but not its password, which comes from `redis_url` or REDIS_URL.
     """
     if not has_frontier(folder) or (manifest := read_manifest(folder)) is None:
-        raise UserError(f"{folder} has no frontier: it was not written by a crawl, or was copied without frontier/.")
-    url = redis_url or (manifest.redis_url and (os.environ.get("REDIS_URL") or manifest.redis_url))
-    with Connection(folder, url) as connection:
+        _refuse_without_frontier(folder, "It was not written by a crawl.")
+    with Connection(folder, redis_url or shared_redis_url(manifest)) as connection:
         _check_pair(folder, manifest, connection, connection.open_crawl(manifest.id, manifest.scope, create=False))
         yield manifest, connection
 
 
-def pair(
-    folder: Path, scope: tuple[str, ...], settings: dict[str, Any], redis_url: str, parameters: Mapping[str, Any]
+def shared_redis_url(manifest: Manifest) -> str:
+    """Empty for a crawl with a Redis of its own."""
+    return manifest.redis_url and (os.environ.get("REDIS_URL") or manifest.redis_url)
+
+
+def folder_id(folder: Path) -> str:
+    """Tells the folders of one crawl's machines apart, even if one began as a copy of another."""
+    with suppress(FileNotFoundError):
+        return f"{(folder / _ID_FILE).read_text()}-{folder.stat().st_ino}"
+    return ""
+
+
+def start_or_join(
+    folder: Path,
+    scope: tuple[str, ...],
+    settings: dict[str, Any],
+    redis_url: str,
+    make_client: ClientFactory = from_url,
 ) -> Connection:
     """Starts, resumes or joins a crawl, and records it in the folder."""
     _check_folder(folder, scope, redis_url)
-    connection = Connection(folder, redis_url, parameters)
+    connection = Connection(folder, redis_url, make_client)
     try:
         connection.memory()  # refuses a server that would evict
+        if not connection.is_durable():
+            logger.warning(
+                "%s keeps no append-only file, so a restart would lose the frontier, or its latest hours. "
+                "Run it with `appendonly yes`.",
+                connection.place,
+            )
         held = connection.open_crawl("", scope, create=False)
         if held and held[1] != scope:
             raise UserError(
@@ -71,6 +94,9 @@ def pair(
             if held and old is None:
                 logger.info("Joining the crawl that %s holds.", connection.place)
             connection.open_crawl(uuid.uuid4().hex, scope, create=True)
+            if not folder_id(folder):
+                with replacing(folder / _ID_FILE) as stream:
+                    stream.write(uuid.uuid4().hex.encode())
             created = {"created": old.created} if old else {}
             write_manifest(folder, Manifest(connection.crawl_id, scope, settings, redis_url, **created))  # type: ignore[arg-type]
     except BaseException:
@@ -88,9 +114,8 @@ def _check_folder(folder: Path, scope: tuple[str, ...], redis_url: str) -> None:
     manifest = read_manifest(folder)
     is_embedded = (folder / "frontier").is_dir()
     if _has_records(folder) and (manifest is None or not (manifest.redis_url or is_embedded)):
-        raise UserError(
-            f"{folder} holds pages but no frontier to go on from. Choose another folder with -a out=FOLDER; "
-            f"to recrawl this one into it, add -a earlier={folder}."
+        _refuse_without_frontier(
+            folder, f"It holds pages, so choose another with -a out=FOLDER; to recrawl these, add -a earlier={folder}."
         )
     if manifest is None:
         return
@@ -106,9 +131,19 @@ def _check_folder(folder: Path, scope: tuple[str, ...], redis_url: str) -> None:
         )
 
 
+def _refuse_without_frontier(folder: Path, otherwise: str) -> NoReturn:
+    if (manifest := read_manifest(folder)) and manifest.settings:
+        raise FrontierLostError(f"{folder} has no frontier: frontier/ was deleted, or not copied with it.", folder)
+    raise UserError(f"{folder} has no frontier. {otherwise}")
+
+
 def _check_pair(
     folder: Path, manifest: Manifest, connection: Connection, held: tuple[str, tuple[str, ...]] | None
 ) -> None:
+    if held is None and bool(manifest.redis_url) == connection.is_shared:
+        raise FrontierLostError(
+            f"{connection.place} holds no crawl. If it is the right server, it was emptied.", folder
+        )
     if held is None or held[0] != manifest.id:
         found = "another crawl" if held else "no crawl"
         home = f"was in {manifest.redis_url}" if manifest.redis_url else "is its own (leave REDIS_URL unset)"
@@ -124,4 +159,4 @@ def _changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
 
 
 def _has_records(folder: Path) -> bool:
-    return any(next((folder / part).rglob("*.gz*"), None) for part in SUFFIXES)
+    return any(next((folder / part).rglob("*.gz*"), None) for part in SUFFIXES if part != "seeds")

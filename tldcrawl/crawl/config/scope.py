@@ -7,9 +7,11 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from tldcrawl import urls
+from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.crawl.config.options import Options
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.entries import Kind
+from tldcrawl.records import Refusal
 
 OUT_OF_SCOPE = "out of scope"
 _DOCUMENT = re.compile(r"\.(?:pdf|txt)(?:$|[?&;])", re.IGNORECASE)
@@ -34,15 +36,23 @@ def _suffix(typed: str) -> str:
 
 
 class Scope:
-    """The hosts under some suffixes, other chosen hosts with their subdomains, and the rules on paths."""
+    """The hosts under some suffixes and other chosen hosts, less the takedowns, with the rules on paths."""
 
-    def __init__(self, suffixes: Iterable[str], options: Options, hosts: frozenset[str] = frozenset()) -> None:
-        self.suffixes, self.hosts = tuple(suffixes), hosts
+    def __init__(
+        self,
+        suffixes: Iterable[str],
+        options: Options,
+        hosts: frozenset[str] = frozenset(),
+        takedowns: Takedowns | None = None,
+    ) -> None:
+        self.suffixes, self.hosts, self.takedowns = tuple(suffixes), hosts, takedowns or Takedowns()
         self._endings = tuple(f".{suffix}" for suffix in self.suffixes)
         self._extensions = {extension.lower().lstrip(".") for extension in options.skip_extensions}
         words = "|".join(map(re.escape, options.skip_words)) or "(?!)"
         self._any_word = re.compile(words.lower())
-        self._whole_word = re.compile(rf"(?<![^\W\d_])(?:{words})(?![^\W\d_])", re.IGNORECASE)
+        # A word excludes as a whole folder, as a file's name before its extension, or as the name of a query's field.
+        self._path_word = re.compile(rf"/({words})(?:/|(?:\.\w+)?(?:;[^/]*)?$)", re.IGNORECASE)
+        self._query_word = re.compile(rf"(?:^|[&;])({words})(?:[=&;\[]|$)", re.IGNORECASE)
         self._wants_documents = options.documents
 
     def covers(self, url: str) -> bool:
@@ -59,7 +69,9 @@ class Scope:
         """Why a URL may not even be a seed, or the empty string."""
         if not self.covers(url):
             return OUT_OF_SCOPE
-        return "has a user name" if "@" in url and "@" in url.split("/", 3)[2] else ""
+        if "@" in url and "@" in url.split("/", 3)[2]:
+            return "has a user name"
+        return Refusal.FORGOTTEN if self.takedowns and self.takedowns.covers(url) else ""
 
     def refusal(self, url: str, kind: Kind = Kind.PAGE) -> str:
         """Why a link is not followed, or the empty string."""
@@ -71,9 +83,10 @@ class Scope:
         rest = (unquote(rest) if "%" in rest else rest).lower()
         if (match := _EXTENSION.search(rest.partition("?")[0])) and match[1] in self._extensions:
             return "file type"
-        return "excluded word" if self._any_word.search(rest) and self._whole_word.search(rest) else ""
+        return "excluded word" if self._any_word.search(rest) and self.excluded_word(url) else ""
 
     def excluded_word(self, url: str) -> str:
         """The word for which `refusal` refuses a URL."""
-        match = self._whole_word.search(unquote(urls.path_and_query(url)).lower())
-        return match[0] if match else ""
+        path, _, query = urls.path_and_query(url).partition("?")
+        match = self._path_word.search(unquote(path)) or self._query_word.search(unquote(query))
+        return match[1].lower() if match else ""

@@ -149,7 +149,11 @@ def _address(cell: str) -> str | None:
     if not (bare := _BARE.fullmatch(cell)) or not (url := urls.canonical(f"http://{bare[1]}{bare[2]}")):
         return None
     host = urls.host(url)
-    return url if _HOST.fullmatch(host) and (_is_tld(host.rpartition(".")[2]) or _IPV4.fullmatch(bare[1])) else None
+    return (
+        urls.BareSeed(url)
+        if _HOST.fullmatch(host) and (_is_tld(host.rpartition(".")[2]) or _IPV4.fullmatch(bare[1]))
+        else None
+    )
 
 
 @lru_cache(maxsize=4096)

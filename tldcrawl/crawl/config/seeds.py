@@ -11,19 +11,22 @@ from importlib.resources import files
 from pathlib import Path
 
 from tldcrawl import urls
-from tldcrawl.archive.takedowns import Takedowns
+from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.config.scope import Scope
 from tldcrawl.crawl.config.seedlists import read_seeds
 from tldcrawl.errors import UserError
+from tldcrawl.fetch.dns import NO_SUCH_NAME, literal_address
 from tldcrawl.frontier.connection import Connection
+from tldcrawl.frontier.control import Control
 from tldcrawl.frontier.entries import Entry
-from tldcrawl.frontier.queue import Addition, add
+from tldcrawl.frontier.queue import Addition, add, batches
 from tldcrawl.progress import Progress
 
 WHERE_TO_FIND_SEEDS = (
     "Give some with -a seeds=URL,URL or -a seeds=FILE. A few portals and newspapers are enough; for a wide start, the "
     "Tranco list (tranco-list.eu), the Chrome UX Report's top lists and Common Crawl's host graph are read as they are."
 )
+_BATCH = 50_000
 _FILE_NAME = re.compile(r"[^:]*\.(?:txt|csv|tsv|gz|zip|parquet|cdxj?|jsonl?|xlsx?|lst|list)", re.IGNORECASE)
 
 
@@ -58,7 +61,15 @@ def typed_url(text: str) -> str | None:
     if "://" in text:
         return urls.canonical(text)
     url = urls.canonical(f"http://{text}") if re.match(r"\w[^/]*\.\w", text) else None
-    return url if url and urls.public_suffix(urls.host(url)) else None
+    return urls.BareSeed(url) if url and urls.public_suffix(urls.host(url)) else None
+
+
+def next_guess(url: str, failure: str) -> str | None:
+    """Where else a bare seed's site may be: at https, unless its name does not exist, and then at www."""
+    scheme, rest = url.split("://", 1)
+    if scheme == "http" and failure != NO_SUCH_NAME:
+        return f"https://{rest}"
+    return None if rest.startswith("www.") or literal_address(urls.host(url)) else f"http://www.{rest}"
 
 
 def built_in_seeds(scope: Scope) -> list[str]:
@@ -73,18 +84,24 @@ def given_hosts(text: str) -> set[str]:
 
 
 def queue_seeds(
-    connection: Connection, seeds: Iterable[str], scope: Scope, takedowns: Takedowns, counts: SeedCounts
+    connection: Connection, seeds: Iterable[str], scope: Scope, writer: FolderWriter, counts: SeedCounts
 ) -> None:
-    """Seeds are exempt from the rules on file types and words."""
+    """Seeds are exempt from the rules on file types and words. They go to the crawl folder first, for the audit."""
     progress = Progress("seeds read")
-
-    def additions() -> Iterator[Addition]:
-        for url in seeds:
-            progress.advance()
-            if reason := scope.seed_refusal(url) or ("forgotten" if takedowns.covers(url) else ""):
+    for some in batches(seeds, _BATCH):
+        accepted = []
+        for url in some:
+            if reason := scope.seed_refusal(url):
                 counts.rejected[reason] += 1
             else:
-                counts.accepted += 1
-                yield Addition(Entry(url))
-
-    counts.added += add(connection, additions())
+                accepted.append(url)
+        new = [
+            url for url, is_seen in zip(accepted, Control(connection).have_seen(accepted), strict=True) if not is_seen
+        ]
+        writer.write_seeds(new)
+        writer.sync()
+        counts.accepted += len(accepted)
+        counts.added += add(
+            connection, (Addition(Entry(str(url), is_bare=isinstance(url, urls.BareSeed))) for url in new)
+        )
+        progress.advance(len(some))

@@ -6,21 +6,27 @@ import logging
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import chain, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote
 
+from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
+from scrapy_redis.connection import get_redis_from_settings
 
 from tldcrawl.archive.log import read_fetches
 from tldcrawl.archive.manifest import read_manifest, require_crawl_folder
+from tldcrawl.archive.recrawl import EarlierCrawl
 from tldcrawl.archive.repair import repair
 from tldcrawl.archive.takedowns import Takedowns, add_takedowns, read_takedowns
-from tldcrawl.crawl.config.attach import attach, dotted, has_frontier, pair
+from tldcrawl.archive.writer import FolderWriter
+from tldcrawl.crawl.config.attach import attach, dotted, has_frontier, start_or_join
 from tldcrawl.crawl.config.options import Arguments, Options, check_setting_names
+from tldcrawl.crawl.config.overlap import announcing
 from tldcrawl.crawl.config.scope import Scope, parse_suffixes
 from tldcrawl.crawl.config.seeds import (
     WHERE_TO_FIND_SEEDS,
@@ -30,8 +36,10 @@ from tldcrawl.crawl.config.seeds import (
     given_seeds,
     queue_seeds,
 )
+from tldcrawl.crawl.config.steering_file import restore_steering, save_steering
+from tldcrawl.crawl.shutdown import Shutdown
 from tldcrawl.errors import UserError
-from tldcrawl.fetch.dns import read_proxies
+from tldcrawl.fetch.proxies import EnvironmentProxies
 from tldcrawl.frontier.connection import Connection
 from tldcrawl.frontier.control import Control
 from tldcrawl.ordering import load_strategy
@@ -48,7 +56,7 @@ _REMEMBERED = ("languages", "topic", "strategy", "earlier")
 
 @dataclass
 class Session:
-    """One process's hold on a crawl."""
+    """What one process has open of a crawl. Scrapy's components each take the parts that they need."""
 
     folder: Path
     arguments: Arguments
@@ -58,11 +66,40 @@ class Session:
     scope: Scope
     identifier: Identifier
     connection: Connection
-    takedowns: Takedowns
+    shutdown: Shutdown = field(default_factory=Shutdown)
+    _opened: ExitStack = field(default_factory=ExitStack)
+
+    @cached_property
+    def writer(self) -> FolderWriter:
+        about = {
+            "isPartOf": self.connection.crawl_id,
+            "description": f"A crawl of {dotted(self.scope.suffixes)}",
+            "operator": self.options.contact,
+            "http-header-user-agent": self.options.agent,
+            "robots": "obey",
+        }
+        return FolderWriter(
+            self.folder, {name: text for name, text in about.items() if text}, self.options.warc_rotate_bytes
+        )
+
+    @cached_property
+    def earlier(self) -> EarlierCrawl | None:
+        return EarlierCrawl(self.goal.earlier, self.folder / "earlier") if self.goal.earlier else None
+
+    def announce(self) -> None:
+        self._opened.enter_context(announcing(self.connection.crawl_id, self.folder, self.scope))
+
+    def close(self) -> None:
+        self._opened.close()
+        self.connection.close()
+
+
+def session_of(crawler: Crawler) -> Session:
+    return cast(Session, cast(Any, crawler.spider).session)
 
 
 def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool = True) -> Session:
-    """The caller closes its connection. Only a leader seeds: `tldcrawl crawl` is the leader for its workers."""
+    """The caller closes it. Only a leader seeds: `tldcrawl crawl` is the leader for its workers."""
     # Scrapy's own defaults, such as no delay at all, must never stand in for ours.
     chosen = {name: value for name, value in settings.items() if settings.getpriority(name)}
     if is_leader:
@@ -71,7 +108,7 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
     suffixes, options = parse_suffixes(arguments.tld), Options.parse(chosen)
     folder = Path(arguments.out).expanduser() if arguments.out else Path("crawls") / "+".join(suffixes)
     arguments = _with_remembered(arguments, folder)
-    read_proxies()
+    EnvironmentProxies()  # refuses one that cannot be used
     identifier = load_identifier(options.language_model or None)
     goal = _goal(arguments, folder, identifier)
     strategy = load_strategy(arguments.strategy, goal, MemoryStore())
@@ -86,24 +123,25 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
     scope = Scope(suffixes, options, frozenset(given_hosts(arguments.hosts) if arguments.hosts else ()))
     counts = SeedCounts()
     seeds = _some(given_seeds(arguments.seeds, counts.rejected)) if arguments.seeds and is_leader else None
-    redis_url, parameters = _redis_settings(settings)
+    redis_url = _redis_url(settings)
     if not redis_url and read_manifest(folder) is None:  # a crawl with nothing to do leaves no folder behind
         seeds = _checked(seeds, _default_seeds(scope, goal, strategy), arguments, scope, counts)
     recorded = options.as_settings() | {name: getattr(arguments, name) for name in _REMEMBERED}
     with _writing_to(folder):
-        connection = pair(folder, suffixes, recorded, redis_url, parameters)
+        connection = start_or_join(folder, suffixes, recorded, redis_url, partial(_redis_client, settings))
     try:
         with _writing_to(folder):
             add_takedowns(folder, read_takedowns(goal.earlier) if goal.earlier else Takedowns())
             repair(folder)
-        session = Session(
-            folder, arguments, options, page_options, goal, scope, identifier, connection, read_takedowns(folder)
-        )
+        scope.takedowns = read_takedowns(folder)
+        session = Session(folder, arguments, options, page_options, goal, scope, identifier, connection)
         Control(connection).allow_hosts(scope.hosts)
         scope.hosts = Control(connection).allowed_hosts()
         if is_leader:
             _inherit_restraints(session)
-            _seed(session, seeds, strategy, counts)
+            with _writing_to(folder):
+                _seed(session, seeds, strategy, counts)
+            session.announce()
             _greet(session)
     except BaseException:
         connection.close()
@@ -138,13 +176,18 @@ def _goal(arguments: Arguments, folder: Path, identifier: Identifier) -> Goal:
     return Goal(languages, topic, earlier, folder)
 
 
-def _redis_settings(settings: BaseSettings) -> tuple[str, dict[str, Any]]:
-    """scrapy-redis's connection settings, as a URL and further parameters."""
-    url, parameters = settings.get("REDIS_URL") or "", dict(settings.getdict("REDIS_PARAMS"))
-    if not url and (settings.get("REDIS_HOST") or settings.get("REDIS_PORT")):
+def _redis_url(settings: BaseSettings) -> str:
+    """From scrapy-redis's settings. Empty if they name no server."""
+    if not settings.get("REDIS_URL") and (settings.get("REDIS_HOST") or settings.get("REDIS_PORT")):
         host, port = settings.get("REDIS_HOST") or "localhost", settings.get("REDIS_PORT") or 6379
-        url = f"redis://{quote(host)}:{port}/{settings.get('REDIS_DB') or 0}"
-    return url, parameters | {"decode_responses": False}
+        return f"redis://{quote(host)}:{port}/{settings.get('REDIS_DB') or 0}"
+    return settings.get("REDIS_URL") or ""
+
+
+def _redis_client(settings: BaseSettings, url: str, **defaults: Any) -> Any:
+    """scrapy-redis makes the client, so REDIS_PARAMS means what it does there, `redis_cls` included."""
+    parameters = defaults | settings.getdict("REDIS_PARAMS") | {"retry_on_timeout": False, "decode_responses": False}
+    return get_redis_from_settings(BaseSettings({"REDIS_URL": url, "REDIS_PARAMS": parameters}))
 
 
 @contextmanager
@@ -190,18 +233,18 @@ def _default_seeds(scope: Scope, goal: Goal, strategy: Strategy) -> Iterator[str
 def _inherit_restraints(session: Session) -> None:
     """What site owners asked of the earlier crawl holds for a new recrawl too."""
     earlier, control = session.goal.earlier, Control(session.connection)
-    if earlier is None or control.is_seeded() or not has_frontier(earlier):
+    if earlier is None or control.is_seeded():
         return
     try:
-        with attach(earlier) as (_, connection):
-            blocked, slowed = Control(connection).blocked(), Control(connection).slowed()
+        if has_frontier(earlier):
+            with attach(earlier) as (_, connection):
+                save_steering(session.folder, Control(connection))
+            earlier = session.folder
     except (UserError, OSError) as error:
-        logger.warning("If domains were blocked or slowed in %s, do that again: %s", earlier, error)
-        return
-    for host in blocked:
-        control.set_blocked(host, True)
-    for domain, delay_seconds in slowed.items():
-        control.slow(domain, delay_seconds)
+        logger.warning(
+            "If domains were blocked or slowed in %s just before it ended, do that again: %s", earlier, error
+        )
+    restore_steering(earlier, control, with_hosts=False)
 
 
 def _seed(session: Session, given: Iterable[str] | None, strategy: Strategy, counts: SeedCounts) -> None:
@@ -210,7 +253,8 @@ def _seed(session: Session, given: Iterable[str] | None, strategy: Strategy, cou
     if given is None and is_seeded:
         return
     seeds = _default_seeds(session.scope, session.goal, strategy) if given is None else chain(given, strategy.seeds())
-    queue_seeds(session.connection, seeds, session.scope, session.takedowns, counts)
+    queue_seeds(session.connection, seeds, session.scope, session.writer, counts)
+    session.writer.close()
     is_fed_otherwise = given is None and (control.has_start_urls() or control.snapshot().counts)
     _require_seeds(counts.accepted or is_fed_otherwise, session.arguments, session.scope, counts)
     control.mark_seeded()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -14,6 +15,7 @@ from typing import Any
 import orjson
 
 from tldcrawl.archive.folder import SUFFIXES, all_files, read_lines
+from tldcrawl.archive.log import parse_fetch
 from tldcrawl.archive.manifest import Manifest, read_manifest
 from tldcrawl.crawl.config.attach import attach, has_frontier
 from tldcrawl.crawl.config.options import Options
@@ -21,9 +23,9 @@ from tldcrawl.crawl.operate.forecast import Forecast, Wait, forecast, waits
 from tldcrawl.engine.sizes import format_size
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.connection import Connection
-from tldcrawl.frontier.control import Aside, Control, DomainState, Snapshot, WorkerReport
+from tldcrawl.frontier.control import Aside, Control, DomainState, Snapshot, WorkerReport, group
 from tldcrawl.progress import Progress
-from tldcrawl.records import UNDETERMINED, Outcome
+from tldcrawl.records import SITE_RULES, UNDETERMINED, Fetch, Outcome, Refusal
 
 
 class State(StrEnum):
@@ -63,7 +65,7 @@ class Status:
     problem: str = ""  # why the state is UNREACHABLE
     waiting: list[Wait] = field(default_factory=list)
     forecast: Forecast | None = None
-    fetched: int = 0  # answered requests, other than for robots.txt
+    fetched: int = 0  # answered requests, other than for a site's rules
     queued: int | None = 0  # None if UNREACHABLE
     queued_on_disk: int = 0
     domains: int = 0  # with something queued
@@ -111,26 +113,15 @@ def frontier_status(folder: Path, manifest: Manifest, connection: Connection) ->
     status, counts = _bare_status(folder, manifest, state_of(snapshot)), snapshot.counts
     redis_bytes, redis_max_bytes = connection.memory()
     return replace(
-        status,
+        _with_counts(status, counts),
         waiting=[*waits(control, snapshot, options), *_disk_waits(status, snapshot)],
         forecast=forecast(control, snapshot, options, status.disk.records_bytes),
-        fetched=snapshot.fetched,
         queued=snapshot.queued,
         queued_on_disk=counts.get("on disk", 0),
         domains=snapshot.domains,
-        requests=counts.get("requests", 0),
-        pages=counts.get("documents", 0),
-        size_bytes=counts.get("bytes", 0),
-        new_words=counts.get("new_words", 0),
         pages_per_second=round(sum(worker.pages_per_second for worker in snapshot.workers), 2),
         delay_seconds=snapshot.delay_seconds,
         workers=snapshot.workers,
-        languages=snapshot.group("language"),
-        flags=snapshot.group("flag"),
-        statuses=snapshot.group("status"),
-        errors=snapshot.group("error"),
-        refused=snapshot.group("refused"),
-        unfollowed=snapshot.group("unfollowed"),
         aside={name: count for name, count in snapshot.group("aside").items() if name != Aside.WAITING},
         parked_sites=snapshot.parked_sites,
         blocked=control.blocked(),
@@ -183,49 +174,53 @@ def _size_bytes(path: Path) -> int:
 
 def _with_counts_from_files(folder: Path, status: Status) -> Status:
     """The log is a small part of the size of text/, so text/ is read only where there is no log."""
-    part = "log" if all_files(folder, "log") else "text"
-    paths, tally = all_files(folder, part), _Tally()
-    progress = Progress(f"files of {part}/ read", len(paths))
+    part, counts = "log" if all_files(folder, "log") else "text", Counter[str]()
+    progress = Progress(f"files of {part}/ read", len(paths := all_files(folder, part)))
     for path in paths:
         for line in read_lines(path):
             try:
-                (tally.add_fetch if part == "log" else tally.add_document)(orjson.loads(line))
-            except (orjson.JSONDecodeError, AttributeError, TypeError):
-                tally.errors["unreadable record"] += 1
+                counts.update(counts_of(parse_fetch(line)) if part == "log" else _document_counts(orjson.loads(line)))
+            except (ValueError, KeyError, AttributeError, TypeError):
+                counts["error:unreadable record"] += 1
         progress.advance()
+    return _with_counts(status, counts)
+
+
+def _with_counts(status: Status, counts: Mapping[str, int]) -> Status:
     return replace(
         status,
-        fetched=tally.statuses.total() or tally.languages.total(),
-        requests=tally.requests,
-        pages=tally.languages.total(),
-        size_bytes=tally.size_bytes,
-        new_words=tally.new_words,
-        languages=dict(tally.languages.most_common()),
-        statuses=dict(tally.statuses.most_common()),
-        errors=dict(tally.errors.most_common()),
+        fetched=counts.get("fetched", 0),
+        requests=counts.get("requests", 0),
+        pages=counts.get("documents", 0),
+        size_bytes=counts.get("bytes", 0),
+        new_words=counts.get("new_words", 0),
+        languages=group(counts, "language"),
+        flags=group(counts, "flag"),
+        statuses=group(counts, "status"),
+        errors=group(counts, "error"),
+        refused=group(counts, "refused"),
+        unfollowed=group(counts, "unfollowed"),
     )
 
 
-class _Tally:
-    def __init__(self) -> None:
-        self.requests = self.size_bytes = self.new_words = 0
-        self.languages: Counter[str] = Counter()
-        self.statuses: Counter[str] = Counter()
-        self.errors: Counter[str] = Counter()
+def counts_of(fetch: Fetch) -> dict[str, int]:
+    """What a line of the fetch log adds to the frontier's counters."""
+    counts = {} if fetch.outcome == Outcome.UNSENT else {"requests": 1, "bytes": fetch.size_bytes}
+    if fetch.reason in (Refusal.TOO_DEEP, Refusal.TOO_MANY_REDIRECTS):
+        counts[f"unfollowed:{fetch.reason}"] = 1
+    elif fetch.reason in (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE):
+        counts[f"refused:{fetch.reason}"] = fetch.kind not in SITE_RULES
+    elif fetch.reason:
+        counts[f"error:{fetch.reason}"] = 1
+    elif fetch.kind not in SITE_RULES:
+        counts |= {"fetched": 1, f"status:{fetch.status}": 1}
+    if fetch.document:
+        language = fetch.language or UNDETERMINED
+        counts |= {"documents": 1, f"language:{language}": 1, "new_characters": fetch.new_characters}
+        counts |= dict.fromkeys(("new_words", f"words:{language}"), fetch.new_words)
+    return counts
 
-    def add_document(self, row: dict[str, Any]) -> None:
-        self.languages[row.get("language") or UNDETERMINED] += 1
-        self.size_bytes += row.get("size_bytes", 0)
 
-    def add_fetch(self, row: dict[str, Any]) -> None:
-        if row.get("outcome") == Outcome.UNSENT:
-            return
-        self.requests += 1
-        self.size_bytes += row.get("size_bytes", 0)
-        self.new_words += row.get("new_words", 0)
-        if reason := row.get("reason"):
-            self.errors[reason] += 1
-        elif row.get("kind") != "robots":
-            self.statuses[str(row.get("status"))] += 1
-        if row.get("document"):
-            self.languages[row.get("language") or UNDETERMINED] += 1
+def _document_counts(row: dict[str, Any]) -> dict[str, int]:
+    language = row.get("language") or UNDETERMINED
+    return {"fetched": 1, "documents": 1, f"language:{language}": 1, "bytes": int(row.get("size_bytes", 0))}

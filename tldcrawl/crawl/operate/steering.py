@@ -6,9 +6,9 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from tldcrawl import urls
@@ -16,18 +16,21 @@ from tldcrawl.archive.folder import part_lines
 from tldcrawl.archive.log import parse_fetch
 from tldcrawl.archive.manifest import Manifest
 from tldcrawl.archive.takedowns import read_takedowns
+from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.config.attach import attach, dotted
 from tldcrawl.crawl.config.options import Options
 from tldcrawl.crawl.config.scope import OUT_OF_SCOPE, Scope
 from tldcrawl.crawl.config.seeds import SeedCounts, given_hosts, given_seeds, queue_seeds
+from tldcrawl.crawl.config.steering_file import save_steering
 from tldcrawl.crawl.operate.formatting import DAY_SECONDS, duration, pace
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Aside, Control
+from tldcrawl.frontier.queue import add
 from tldcrawl.http.robots import MAX_CRAWL_DELAY_SECONDS
 from tldcrawl.progress import counted
 
 FAILURES = (Aside.FAILED, Aside.PARKED)
-RETRIABLE = (*FAILURES, Aside.BARREN, Aside.DROPPED)
+_EXAMPLES = 5
 _DELAY = re.compile(r"(\d{1,9}(?:\.\d*)?|\.\d+)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)?")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY_SECONDS}
 _LONGEST_WAIT_SECONDS = 3600  # a domain that is due later does not keep the crawl from ending; see lua/lease.lua
@@ -61,7 +64,7 @@ def resume(folder: Path) -> Change:
         was_paused = control.snapshot().is_paused
         control.set_paused(False)
         news = "Resumed." if was_paused else "The crawl was not paused."
-        return Change(int(was_paused), [news, *_what_it_needs(folder, manifest, control)])
+        return Change(int(was_paused), [news, *what_it_needs(folder, manifest, control)])
 
 
 def block(folder: Path, typed: Iterable[str]) -> Change:
@@ -92,7 +95,7 @@ def unblock(folder: Path, typed: Iterable[str]) -> Change:
             lines.append(f"Unblocked {host}." if is_lifted else f"{host} was not blocked.")
         related = {name for host in hosts for name in control.domain(urls.domain_of_host(host)).blocked}
         lines += [f"{name} is still blocked." for name in sorted(related)]
-        return Change(count, [*lines, *_what_it_needs(folder, manifest, control)])
+        return Change(count, [*lines, *what_it_needs(folder, manifest, control)])
 
 
 def slow(folder: Path, typed: str, delay_seconds: float) -> Change:
@@ -134,7 +137,7 @@ def retry(folder: Path, typed: Iterable[str] = (), reasons: Collection[Aside] = 
         for reason in (reason for reason in Aside if reason in left and reason not in (*reasons, Aside.WAITING)):
             remedy = "`tldcrawl unblock`" if reason == Aside.BLOCKED else f"--reason {reason}"
             lines.append(f"Still set aside: {left[reason]:,} {reason}, which {remedy} queues again.")
-        return Change(total, [*lines, *_what_it_needs(folder, manifest, control)])
+        return Change(total, [*lines, *what_it_needs(folder, manifest, control)])
 
 
 def list_aside(folder: Path, typed: Iterable[str] = (), reasons: Collection[Aside] = FAILURES) -> Iterator[SetAside]:
@@ -163,14 +166,38 @@ def seed(folder: Path, sources: Sequence[str], hosts: str = "") -> Change:
         control.allow_hosts(allowed)
         lines = [f"Allowed {counted(len(allowed), 'host')}, each with its subdomains."] if allowed else []
         if sources:
-            scope = scope_of(manifest, control)
-            queue_seeds(control.connection, chain(*seeds), scope, read_takedowns(folder), counts)
+            scope = scope_of(folder, manifest, control)
+            with closing(FolderWriter(folder)) as writer:
+                queue_seeds(control.connection, chain(*seeds), scope, writer, counts)
             lines += _seed_lines(counts, sources, scope)
-        return Change(counts.added, [*lines, *_what_it_needs(folder, manifest, control)])
+        return Change(counts.added, [*lines, *what_it_needs(folder, manifest, control)])
 
 
-def scope_of(manifest: Manifest, control: Control | None) -> Scope:
-    return Scope(manifest.scope, Options.parse(manifest.settings), control.allowed_hosts() if control else frozenset())
+def audit(folder: Path, may_queue: bool) -> Change:
+    """Counts the URLs that the crawl has heard of and lost track of, and queues them if it may."""
+    from tldcrawl.crawl.audit import Audit
+
+    with _controlling(folder) as (manifest, control):
+        found = Audit([folder], control, scope_of(folder, manifest, control), Options.parse(manifest.settings))
+        missing = found.missing()
+        examples = list(islice(missing, _EXAMPLES))
+        count = (
+            add(control.connection, chain(examples, missing)) if may_queue else len(examples) + sum(1 for _ in missing)
+        )
+        left = ", ".join(f"{reason} {number:,}" for reason, number in found.left.most_common())
+        lines = [f"URLs that the rules leave out: {left}."] if left else []
+        if not count:
+            return Change(0, [*lines, "Every link that may be followed is fetched, refused, queued or set aside."])
+        lines += [f"{counted(count, 'URL')} neither fetched nor in the frontier, such as:"]
+        lines += [f"  {addition.entry.url}" for addition in examples]
+        if may_queue:
+            return Change(count, [*lines, "They are queued now.", *what_it_needs(folder, manifest, control)])
+        return Change(count, [*lines, f"To queue them: tldcrawl verify {shlex.quote(str(folder))} --repair"])
+
+
+def scope_of(folder: Path, manifest: Manifest, control: Control | None) -> Scope:
+    hosts = control.allowed_hosts() if control else frozenset()
+    return Scope(manifest.scope, Options.parse(manifest.settings), hosts, read_takedowns(folder))
 
 
 def _start_command(folder: Path, manifest: Manifest) -> str:
@@ -189,6 +216,7 @@ def _start_command(folder: Path, manifest: Manifest) -> str:
 def _controlling(folder: Path) -> Iterator[tuple[Manifest, Control]]:
     with attach(folder) as (manifest, connection):
         yield manifest, Control(connection)
+        save_steering(folder, Control(connection))
 
 
 def _hosts(typed: Iterable[str]) -> list[str]:
@@ -218,12 +246,12 @@ def _doubts(host: str, manifest: Manifest, control: Control) -> list[str]:
     domain = control.domain(urls.domain_of_host(host))
     if domain.queued or domain.size_bytes or domain.pages:
         return []
-    if not scope_of(manifest, control).covers(f"http://{host}/"):
+    if not scope_of(control.connection.folder, manifest, control).covers(f"http://{host}/"):
         return [f"Check the spelling: {host} is outside this crawl of {dotted(manifest.scope)}."]
     return [f"Check the spelling: the crawl has nothing fetched or queued on {domain.name} so far."]
 
 
-def _what_it_needs(folder: Path, manifest: Manifest, control: Control) -> list[str]:
+def what_it_needs(folder: Path, manifest: Manifest, control: Control) -> list[str]:
     """What stands between the queue and its being fetched."""
     snapshot, lines = control.snapshot(), []
     if snapshot.queued and not snapshot.workers:

@@ -5,19 +5,16 @@ from __future__ import annotations
 import logging
 import shlex
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from tldcrawl.crawl.config.session import Session
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.connection import RedisAwayError
 from tldcrawl.frontier.control import Aside, Control, Snapshot
 from tldcrawl.progress import counted
-
-if TYPE_CHECKING:
-    from tldcrawl.crawl.config.session import Session
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +32,7 @@ def reporting(session: Session) -> Iterator[None]:
     """Shows progress while the block runs, and then the summary."""
     control, done = Control(session.connection), threading.Event()
     before = control.snapshot()
-    if before.is_finished and not before.parked_sites:
+    if before.is_finished and before.fetched and not before.parked_sites:
         logger.info("This crawl is already finished. `tldcrawl seed` and `tldcrawl retry` can give it more to do.")
 
     def show() -> None:
@@ -49,12 +46,12 @@ def reporting(session: Session) -> Iterator[None]:
     finally:
         done.set()
     try:
-        snapshot = control.snapshot()
+        snapshot, parked = control.snapshot(), control.parked_by_reason()
     except RedisAwayError:
         print(f"Stopped. The same command goes on from here. The files are in {session.folder}.")
         return
     _require_an_answer(snapshot)
-    print(summary(snapshot, session.folder), flush=True)
+    print(summary(snapshot, session.folder, session.goal.languages, parked), flush=True)
 
 
 def progress_line(snapshot: Snapshot) -> str:
@@ -65,28 +62,45 @@ def progress_line(snapshot: Snapshot) -> str:
         f"{snapshot.counts.get('new_words', 0):,} words",
         _shares(snapshot.group("language"), 3) or listed(snapshot.group("error")),
     ]
+    if (rules := snapshot.counts.get("site rules", 0)) > 2 * snapshot.fetched:
+        parts.append(f"each site is first asked for robots.txt and tdmrep.json: {rules:,} read")
     obstacle = "paused" if snapshot.is_paused else next((w.waiting for w in snapshot.workers if w.waiting), "")
     return " | ".join(filter(None, [*parts, obstacle and f"waiting: {obstacle}"]))
 
 
-def summary(snapshot: Snapshot, folder: Path) -> str:
+def summary(snapshot: Snapshot, folder: Path, wanted: Collection[str], parked: Mapping[str, int]) -> str:
+    """`wanted` are the languages asked for, and `parked` counts the URLs on parked sites by their site's last error."""
     counts, path = snapshot.counts, shlex.quote(str(folder))
     aside = {ASIDE_MEANINGS[Aside(name)]: n for name, n in snapshot.group("aside").items() if name in ASIDE_MEANINGS}
+    reasons = {ASIDE_MEANINGS[Aside.PARKED]: f" ({listed(parked)})"}
+    statuses = {status: count for status, count in snapshot.group("status").items() if status >= "400"}
     rows = {
         "Pages": f"{counts.get('documents', 0):,} from {counts.get('requests', 0):,} requests, "
         f"{counts.get('bytes', 0) / 1e6:,.1f} MB, {counts.get('new_words', 0):,} words of new text",
         "Languages": _shares(snapshot.group("language"), 10),
+        "Wanted": ", ".join(_yield_in(code, counts) for code in sorted(wanted)),
+        "Error pages": ", ".join(f"{count:,} with status {status}" for status, count in statuses.items()),
         "Flagged": listed(snapshot.group("flag")),
         "Refused": listed(snapshot.group("refused")),
         "Links left": listed(snapshot.group("unfollowed")),
         "Errors": listed(snapshot.group("error")),
-        "Set aside": ", ".join(f"{count:,} {meaning}" for meaning, count in aside.items()),
+        "Set aside": ", ".join(f"{count:,} {meaning}{reasons.get(meaning, '')}" for meaning, count in aside.items()),
         "Files": f"{folder}: warc/, text/, links/, redirects/ and log/",
     }
     steps = [f"tldcrawl corpus build {path} --out corpus", f"tldcrawl graph languages {path} --out graph"]
     steps += [f"tldcrawl serve {path}", *([f"tldcrawl retry {path}"] if aside else [])]
     lines = [f"  {name:<11} {text}" for name, text in rows.items() if text]
-    return "\n".join([_headline(snapshot), *lines, "Next:", *(f"  {step}" for step in steps)])
+    if 2 * (statuses.get("403", 0) + counts.get("error:challenge", 0)) > snapshot.fetched:
+        lines.append(
+            "Most answers were status 403 or a firewall's challenge, so these sites keep crawlers out. "
+            "Give a CONTACT, and ask their owners to let tldcrawl in."
+        )
+    return "\n".join([_headline(snapshot, sum(aside.values())), *lines, "Next:", *(f"  {step}" for step in steps)])
+
+
+def _yield_in(language: str, counts: Mapping[str, int]) -> str:
+    pages, words = counts.get(f"language:{language}", 0), counts.get(f"words:{language}", 0)
+    return f"{language} {counted(pages, 'page')} and {counted(words, 'word')}"
 
 
 def _require_an_answer(snapshot: Snapshot) -> None:
@@ -95,6 +109,8 @@ def _require_an_answer(snapshot: Snapshot) -> None:
         remedy = (
             "To crawl private addresses, add -s ALLOW_PRIVATE_ADDRESSES=true."
             if "private address" in errors
+            else "A firewall tests for a browser there. Ask the sites' owners to let tldcrawl in."
+            if "challenge" in errors
             else "Check the seeds, the network and any proxy, and run the same command again."
         )
         raise UserError(f"no seed answered ({listed(errors)}). {remedy}")
@@ -104,13 +120,15 @@ def listed(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
-def _headline(snapshot: Snapshot) -> str:
+def _headline(snapshot: Snapshot, aside: int) -> str:
     if not snapshot.is_finished:
         return f"Stopped with {snapshot.queued:,} URLs queued. The same command goes on from here."
     if snapshot.queued:
         return (
             f"The crawl is finished, but for {snapshot.queued:,} URLs on sites that asked for a rest of over an hour."
         )
+    if aside:
+        return f"The crawl is finished, but for {counted(aside, 'URL')} set aside: see below."
     return "The crawl is finished."
 
 

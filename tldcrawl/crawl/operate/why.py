@@ -1,4 +1,4 @@
-"""What became of a URL: from the frontier, the fetch log, the rules and the links, in that order."""
+"""`tldcrawl why`: what became of a URL, by the fetch log, the frontier, the rules and the links, in that order."""
 
 from __future__ import annotations
 
@@ -22,14 +22,13 @@ from tldcrawl.crawl.operate.formatting import duration, pace, time_in, timestamp
 from tldcrawl.crawl.operate.status import State, state_of
 from tldcrawl.crawl.operate.steering import scope_of
 from tldcrawl.errors import UserError
-from tldcrawl.frontier.control import Aside, Control, Place
+from tldcrawl.frontier.control import Aside, Control, Position
 from tldcrawl.http.robots import Robots
 from tldcrawl.progress import Progress, counted
-from tldcrawl.records import Fetch, Outcome, WarcPlace
+from tldcrawl.records import Fetch, Refusal, WarcPlace
 
 _SHOWN_ATTEMPTS = 10
 _MOST_HOPS = 12
-_RULES = _ROBOTS, _TOO_DEEP = "robots.txt", "too deep"  # the log's reasons that are no failure
 _SEED_IT = "`tldcrawl seed` queues it all the same."
 
 
@@ -121,7 +120,7 @@ class _Inquiry:
             or self._ruled_out(url)
             or self._by_links(url)
         )
-        failures = [fetch for fetch in attempts if fetch.reason and fetch.reason not in _RULES][-_SHOWN_ATTEMPTS:]
+        failures = [fetch for fetch in attempts if fetch.reason and fetch.reason not in set(Refusal)][-_SHOWN_ATTEMPTS:]
         history = [f"Tried at {timestamp(fetch.started)}: {fetch.reason}." for fetch in failures]
         return replace(found, details=[*found.details, *history], attempts=attempts)
 
@@ -168,12 +167,12 @@ class _Inquiry:
         name = next((str(found) for found in (path, Path(f"{path}{OPEN}")) if found.exists()), place.file)
         return [f"Stored in {name} at offset {place.offset}, length {place.length}."]
 
-    def _in_frontier(self, url: str, place: Place | None, attempts: list[Fetch]) -> Fate | None:
+    def _in_frontier(self, url: str, place: Position | None, attempts: list[Fetch]) -> Fate | None:
         if not (control := self._control):
             return None
         if place is None:
             domain = control.domain(urls.domain(url))
-            is_refused = any(fetch.reason == _ROBOTS for fetch in attempts)
+            is_refused = any(fetch.reason == Refusal.ROBOTS for fetch in attempts)
             if is_refused or not (domain.spilled and control.has_seen(url)):
                 return None
             return self._barred(url) or _queued(control, url, domain.queued - domain.spilled, is_on_disk=True)
@@ -210,13 +209,18 @@ class _Inquiry:
         if not attempts:
             return None
         # A URL that has had its turn may be linked to again from a page at the depth limit.
-        last = next((fetch for fetch in reversed(attempts) if fetch.reason != _TOO_DEEP), attempts[-1])
-        if last.reason == _ROBOTS:
+        last = next((fetch for fetch in reversed(attempts) if fetch.reason != Refusal.TOO_DEEP), attempts[-1])
+        if last.reason == Refusal.ROBOTS:
             found = _refused_by_robots(url, self._control.site(urls.origin(url)).robots if self._control else None)
             return replace(found, details=[f"Its turn came at {timestamp(last.started)}, and no request was sent."])
-        if last.reason == _TOO_DEEP:
+        if last.reason == Refusal.TOO_DEEP:
             summary = f"Refused as too deep: it is {counted(last.depth, 'link')} from a seed, past DEPTH_LIMIT."
             return Fate(url, Verdict.REFUSED, summary, [_SEED_IT], last.reason)
+        if last.reason == Refusal.MIDDLEWARE:
+            summary = "Refused (middleware): a Scrapy component of your own ignored or replaced its request."
+            return Fate(url, Verdict.REFUSED, summary, rule=last.reason)
+        if last.reason == Refusal.TOO_MANY_REDIRECTS:
+            return None  # `_by_links` names the chain
         return Fate(url, Verdict.FAILED, f"Failed: {counted(len(attempts), 'attempt')} brought no usable answer.")
 
     def _ingested(self, url: str) -> Fate | None:
@@ -237,7 +241,7 @@ class _Inquiry:
         if self._control and self._control.has_seen(url):
             summary = "It was queued and is done with, but this folder's log does not have it."
             return Fate(url, Verdict.UNKNOWN, summary, ["A worker with a folder of its own may have fetched it."])
-        scope = scope_of(self._manifest, self._control)
+        scope = scope_of(self._folder, self._manifest, self._control)
         if not (rule := scope.refusal(url)):
             return self._barred(url)
         meaning, remedy = {
@@ -255,6 +259,11 @@ class _Inquiry:
             summary = (
                 f"Not queued, though {source} links to it: the strategy passed it over, or a rule of that run did."
             )
+            if not self._control.snapshot().counts.get(f"unfollowed:{Refusal.STRATEGY}"):
+                summary = f"Not queued, though {source} links to it."
+                return Fate(
+                    url, Verdict.UNKNOWN, summary, ["`tldcrawl verify --repair` queues it, as does the end of a run."]
+                )
             return Fate(url, Verdict.REFUSED, summary, [_SEED_IT], "strategy")
         if nofollow:
             summary = (
@@ -272,7 +281,7 @@ class _Inquiry:
 
 
 def _answers(attempts: list[Fetch]) -> list[Fetch]:
-    return [fetch for fetch in attempts if fetch.outcome == Outcome.ANSWERED and not fetch.reason]
+    return [fetch for fetch in attempts if fetch.is_answer]
 
 
 def _queued(control: Control, url: str, ahead: int, is_on_disk: bool = False) -> Fate:
@@ -289,9 +298,6 @@ def _queued(control: Control, url: str, ahead: int, is_on_disk: bool = False) ->
 
 
 def _refused_by_robots(url: str, robots: Robots | None) -> Fate:
-    lines = robots.rules.splitlines() if robots else []
-    matching = [
-        line for line in lines if line.startswith(b"disallow") and not Robots(b"user-agent: *\n" + line).allows(url)
-    ]
-    rule = f", which says `{max(matching, key=len).decode().replace('d', 'D', 1)}`" if matching else ""
-    return Fate(url, Verdict.REFUSED, f"Refused by {urls.origin(url)}/robots.txt{rule}.", rule=_ROBOTS)
+    pattern = robots.disallowed_by(url) if robots else None
+    rule = f", which says `Disallow: {pattern}`" if pattern else ""
+    return Fate(url, Verdict.REFUSED, f"Refused by {urls.origin(url)}/robots.txt{rule}.", rule=Refusal.ROBOTS)

@@ -1,59 +1,57 @@
-"""One lease on its way through a worker. It is also the item that the pipelines see."""
+"""One lease on its way through a worker, from the frontier's offer to its acknowledgement."""
 
 from __future__ import annotations
 
-import time
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import TYPE_CHECKING
 
+from scrapy import Request
+
+from tldcrawl.archive.warc import EarlierCapture
+from tldcrawl.crawl.items import PageItem
+from tldcrawl.fetch.errors import FetchError
+from tldcrawl.fetch.fetcher import Trace
+from tldcrawl.frontier.connection import uptime
 from tldcrawl.frontier.queue import Lease
-from tldcrawl.http.robots import Robots
-from tldcrawl.records import Capture, Link, Page
+from tldcrawl.records import Capture, Document, Flag
 
-if TYPE_CHECKING:
-    from tldcrawl.archive.warc import EarlierCapture
-    from tldcrawl.fetch.dns import Route
-
-
-class Fault(Enum):
-    """Why a lease gave no usable response."""
-
-    REFUSED = auto()  # a rule forbids the URL
-    UNRESOLVED = auto()
-    PRIVATE = auto()  # the name is that of a private address
-    UNANSWERED = auto()
-    UNREADABLE = auto()  # a pipeline raised an error
-    WITHDRAWN = auto()  # the worker stops, is paused or must wait; the URL goes back as it was
-
-
-class FetchError(Exception):
-    def __init__(self, fault: Fault, reason: str, rest_seconds: float = 0) -> None:
-        super().__init__(reason)
-        self.fault, self.reason, self.rest_seconds = fault, reason, rest_seconds
+ATTEMPT = "_attempt"  # its key in the request's `meta`
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Job:
+class Attempt:
+    """The lease thread sets the two times. The event loop fills in the rest, and then the commit thread reads it."""
+
     lease: Lease
-    robots: Robots | None = None
-    route: Route | None = None
-    earlier: EarlierCapture | None = None  # the same URL in an earlier crawl
-    is_revoked: bool = False
-    is_slow_to_resolve: bool = False
-    is_finished: bool = False
-    started: float = field(default_factory=time.time)
-    ended: float = 0.0
-    ended_monotonic: float | None = None  # None unless a connection was tried
-    error: FetchError | None = None
+    send_until: float  # by `uptime`; 0 while the lease is in doubt, or a pause or a block holds it back
+    abort_at: float  # when a download must have hung up, since the lease may soon be another worker's
+    site_opt_outs: frozenset[Flag] = frozenset()
+    earlier: EarlierCapture | None = None
+    is_scheduled: bool = False
+    is_used: bool = False  # the one request that the lease allows has been begun
+    trace: Trace = field(default_factory=Trace)
     capture: Capture | None = None
-    page: Page = field(default=Page(None))
-    links: tuple[Link, ...] = ()  # for the link graph
-    redirect: str | None = None  # canonical
+    item: PageItem | None = None
+    is_dropped: bool = False  # a user's pipeline does not want its text; its links are still followed
+    error: FetchError | None = None
+    is_finished: bool = False
 
     @property
     def url(self) -> str:
         return self.lease.entry.url
 
-    def __repr__(self) -> str:
-        return f"<Job {self.url}>"
+    @property
+    def document(self) -> Document | None:
+        """The one to store."""
+        return self.item.page.document if self.item and not self.error and not self.is_dropped else None
+
+    def may_send(self) -> bool:
+        return not self.is_finished and uptime() < self.send_until
+
+    def must_abort(self) -> bool:
+        return self.is_finished or uptime() >= self.abort_at
+
+
+def attempt_of(request: Request) -> Attempt | None:
+    """None for a request that has no lease, even if it was copied from one that has."""
+    attempt: Attempt | None = request.meta.get(ATTEMPT)
+    return attempt if attempt and attempt.url == request.url and not attempt.is_finished else None

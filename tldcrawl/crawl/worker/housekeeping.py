@@ -1,4 +1,4 @@
-"""A worker's slow chores: the disk, Redis's memory, other workers' torn files, news from the operator, the end."""
+"""The thread for a worker's slow chores: the disk, Redis's memory, dead workers, the operator's news, and the end."""
 
 from __future__ import annotations
 
@@ -12,9 +12,12 @@ import orjson
 
 from tldcrawl.archive.repair import repair
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
+from tldcrawl.crawl.config.attach import folder_id
 from tldcrawl.crawl.config.seeds import SeedCounts, queue_seeds, typed_url
 from tldcrawl.crawl.config.session import Session
-from tldcrawl.crawl.worker.depths import queue_wrongly_cut
+from tldcrawl.crawl.config.steering_file import save_steering
+from tldcrawl.crawl.worker.ending import is_finished
+from tldcrawl.crawl.worker.liveness import Liveness
 from tldcrawl.crawl.worker.state import WorkerState
 from tldcrawl.frontier.connection import RedisAwayError
 from tldcrawl.frontier.control import Control
@@ -24,73 +27,82 @@ from tldcrawl.frontier.spill import Spill
 logger = logging.getLogger(__name__)
 
 _ROUND_SECONDS = 0.5
-_REPAIR_SECONDS = 30
+_LONG_ROUND_SECONDS = 30
 _REDIS_IS_FULL = "Redis is near its maxmemory, and what it holds cannot go to disk; raise maxmemory"
 
 
-class Keeper:
-    def __init__(self, session: Session, state: WorkerState, frontier: Frontier, depth_limit: int) -> None:
-        self._session, self._state, self._frontier, self._depth_limit = session, state, frontier, depth_limit
+class Housekeeping:
+    def __init__(
+        self, session: Session, state: WorkerState, frontier: Frontier, liveness: Liveness, depth_limit: int
+    ) -> None:
+        self._session, self._state, self._frontier = session, state, frontier
+        self._liveness, self._depth_limit = liveness, depth_limit
         self._control = Control(session.connection)
         self._spill = Spill(session.connection, session.folder, session.options.frontier_memory_bytes)
-        self._forgotten_stamp = 0
-        self._repaired = time.monotonic()
+        self._takedowns_stamp = 0
+        self._long_round = -float(_LONG_ROUND_SECONDS)
+        self._requeued: set[int] = set()
+        self._note_shortage(self._check_disk())
 
     def run(self) -> None:
         state = self._state
-        while not state.is_stopping:
+        while not state.shutdown.has_begun:
             try:
                 self._round()
             except RedisAwayError:
-                state.is_drained.clear()  # the dispatcher reports it
+                state.is_drained.clear()  # the lease thread reports it
             except OSError as error:
+                state.is_drained.clear()
                 state.note_write_error(error)
             state.is_drained.wait(_ROUND_SECONDS)
         self._spill.remove_used(0)
 
-    def check_disk(self) -> str:
+    def _round(self) -> None:
+        state, session = self._state, self._session
+        self._read_takedowns()
+        self._note_shortage(self._check_disk() or ("" if self._spill.balance(self._is_only_folder) else _REDIS_IS_FULL))
+        if self._control.count_allowed_hosts() != len(session.scope.hosts):
+            session.scope.hosts = self._control.allowed_hosts()
+        self._frontier.drain_start_urls(self._queue_start_urls)
+        for worker in self._liveness.dead_workers():
+            self._frontier.leave(worker)
+        if time.monotonic() - self._long_round > _LONG_ROUND_SECONDS:
+            self._long_round = time.monotonic()
+            repair(session.folder)
+            save_steering(session.folder, self._control)
+        if state.is_drained.is_set():
+            state.is_drained.clear()
+            if is_finished(session, state, self._depth_limit, self._requeued):
+                state.is_finished = True
+                state.shutdown.begin()
+
+    def _is_only_folder(self) -> bool:
+        return self._control.snapshot().audits.keys() == {folder_id(self._session.folder)}
+
+    def _check_disk(self) -> str:
         free, least = shutil.disk_usage(self._session.folder).free, self._session.options.min_free_disk_bytes
         if free >= least:
             return ""
         return f"the disk is nearly full; the crawl goes on when {least / 1e6:,.0f} MB are free (MIN_FREE_DISK_BYTES)"
 
-    def _round(self) -> None:
-        state = self._state
-        self._read_forgotten()
-        self.note_shortage(self.check_disk() or ("" if self._spill.balance() else _REDIS_IS_FULL))
-        if self._control.count_allowed_hosts() != len(self._session.scope.hosts):
-            self._session.scope.hosts = self._control.allowed_hosts()
-        self._frontier.drain_start_urls(self._queue_start_urls)
-        if time.monotonic() - self._repaired > _REPAIR_SECONDS:
-            self._repaired = time.monotonic()
-            repair(self._session.folder)
-        if state.is_drained.is_set():
-            state.is_drained.clear()
-            if self._control.claim_depth_review():
-                queue_wrongly_cut(self._session, self._depth_limit)
-            if self._control.snapshot().is_finished:
-                state.is_finished = True
-                state.begin_stop()
-
-    def note_shortage(self, shortage: str) -> None:
+    def _note_shortage(self, shortage: str) -> None:
         if shortage and shortage != self._state.shortage:
             logger.warning("Waiting: %s.", shortage)
         self._state.shortage = shortage
 
-    def _read_forgotten(self) -> None:
+    def _read_takedowns(self) -> None:
         """`tldcrawl forget` waits for our open files to be closed before it rewrites them."""
         with suppress(FileNotFoundError):
             stamp = (self._session.folder / TAKEDOWNS_FILE).stat().st_mtime_ns
-            if stamp != self._forgotten_stamp:
-                self._forgotten_stamp = stamp
-                self._session.takedowns = read_takedowns(self._session.folder)
+            if stamp != self._takedowns_stamp:
+                self._takedowns_stamp = stamp
+                self._session.scope.takedowns = read_takedowns(self._session.folder)
                 self._state.must_close_files.set()
 
     def _queue_start_urls(self, pushed: list[str]) -> None:
-        seeds = [typed_url(_start_url(text)) for text in pushed]
+        seeds, session = [typed_url(_start_url(text)) for text in pushed], self._session
         counts = SeedCounts(rejected=+Counter({"not a URL": seeds.count(None)}))
-        session = self._session
-        queue_seeds(session.connection, filter(None, seeds), session.scope, session.takedowns, counts)
+        queue_seeds(session.connection, filter(None, seeds), session.scope, session.writer, counts)
         logger.info("Seeds from tld:start_urls: %s", counts)
 
 

@@ -27,11 +27,24 @@ class OutageWatch:
         self._evidence = 0
         self._has_seen_life = False
         self._since: float | None = None
-        self._asked = 0.0
+        self._asked = self._dns_down_until = 0.0
+        self.has_fetched = False  # the crawl has, in this run or an earlier one
 
     @property
     def is_suspected(self) -> bool:
         return self._since is not None
+
+    @property
+    def description(self) -> str:
+        """What the worker is waiting for, or the empty string."""
+        if time.monotonic() < self._dns_down_until:
+            return "DNS answers for no name, so the fault is in this machine's network or its name server"
+        return "every domain fails, so the fault is probably in this machine's network or proxy" * self.is_suspected
+
+    def dns_failed(self, rest_seconds: float) -> bool:
+        """Notes that the resolver is down, and says whether to wait for it. A crawl that never worked does not."""
+        self._dns_down_until = time.monotonic() + rest_seconds + 1
+        return self.has_fetched or self._has_seen_life
 
     def answered(self, domain: str, url: str) -> None:
         self._witnesses[domain] = urls.origin(url)

@@ -1,4 +1,4 @@
-"""Which of a page's links are queued, and with what priority."""
+"""Outlink selection: which of a page's links are queued, and with what priority."""
 
 from __future__ import annotations
 
@@ -8,55 +8,86 @@ from dataclasses import dataclass
 
 from tldcrawl import urls
 from tldcrawl.crawl.config.session import Session
-from tldcrawl.crawl.worker.attempt import Job
 from tldcrawl.errors import UserError
-from tldcrawl.frontier.entries import MAX_DEPTH, Entry, Kind, shape
-from tldcrawl.frontier.queue import Ack, Addition, Harvest
+from tldcrawl.frontier.entries import KINDS, MAX_DEPTH, Entry, Kind, url_template
+from tldcrawl.frontier.queue import Ack, Addition, Result
 from tldcrawl.frontier.rescoring import rescore
 from tldcrawl.ordering.strategy import MAX_NOTE_BYTES, MAX_PRIORITY, Queued, Score, Strategy, Verdict, Visit
-from tldcrawl.records import Link, LinkKind
+from tldcrawl.records import Page, Refusal
 
 logger = logging.getLogger(__name__)
 
-TOO_DEEP = "too deep"
-_KINDS = {LinkKind.PAGE: Kind.PAGE, LinkKind.FEED: Kind.FEED, LinkKind.SITEMAP: Kind.SITEMAP}
 _DOUBTFUL_RUN = 3  # links found after this many pages in a row with no new text wait until their domain has no others
 _DOUBTFUL_PRIORITY = 1
 _REMEMBERED_LINKS = 200_000
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """A page whose text has been weighed."""
+class Visited:
+    """An answered URL that is no redirect, as the strategy is shown it and as the frontier is told of it."""
 
-    job: Job
+    visit: Visit
     ack: Ack
-    new_characters: Mapping[str, int]
 
 
-class Follower:
+class Outlinks:
+    """`verdicts` and `rescore` call the strategy, and run on its thread. The other methods run on the commit thread."""
+
     def __init__(self, session: Session, strategy: Strategy) -> None:
         self._session, self._strategy = session, strategy
-        self.depth_limit = min(session.options.depth_limit or MAX_DEPTH, _or_deepest(strategy.depth_limit()))
-        self._queued: set[int] = set()  # saves sending each page's menu to Redis again
+        own_limit = strategy.depth_limit()
+        self.depth_limit = min(session.options.depth_limit or MAX_DEPTH, MAX_DEPTH if own_limit is None else own_limit)
+        self._queued: dict[str, set[int]] = {}  # by Redis's run; saves sending each page's menu to it again
         self._has_warned = False
 
-    def follow(self, readings: Sequence[Reading]) -> list[tuple[str, int]]:
-        """Puts each page's links in its acknowledgement. Gives those cut off for their depth, with that depth."""
-        too_deep: list[tuple[str, int]] = []
-        visits = [self._visit(reading, too_deep) for reading in readings]
-        for reading, visit, verdict in zip(readings, visits, self._verdicts(visits), strict=True):
-            ack = reading.ack
-            ack.additions = self._additions(ack, visit.links, verdict.scores)
-            ack.bonus = None if verdict.bonus is None else max(-4 * MAX_PRIORITY, min(int(verdict.bonus), MAX_PRIORITY))
-            ack.drop = bool(verdict.drop)
-        return too_deep
+    def visited(self, page: Page, ack: Ack, new_characters: Mapping[str, int]) -> Visited:
+        """Applies the rules of scope and depth to the page's links."""
+        entry, scope, queued, links = ack.lease.entry, self._session.scope, self._known(), []
+        for link in page.links:
+            if reason := scope.refusal(link.target, KINDS[link.kind]) if link.follow else "nofollow":
+                ack.count(f"unfollowed:{reason}")
+            elif entry.depth >= self.depth_limit and hash(link.target) not in queued:
+                ack.refuse(link.target, entry.depth + 1, Refusal.TOO_DEEP)
+            else:
+                links.append(link)
+        return Visited(Visit(_queued(entry), page.document, links, ack.size_bytes, new_characters), ack)
 
-    def remember(self, acks: Iterable[Ack]) -> None:
-        """Notes the links of acknowledgements that Redis has taken."""
-        if len(self._queued) > _REMEMBERED_LINKS:
-            self._queued.clear()
-        self._queued.update(hash(addition.entry.url) for ack in acks for addition in ack.additions)
+    def verdicts(self, visits: Sequence[Visit]) -> list[Verdict]:
+        try:
+            verdicts = self._strategy.visit(visits)
+            if [len(verdict.scores) for verdict in verdicts] != [len(visit.links) for visit in visits]:
+                raise ValueError("a strategy must give a verdict for each visit, with a score for each link")
+        except UserError:
+            raise
+        except Exception:
+            self._warn()
+            return list(map(neutral_verdict, visits))
+        return verdicts
+
+    def apply(self, visit: Visit, verdict: Verdict, ack: Ack) -> Ack:
+        """Puts the scored links, and what the strategy says of their domain, in an acknowledgement."""
+        source, at_front, queued = ack.lease.entry, self._strategy.newest_first, self._known()
+        run = 0 if ack.result == Result.TEXT else 1 if source.kind == Kind.SITEMAP else source.barren_run + 1
+        parent = url_template(source.url)
+        for link, score in zip(visit.links, verdict.scores, strict=True):
+            if score is None:
+                ack.declined.append(link)
+                ack.count(f"unfollowed:{Refusal.STRATEGY}")
+            elif hash(link.target) not in queued:
+                priority, note = self._allowed(score.priority, run), score.note[:MAX_NOTE_BYTES]
+                entry = Entry(link.target, KINDS[link.kind], priority, source.depth + 1, 0, run, 0, parent, note)
+                ack.additions.append(Addition(entry, at_front))
+        if at_front:
+            ack.additions.reverse()
+        ack.bonus = None if verdict.bonus is None else max(-4 * MAX_PRIORITY, min(int(verdict.bonus), MAX_PRIORITY))
+        ack.drop = bool(verdict.drop)
+        return ack
+
+    def remember(self, acks: Iterable[Ack], run_id: str) -> None:
+        """Notes the links that a run of Redis has taken. Its next run may have lost them, so it starts with none."""
+        queued = self._queued.get(run_id, set())
+        self._queued = {run_id: queued if len(queued) < _REMEMBERED_LINKS else set()}
+        self._queued[run_id].update(hash(addition.entry.url) for ack in acks for addition in ack.additions)
 
     def rescore(self, acks: Sequence[Ack]) -> None:
         if count := self._strategy.rescore_batch * len(acks):
@@ -64,52 +95,12 @@ class Follower:
             preferred = list(dict.fromkeys([*(ack.lease.domain for ack in acks), *linked]))
             rescore(self._session.connection, count, preferred, self._new_priorities)
 
-    def _visit(self, reading: Reading, too_deep: list[tuple[str, int]]) -> Visit:
-        job, counts, entry = reading.job, reading.ack.counts, reading.job.lease.entry
-        scope, takedowns = self._session.scope, self._session.takedowns
-        links = []
-        for link in job.page.links:
-            reason = scope.refusal(link.target, _KINDS[link.kind]) if link.follow else "nofollow"
-            if not reason and takedowns and takedowns.covers(link.target):
-                reason = "forgotten"
-            if not reason and entry.depth >= self.depth_limit and hash(link.target) not in self._queued:
-                reason = TOO_DEEP
-                too_deep.append((link.target, entry.depth + 1))
-            if reason:
-                counts[f"unfollowed:{reason}"] = counts.get(f"unfollowed:{reason}", 0) + 1
-            else:
-                links.append(link)
-        return Visit(_queued(entry), job.page.document, links, reading.ack.size_bytes, reading.new_characters)
-
-    def _additions(self, ack: Ack, links: Sequence[Link], scores: Sequence[Score | None]) -> list[Addition]:
-        source, at_front = ack.lease.entry, self._strategy.newest_first
-        run = 0 if ack.harvest == Harvest.TEXT else 1 if source.kind == Kind.SITEMAP else source.barren_run + 1
-        parent = shape(source.url)
-        additions = []
-        for link, score in zip(links, scores, strict=True):
-            if score is None:
-                ack.counts["unfollowed:strategy"] = ack.counts.get("unfollowed:strategy", 0) + 1
-            elif hash(link.target) not in self._queued:
-                priority, note = self._allowed(score.priority, run), score.note[:MAX_NOTE_BYTES]
-                entry = Entry(link.target, _KINDS[link.kind], priority, source.depth + 1, 0, run, 0, parent, note)
-                additions.append(Addition(entry, at_front))
-        return additions[::-1] if at_front else additions
+    def _known(self) -> set[int]:
+        return self._queued.get(self._session.connection.run_id, set())
 
     def _allowed(self, priority: int, barren_run: int) -> int:
         is_doubtful = barren_run >= _DOUBTFUL_RUN and self._session.options.trap_patience
         return max(0, min(int(priority), _DOUBTFUL_PRIORITY if is_doubtful else MAX_PRIORITY))
-
-    def _verdicts(self, visits: list[Visit]) -> list[Verdict]:
-        try:
-            verdicts = self._strategy.visit(visits) if visits else []
-            if [len(verdict.scores) for verdict in verdicts] != [len(visit.links) for visit in visits]:
-                raise ValueError("a strategy must give a verdict for each visit, with a score for each link")
-        except UserError:
-            raise
-        except Exception:
-            self._warn()
-            return [Verdict([Score(MAX_PRIORITY // 2)] * len(visit.links)) for visit in visits]
-        return verdicts
 
     def _new_priorities(self, entries: list[Entry]) -> list[int]:
         try:
@@ -127,8 +118,8 @@ class Follower:
         self._has_warned = True
 
 
-def _or_deepest(limit: int | None) -> int:
-    return MAX_DEPTH if limit is None else limit
+def neutral_verdict(visit: Visit) -> Verdict:
+    return Verdict([Score(MAX_PRIORITY // 2)] * len(visit.links))
 
 
 def _queued(entry: Entry) -> Queued:

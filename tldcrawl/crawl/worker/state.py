@@ -1,76 +1,57 @@
-"""What a worker's event loop and its three threads share."""
+"""What a worker's event loop and its threads share."""
 
 from __future__ import annotations
 
 import logging
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
-from tldcrawl.crawl.worker.attempt import Job
+from tldcrawl.crawl.shutdown import Deadline, Shutdown
+from tldcrawl.crawl.worker.attempt import Attempt
 from tldcrawl.crawl.worker.outage import OutageWatch
+from tldcrawl.frontier.connection import RedisAwayError
 
 logger = logging.getLogger(__name__)
 
-# Counted from Ctrl-C or SIGTERM. The worker must be gone in 15 s.
-DOWNLOADS_END_SECONDS = 4
-PROCESSING_ENDS_SECONDS = 6  # no more responses enter the pipelines
-STEPS_END_SECONDS = 6.75  # those still in them are given up
-COMMITS_END_SECONDS = 8
 _WRITE_ERROR_SECONDS = 3
-
-
-def uptime() -> float:
-    """Unlike time.monotonic on Linux, it also counts the time for which a laptop slept."""
-    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+_RETRY_SECONDS = 0.25
+T = TypeVar("T")
 
 
 class WorkerState:
-    def __init__(self, delay_seconds: float) -> None:
-        self.delay_seconds = delay_seconds
+    def __init__(self, shutdown: Shutdown, delay_seconds: float) -> None:
+        self.shutdown, self.delay_seconds = shutdown, delay_seconds
         self.outage = OutageWatch()
-        self.leases_hold_until = 0.0  # by `uptime`
         self.pages = 0
+        self.unscored_pages = 0  # acknowledged, while their links wait for the strategy
+        self.loop_seen = time.monotonic()  # when the event loop last showed that it is alive
         self.shortage = ""  # of disk or of Redis's memory; while it is set, no lease is taken
+        self.is_auditing = False
         self.is_finished = False  # the whole crawl is
         self.error: BaseException | None = None
-        self.wake_dispatcher = threading.Event()
+        self.has_room = threading.Event()  # for more leases
         self.must_close_files = threading.Event()
-        self.is_drained = threading.Event()  # the frontier is empty, and the keeper may end the crawl
+        self.is_drained = threading.Event()  # the frontier has nothing left to fetch
         self.is_closed = threading.Event()
-        self._jobs: set[Job] = set()
+        self._attempts: set[Attempt] = set()
         self._lock = threading.Lock()
-        self._stop_began: float | None = None
         self._write_error = (0.0, "")
 
-    def hold(self, jobs: Iterable[Job]) -> None:
+    def hold(self, attempts: Iterable[Attempt]) -> None:
         with self._lock:
-            self._jobs.update(jobs)
+            self._attempts.update(attempts)
 
-    def release(self, jobs: Iterable[Job], pages: int) -> None:
+    def release(self, attempts: Iterable[Attempt], pages: int) -> None:
         with self._lock:
-            self._jobs.difference_update(jobs)
+            self._attempts.difference_update(attempts)
             self.pages += pages
-        self.wake_dispatcher.set()
+        self.has_room.set()
 
-    def held(self) -> list[Job]:
+    def held(self) -> list[Attempt]:
         with self._lock:
-            return list(self._jobs)
-
-    def begin_stop(self) -> None:
-        self._stop_began = self._stop_began or time.monotonic()
-
-    @property
-    def is_stopping(self) -> bool:
-        return self._stop_began is not None
-
-    @property
-    def seconds_stopping(self) -> float:
-        return time.monotonic() - self._stop_began if self._stop_began else 0
-
-    @property
-    def is_out_of_time(self) -> bool:
-        return self.seconds_stopping > COMMITS_END_SECONDS
+            return list(self._attempts)
 
     def note_write_error(self, error: OSError) -> None:
         if not self.obstacle:
@@ -82,3 +63,15 @@ class WorkerState:
         """Why this worker takes no leases, or the empty string."""
         when, message = self._write_error
         return self.shortage or (message if time.monotonic() - when < _WRITE_ERROR_SECONDS else "")
+
+    def persist(self, action: Callable[[], T]) -> T:
+        """Repeats an action while Redis is away or the disk is full, unless the worker's time to stop is up."""
+        while True:
+            try:
+                return action()
+            except (RedisAwayError, OSError) as error:
+                if self.shutdown.is_past(Deadline.COMMITS):
+                    raise
+                if isinstance(error, OSError):
+                    self.note_write_error(error)
+                time.sleep(_RETRY_SECONDS)

@@ -5,34 +5,30 @@ local endings = {}
 -- Nothing came of it, and it is nobody's fault.
 function endings.returned(domain, entry) push(domain, entry, true) end
 
+function endings.guessed(domain, entry) push(domain, toggled(entry, BARE), true) end
+
+-- The site is well, and the URL is worth another request.
+function endings.again(domain, entry) try_again(domain, entry, true) end
+
 function endings.done(domain, entry, ack)
   count('queued', -1)
-  if ack.harvest then
-    redis.call('HDEL', site_key((origin_of(domain.name, entry))), 'failures', 'errors', 'reason', 'parkings')
+  if ack.result then
+    local origin = origin_of(domain.name, entry)
+    redis.call('HDEL', site_key(origin), 'failures', 'errors', 'reason', 'parkings')
+    if ack.is_denied then note_denial(origin, entry) else redis.call('DEL', key('denied', origin)) end
     if crawl.worked_at ~= now then set_crawl('worked_at', now) end
     domain.bytes = domain.bytes + ack.bytes
   end
-  if ack.harvest == 'text' then
+  if ack.result == 'text' then
     note_new_text(domain, entry)
-  elseif ack.harvest == 'nothing' then
+  elseif ack.result == 'nothing' then
     note_no_new_text(domain, entry)
-  elseif ack.harvest == 'detour' then
+  elseif ack.result == 'detour' then
     domain.barren = domain.barren + 1
   end
   if ack.is_document then domain.pages = domain.pages + 1 end
   if ack.new_words > 0 then redis.call('ZINCRBY', key('yields'), ack.new_words, domain.name) end
   for _, hash in ipairs(ack.text) do add_hash('text', hash) end
-  domain.bonus = ack.bonus or domain.bonus
-  if ack.drop then domain.dropped = 1 end
-end
-
-function endings.robots(domain, entry, ack)
-  count('queued', -1)
-  local owner, own = owner_of(entry), origin_of(domain.name, entry)
-  local owner_domain = domain_of_site(owner)
-  if redis.call('HEXISTS', site_key(owner), 'read') == 0 then owner_domain.barren = owner_domain.barren + 1 end
-  store_robots(owner, owner_domain.name, ack)
-  if ack.is_own_too and own ~= owner then store_robots(own, domain.name, ack) end
 end
 
 local function fail_robots(entry, ack)
@@ -46,13 +42,36 @@ local function fail_robots(entry, ack)
   end
 end
 
+function endings.rules(domain, entry, ack)
+  local owner, own, is_robots = owner_of(entry), origin_of(domain.name, entry), kind_of(entry) == ROBOTS
+  if is_robots and is_banned(owner, ack.is_denied) then
+    ack.reason = 'status 403'
+    return fail_robots(entry, ack)
+  end
+  count('queued', -1)
+  local owner_domain, store = domain_of_site(owner), is_robots and store_robots or store_tdmrep
+  if redis.call('HEXISTS', site_key(owner), is_robots and 'read' or 'tdmrep_read') == 0 then
+    owner_domain.barren = owner_domain.barren + 1
+  end
+  store(owner, owner_domain.name, ack)
+  if ack.is_own_too and own ~= owner then store(own, domain.name, ack) end
+  if not is_robots then open_site(owner) end
+end
+
 function endings.failed(domain, entry, ack)
-  if is_robots(entry) then return fail_robots(entry, ack) end
+  if is_site_rules(entry) then return fail_robots(entry, ack) end
   local origin = origin_of(domain.name, entry)
   local wait = fail_site(origin, ack.reason, ack.is_hopeless)
   if not wait then return set_aside('parked', origin, entry) end
   domain.rest_until = math.max(domain.rest_until, domain.ended + wait)
   try_again(domain, entry)
+end
+
+-- A firewall answered with a challenge. The URL goes last, and is blamed only if the site has just given other pages.
+function endings.challenged(domain, entry, ack)
+  local site = redis.call('HMGET', site_key((origin_of(domain.name, entry))), 'failures', 'parkings')
+  if site[1] or site[2] then entry = with_byte(entry, ATTEMPTS, 0) end
+  endings.failed(domain, with_byte(entry, PRIORITY, 0), ack)
 end
 
 -- The site answers, but with an error for this page.
@@ -68,6 +87,7 @@ end
 
 function steps.acknowledge(call)
   local stale = {}
+  note_work()
   for number, ack in ipairs(call.acks) do
     local domain = load_domain(ack.domain)
     -- Even on a lease that was lost, a request was made, and the site's wishes hold.
@@ -77,7 +97,7 @@ function steps.acknowledge(call)
     if domain.lease == call.worker .. ' ' .. ack.serial then
       endings[ack.ending](domain, end_lease(call.worker, domain), ack)
       add_entries(ack.additions)
-      for name, amount in pairs(ack.counts) do count(name, amount) end
+      apply_verdict(domain, ack)
     else
       stale[#stale + 1] = number - 1
     end

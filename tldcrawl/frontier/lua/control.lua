@@ -55,9 +55,14 @@ function steps.claim_depth_review()
   return true
 end
 
+function steps.note_audit(call) redis.call('HSET', key('folders'), call.folder, call.epoch) end
+
 function steps.allow_hosts(hosts) redis.call('SADD', key('hosts'), unpack(hosts)) end
 
-function steps.has_seen(hash) return has_hash('seen', hash) end
+function steps.has_seen(hashes)
+  for i, hash in ipairs(hashes) do hashes[i] = has_hash('seen', hash) end
+  return hashes
+end
 
 function steps.domain(name)
   local domain = load_domain(name)
@@ -79,7 +84,7 @@ end
 function steps.snapshot()
   return {
     now = now, crawl = crawl, counts = read_hash(key('counts')), reports = read_hash(key('reports')),
-    is_finished = is_finished(), leased = leases_out(), domains = redis.call('ZCARD', key('ranks')),
+    is_drained = is_drained(), folders = read_hash(key('folders')), leased = leases_out(), domains = redis.call('ZCARD', key('ranks')),
     ready = redis.call('ZCARD', key('ready')) + redis.call('ZCOUNT', key('due'), '-inf', now),
     next_wait = next_time() < math.huge and math.max(next_time() - now, 0) or -1,
     resting = redis.call('ZCARD', key('resting')), parked = redis.call('ZCARD', key('parked')),

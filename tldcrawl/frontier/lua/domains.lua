@@ -3,7 +3,8 @@
 -- THE INVARIANT: a domain has at most one request under way, and the next starts no sooner than the delay after
 -- the last one ended. It holds because a request is sent only under a lease; a domain has one `lease` field;
 -- steps.lease fills it only when it is empty and `due_time` has passed; and whatever empties it first moves
--- `ended` to a time when the request was surely over.
+-- `ended` to a time when the request was surely over. A worker that cannot renew a lease hangs up before it lapses.
+-- Where Redis may have lost leases, `quiet_since` stands in for every domain's `ended`: see workers.lua.
 --
 -- A domain with work and no lease is in `due` (by time) or `ready` (by rank). Steps change domains in Lua tables,
 -- and save_domains writes them back and files them in the right sets.
@@ -46,7 +47,7 @@ end
 -- A domain that is wholly blocked is sent nothing, so its queue may be set aside at once.
 local function due_time(domain)
   if is_blocked(domain, domain.name) then return 0 end
-  return math.max(domain.ended + delay_of(domain), domain.rest_until)
+  return math.max(math.max(domain.ended, crawl_number('quiet_since')) + delay_of(domain), domain.rest_until)
 end
 
 local function queue_key(domain, level) return key('queue', domain.name, level) end
@@ -70,7 +71,7 @@ local function forget_level_if_empty(domain, level)
   end
 end
 
-local function level_of(entry) return is_robots(entry) and URGENT or string.byte(entry, PRIORITY) end
+local function level_of(entry) return is_site_rules(entry) and URGENT or string.byte(entry, PRIORITY) end
 
 local function push_all(domain, level, entries, at_front)
   redis.call(at_front and 'LPUSH' or 'RPUSH', queue_key(domain, level), unpack(entries))
@@ -132,7 +133,7 @@ local function file_by_turn(domain)
   if rank then redis.call('ZADD', key('ranks'), rank, name) else redis.call('ZREM', key('ranks'), name) end
   redis.call('ZREM', key('ready'), name)
   if rank and domain.lease == '' then
-    redis.call('ZADD', key('due'), math.max(due_time(domain), domain.ended > 0 and 0 or now), name)
+    redis.call('ZADD', key('due'), math.max(due_time(domain), domain.ended > 0 and 0 or crawl_number('clock')), name)
   else
     redis.call('ZREM', key('due'), name)
   end
@@ -190,4 +191,7 @@ local function add_entries(additions)
   return added
 end
 
-steps.add = add_entries
+function steps.add(additions)
+  upgrade()
+  return add_entries(additions)
+end

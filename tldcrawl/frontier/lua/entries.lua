@@ -1,7 +1,8 @@
 -- A queue entry, as entries.py packs it. These are the positions of its bytes.
 
-local KIND, PRIORITY, ATTEMPTS, BARREN_RUN, SHAPE, PARENT_SHAPE, DEPTH, NOTE_LENGTH = 1, 2, 3, 4, 6, 8, 10, 12
-local ROBOTS, SITEMAP = 0, 3
+local KIND, PRIORITY, ATTEMPTS, BARREN_RUN, TEMPLATE, PARENT_TEMPLATE, DEPTH, NOTE_LENGTH = 1, 2, 3, 4, 6, 8, 10, 12
+local ROBOTS, PAGE, SITEMAP, TDMREP = 0, 1, 3, 4
+local BARE, SAMPLE = 64, 128 -- flags in the byte of the kind
 local URGENT = 64 -- above every strategy's priorities
 local MAX_ATTEMPTS = 5
 
@@ -9,9 +10,15 @@ local function with_byte(entry, position, value)
   return string.sub(entry, 1, position - 1) .. string.char(value) .. string.sub(entry, position + 1)
 end
 
-local function is_robots(entry) return string.byte(entry, KIND) == ROBOTS end
+local function kind_of(entry) return string.byte(entry, KIND) % BARE end
 
-local function shape_at(entry, position) return string.sub(entry, position, position + 1) end
+local function is_site_rules(entry) return kind_of(entry) == ROBOTS or kind_of(entry) == TDMREP end
+
+local function has_flag(entry, flag) return bit.band(string.byte(entry, KIND), flag) ~= 0 end
+
+local function toggled(entry, flag) return with_byte(entry, KIND, bit.bxor(string.byte(entry, KIND), flag)) end
+
+local function two_bytes_at(entry, position) return string.sub(entry, position, position + 1) end
 
 -- The origin and the host of an entry's URL.
 local function origin_of(domain, entry)
@@ -20,14 +27,14 @@ local function origin_of(domain, entry)
   return (scheme == 's' and 'https://' or 'http://') .. before .. domain .. after, before .. domain
 end
 
--- The origin whose rules a robots.txt entry asks for. After a redirect it is not the URL's own.
+-- The origin whose rules an entry for robots.txt or tdmrep.json asks for. After a redirect it is not the URL's own.
 local function owner_of(entry) return string.match(entry, '\t([^\t]*)$') end
 
 -- The sitemaps that a robots.txt names inherit the priority and the depth of the entry that needed it.
-local function robots_entry(domain, origin, priority, depth)
+local function rules_entry(kind, domain, origin, priority, depth)
   local scheme, authority = string.match(origin, '^http(s?)://(.*)')
   local first, last = string.find(authority, domain, 1, true)
-  return string.char(ROBOTS, priority) .. string.rep('\0', DEPTH - ATTEMPTS) .. depth .. '\0'
+  return string.char(kind, priority) .. string.rep('\0', DEPTH - ATTEMPTS) .. depth .. '\0'
     .. (scheme == 's' and 's' or 'h') .. string.sub(authority, 1, first - 1) .. ' ' .. string.sub(authority, last + 1)
-    .. '/robots.txt\t' .. origin
+    .. (kind == ROBOTS and '/robots.txt\t' or '/.well-known/tdmrep.json\t') .. origin
 end

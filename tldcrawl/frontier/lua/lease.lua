@@ -4,24 +4,31 @@ local STEPS_A_CALL, STEPS_A_DOMAIN = 600, 100 -- bound the time for which one ca
 local LONGEST_WAIT = 3600 * 1000 -- a site that asks for a longer rest does not keep the crawl from ending
 local MAX_EXPLORE_CREDIT = 3
 
--- Looks at a domain's best entry. Gives the entry to fetch and its site's rules, or files it elsewhere.
+local function is_stale(domain, read) return now - (tonumber(read) or 0) >= ROBOTS_LIFE + 2 * delay_of(domain) end
+
+-- Looks at a domain's best entry. Gives the entry to fetch and its site's fields, or files it elsewhere.
 local function consider_next(domain)
   local entry = pop(domain)
   if entry == TOMBSTONE then return end
   local origin, host = origin_of(domain.name, entry)
   if is_blocked(domain, host) then return set_aside('blocked', domain.name, entry) end
-  local site = redis.call('HMGET', site_key(origin), 'gate', 'read', 'rules')
-  local gate, read, rules = site[1], tonumber(site[2]) or 0, site[3]
-  if is_robots(entry) then return entry, rules end
+  local gate, read, tdmrep_read, reason, robots, tdmrep = unpack(redis.call('HMGET', site_key(origin),
+    'gate', 'read', 'tdmrep_read', 'reason', 'rules', 'tdmrep'))
+  local site = {robots or '', tdmrep or '', ''}
+  if is_site_rules(entry) then return entry, site end
   if domain.dropped == 1 then return set_aside('dropped', domain.name, entry) end
+  -- A seed that was given without a scheme goes to a worker, which sends nothing and guesses another address for it.
+  if gate == 'parked' and not read and has_flag(entry, BARE) then return entry, {'', '', reason or 'parked'} end
   if gate then return set_aside(gate == 'parked' and 'parked' or 'waiting', origin, entry) end
   local verdict = judge_entry(domain, entry)
   if verdict == 'shelve' then return set_aside('barren', domain.name, entry) end
   if verdict == 'later' then return push(domain, with_byte(entry, PRIORITY, 0)) end
-  if now - read < ROBOTS_LIFE + delay_of(domain) then return entry, rules end
-  push(domain, entry, true)
+  local needed = is_stale(domain, read) and ROBOTS or (kind_of(entry) == PAGE and is_stale(domain, tdmrep_read) and TDMREP)
+  if not needed then return entry, site end
+  push(domain, verdict == 'sample' and toggled(entry, SAMPLE) or entry, true)
   count('queued', 1)
-  return ask_for_robots(domain, origin, string.byte(entry, PRIORITY), shape_at(entry, DEPTH)), rules
+  redis.call('HSET', site_key(origin), 'gate', 'asking', 'domain', domain.name)
+  return rules_entry(needed, domain.name, origin, string.byte(entry, PRIORITY), two_bytes_at(entry, DEPTH)), site
 end
 
 local function next_entry(domain)
@@ -29,8 +36,8 @@ local function next_entry(domain)
   for _ = 1, STEPS_A_DOMAIN do
     if not top_level(domain) then break end
     spent = spent + 1
-    local entry, rules = consider_next(domain)
-    if entry then return spent + #(rules or '') / 2000, entry, rules end
+    local entry, site = consider_next(domain)
+    if entry then return spent + (#site[1] + #site[2]) / 2000, entry, site end
   end
   return spent + 1
 end
@@ -65,9 +72,9 @@ local function next_time() return math.min(earliest(key('due')), earliest(key('r
 
 local function horizon() return now + LONGEST_WAIT + 16 * crawl_number('delay') end
 
-local function is_finished()
+local function is_drained()
   return next_time() > horizon() and earliest(key('parked')) > AT_ONCE and leases_out() == 0
-    and redis.call('EXISTS', key('ready'), key('hungry'), key('spilling'), key('start_urls')) == 0
+    and redis.call('EXISTS', key('ready'), key('hungry'), key('spilling'), key('start_urls'), key('deferring')) == 0
 end
 
 -- Whether domains below the floor must earn their requests: only while something better can soon be fetched.
@@ -89,14 +96,14 @@ local function hand_out(call)
     local explores = rationing and math.ceil(score / RANK_UNIT) < call.floor
     if explores and credit < 1 then break end
     redis.call('ZREM', key('ready'), name)
-    local domain, spent, entry, rules = load_domain(name), 1, nil, nil
+    local domain, spent, entry, site = load_domain(name), 1, nil, nil
     domain.needs_filing = true
-    if due_time(domain) <= now then spent, entry, rules = next_entry(domain) end
+    if due_time(domain) <= now then spent, entry, site = next_entry(domain) end
     budget = budget - spent
     if entry then
       domain.lease, domain.entry = call.worker .. ' ' .. call.serial, entry
       redis.call('HSET', leases_key(call.worker), name, call.serial)
-      leases[#leases + 1] = {name, entry, rules}
+      leases[#leases + 1] = {name, entry, unpack(site)}
       if rationing then credit = explores and credit - 1 or math.min(credit + call.earning, MAX_EXPLORE_CREDIT) end
     end
   end
@@ -104,17 +111,18 @@ local function hand_out(call)
   return leases, budget <= 0
 end
 
--- Gives the leases, how long it is until there may be more, and whether the crawl is finished.
+-- Gives the leases, how long it is until there may be more, and whether nothing is left to fetch.
 function steps.lease(call)
   local leases, has_more, wait = {}, false, crawl_number('hold_until') - now
   local is_member = redis.call('ZSCORE', key('workers'), call.worker)
-  if crawl.paused == '1' or not is_member then
+  if crawl.paused == '1' or not is_member or redis.call('EXISTS', key('absent')) == 1 then
     wait = call.longest_wait
   elseif wait <= 0 then
+    local has_orphans = queue_orphaned_links()
     wake_due()
     leases, has_more = hand_out(call)
     save_domains()
-    wait = has_more and 0 or next_time() - now
+    wait = (has_more or has_orphans) and 0 or next_time() - now
   end
-  return {leases, math.max(0, math.min(wait, call.longest_wait)), #leases == 0 and is_finished()}
+  return {leases, math.max(0, math.min(wait, call.longest_wait)), #leases == 0 and is_drained()}
 end

@@ -1,5 +1,5 @@
 -- The files of this folder are joined into one script, in the order that connection.py gives, after a line
--- that sets RUN_ID. A call names a step and passes one MessagePack value. Times are milliseconds of Redis's clock.
+-- that sets RUN_ID and VERSION. A call names a step and passes one MessagePack value. Times are in milliseconds.
 
 local steps = {}
 
@@ -14,9 +14,6 @@ local function read_hash(name)
   return fields
 end
 
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
-
 local crawl = read_hash(key('crawl'))
 
 local function set_crawl(field, value)
@@ -25,6 +22,11 @@ local function set_crawl(field, value)
 end
 
 local function crawl_number(field) return tonumber(crawl[field]) or 0 end
+
+-- Version 1 lacks some fields and flags, so it is read as it is. An older release must not meet the new ones.
+local function upgrade()
+  if crawl_number('version') < VERSION then set_crawl('version', VERSION) end
+end
 
 local count_changes = {}
 

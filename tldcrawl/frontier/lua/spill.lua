@@ -47,6 +47,16 @@ function steps.hungry(most)
   return wanted
 end
 
+-- For a file that is gone. The audit at the end of the crawl queues its URLs again.
+function steps.lose_spill(call)
+  redis.call('LREM', key('spills', call.domain), -1, call.file)
+  if redis.call('EXISTS', key('spills', call.domain)) == 1 then return end
+  local domain = load_domain(call.domain)
+  count('on disk', -domain.spilled)
+  count('queued', -domain.spilled)
+  domain.spilled = 0
+end
+
 -- The entries come last first, as spill_begin took them.
 function steps.refill(call)
   if redis.call('LREM', key('spills', call.domain), -1, call.file) == 0 then return false end
@@ -54,5 +64,6 @@ function steps.refill(call)
   for i = #call.entries, 1, -1 do push(domain, call.entries[i]) end
   domain.spilled = domain.spilled - #call.entries
   count('on disk', -#call.entries)
+  steps.lose_spill(call) -- settles the count of any that were lost before
   return true
 end

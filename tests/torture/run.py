@@ -1,0 +1,183 @@
+"""One seeded torture run: a crawl with DNS and TLS and no proxy, through faults drawn at random that may overlap.
+
+    python -m tests.torture.run SEED [--faults N] [--without-fsync]
+
+It exits 0 if every page is stored, no gap is short, no two requests to a domain overlap, and `verify` passes.
+"""
+
+import argparse
+import heapq
+import random
+import signal
+import sys
+import time
+from itertools import count
+
+from tests.crawl.nameserver import FAILS, HANGS
+from tests.torture.internet import ADDRESSES, Internet
+from tests.torture.machine import Machine, enter
+from tldcrawl import urls
+from tldcrawl.archive.folder import read_documents
+from tldcrawl.archive.lookup import read_capture
+from tldcrawl.errors import UserError
+
+DELAY_SECONDS = 0.4
+SETTINGS = {
+    "DOWNLOAD_DELAY": DELAY_SECONDS,
+    "ALLOW_PRIVATE_ADDRESSES": True,
+    "ADDRESS_RATE": 200,
+    "CONTACT": "test@example.org",
+    "LEASE_SECONDS": 4,
+    "PROBE_SECONDS": 2,
+    "DNS_TIMEOUT": 1.5,
+    "DOWNLOAD_TIMEOUT": 6,
+    "MIN_FREE_DISK_BYTES": 0,
+    "WARC_ROTATE_BYTES": 60_000,
+}
+WITHOUT_FSYNC = """
+from scrapy.cmdline import execute
+from tldcrawl.archive import writer
+writer._File._fsync = lambda *_: None
+execute()
+"""
+
+
+# Each fault is a generator. It yields for how many seconds it lasts, and then undoes what it did.
+def killed_worker(machine, web, chance):
+    machine.signal_worker(chance.randrange(2), signal.SIGKILL)
+    yield 0
+
+
+def frozen_worker(machine, web, chance):
+    worker = chance.choice(machine.workers)
+    worker.send_signal(signal.SIGSTOP)
+    yield chance.uniform(1, 7)
+    worker.send_signal(signal.SIGCONT)
+
+
+def killed_redis(machine, web, chance):
+    machine.kill_redis()
+    yield 0
+
+
+def rolled_back_redis(machine, web, chance):
+    sizes = machine.redis_log_sizes()
+    yield chance.uniform(0.5, 3)
+    machine.kill_redis(back_to=sizes)
+
+
+def partition(machine, web, chance):
+    relay = chance.choice(machine.relays)
+    relay.is_whole.clear()
+    yield chance.uniform(1, 8)
+    relay.is_whole.set()
+
+
+def clock_step(machine, web, chance):
+    machine.step_clock(chance.choice([0.3, 2, 10, 7200, -1, -30, -7200]))
+    yield 0
+
+
+def full_disk(machine, web, chance):
+    machine.fill_disk()
+    yield chance.uniform(1, 5)
+    machine.free_disk()
+
+
+def dns_failure(machine, web, chance):
+    web.dns_fault = chance.choice([FAILS, HANGS])
+    yield chance.uniform(2, 9)
+    web.dns_fault = None
+
+
+def dead_address(machine, web, chance):
+    address = chance.choice(ADDRESSES)
+    web.set_address(address, is_alive=True)  # another such fault may have it down
+    web.set_address(address, is_alive=False)
+    yield chance.uniform(2, 8)
+    web.set_address(address, is_alive=True)
+
+
+def challenge(machine, web, chance):
+    domain = urls.domain(chance.choice(web.roots))
+    web.challenges[domain] = chance.choice([200, 403, 503])
+    yield chance.uniform(2, 10)
+    web.challenges.pop(domain, None)
+
+
+def power_cut(machine, web, chance):
+    machine.cut_power()
+    yield 0
+
+
+FAULTS = [killed_worker, frozen_worker, killed_redis, rolled_back_redis, partition, clock_step, full_disk]
+FAULTS += [dns_failure, dead_address, challenge, power_cut]
+
+
+def wait(machine, is_done, seconds):
+    """Meanwhile, whatever dies is started again."""
+    deadline = time.monotonic() + seconds
+    while not is_done() and time.monotonic() < deadline:
+        machine.start()
+        time.sleep(0.05)
+    return is_done()
+
+
+def torture(machine, web, chance, faults):
+    """A fault begins when the crawl has sent a few more requests, or sooner, so that some come together."""
+    ending, order = [], count()
+
+    def end_those_due():
+        while ending and ending[0][0] <= time.monotonic():
+            fault = heapq.heappop(ending)[2]
+            machine.note(f"{fault.__name__} ends")
+            next(fault, None)
+
+    for make in faults:
+        goal = len(web.log) + chance.choice([0, 5, 15, 25])
+        wait(machine, lambda goal=goal: end_those_due() or len(web.log) >= goal or machine.has_finished(), 20)
+        machine.note(f"{make.__name__} begins")
+        fault = make(machine, web, chance)
+        heapq.heappush(ending, (next(fault) + time.monotonic(), next(order), fault))
+    wait(machine, lambda: end_those_due() or not ending, 60)
+
+
+def is_stored(machine, document):
+    try:
+        return "challenge" not in document.flags and read_capture(machine.out, document.warc).status == 200
+    except UserError:
+        return False
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("seed", type=int)
+    parser.add_argument("--faults", type=int, default=22, help="each kind comes once before any comes again")
+    parser.add_argument("--without-fsync", action="store_true", help="break the crawl's writer, and only cut the power")
+    options = parser.parse_args()
+    enter()
+    chance = random.Random(options.seed)
+    command = [sys.executable, *(["-c", WITHOUT_FSYNC] if options.without_fsync else ["-m", "scrapy"]), "crawl", "tld"]
+    command += ["-a", "tld=fo", "-a", "seeds=http://www.site0.fo/,https://www.site1.fo/,http://www.site2.fo/"]
+    command += [word for name, value in SETTINGS.items() for word in ("-s", f"{name}={value}")]
+    machine = Machine(command, workers=2, is_shared=options.seed % 3 > 0, chance=chance)
+    web = Internet(chance, sites=10, pages_a_site=8 + 2 * options.faults)
+    faults = [fault for _ in range(options.faults) for fault in chance.sample(FAULTS, len(FAULTS))][: options.faults]
+
+    wait(machine, lambda: len(web.log) > 40, 120)
+    torture(machine, web, chance, [power_cut] * options.faults if options.without_fsync else faults)
+    machine.start(even_if_finished=True)
+    failures = [] if wait(machine, machine.has_finished, 180) else ["the crawl did not end"]
+
+    stored = {document.url for document in read_documents(machine.out, True) if is_stored(machine, document)}
+    failures += [f"{url} is not stored" for url in sorted(web.pages - stored)]
+    failures += web.short_gaps(DELAY_SECONDS)
+    failures += ["verify failed"] * bool(machine.tldcrawl("verify", machine.out))
+    failures += ["a traceback was shown"] * ("Traceback" in machine.output)
+    print(*failures[:20], f"seed {options.seed}: {len(stored)} of {len(web.pages)} pages", sep="\n", end=", ")
+    print(f"{len(web.log)} requests, {len(failures)} failures; see {machine.folder / 'log'}")
+    return int(bool(failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,197 @@
+"""The audit that a crawl must pass before it is finished: no URL that it has heard of has gone missing.
+
+Each seed, and each link, redirect or sitemap entry that may be followed, must be answered or refused in the fetch log,
+or be in the frontier, queued or set aside. DuckDB joins them by 64-bit hashes and spills to disk, so memory is bounded.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+
+import pyarrow as pa
+
+from tldcrawl.archive.folder import DECLINED, all_files, parse_row, part_lines, read_seeds
+from tldcrawl.archive.log import read_fetches
+from tldcrawl.archive.lookup import read_capture
+from tldcrawl.crawl.config.attach import folder_id
+from tldcrawl.crawl.config.options import Options
+from tldcrawl.crawl.config.scope import Scope
+from tldcrawl.engine.database import Database, open_database
+from tldcrawl.errors import UserError
+from tldcrawl.frontier.control import Control, Snapshot
+from tldcrawl.frontier.entries import KINDS, MAX_DEPTH, Entry, Kind
+from tldcrawl.frontier.queue import Addition, batches
+from tldcrawl.graph.rows import pair_batches, streamed
+from tldcrawl.http.codings import decoded_body
+from tldcrawl.http.robots import MAX_ROBOTS_BYTES, Robots, sitemap_urls
+from tldcrawl.ordering.strategy import MAX_PRIORITY
+from tldcrawl.progress import Progress
+from tldcrawl.records import ROBOTS, SITE_RULES, Capture, Fetch, Refusal
+from tldcrawl.text.page import PageOptions
+from tldcrawl.text.steps import MENU_LINKS, extract, is_challenge
+
+SCRATCH = ".audit"
+_MEMORY_BYTES = 400_000_000
+_BATCH_ROWS = 50_000
+_SETTLED_SECONDS = 60  # in a running crawl, a newer page may not have been acknowledged yet
+_REFUSALS = frozenset(Refusal)
+_LINK, _SEED, _BARE_SEED = range(3)
+# With a source, `depth` is what the edge adds to the source's. A `kind` of 0 is the source's own, as for a redirect.
+_EDGES = pa.schema(
+    [("source", pa.string()), ("target", pa.string()), ("kind", pa.int8()), ("depth", pa.int32()), ("role", pa.int8())]
+)
+_Edge = tuple[str | None, str, int, int, int]
+_UNSETTLED = """
+    SELECT target, max(if(edges.kind > 0, edges.kind, sources.kind)),
+        min(edges.depth + coalesce(sources.depth, 0)), max(role)
+    FROM edges
+    ANTI JOIN settled ON hash(target) = settled.key
+    ANTI JOIN unfollowed ON hash(source, target) = unfollowed.key
+    LEFT JOIN sources ON hash(source) = sources.key
+    WHERE source IS NULL OR sources.key IS NOT NULL
+    GROUP BY target
+"""
+
+
+@dataclass
+class Audit:
+    """Of the folders of one crawl against its frontier."""
+
+    folders: Sequence[Path]
+    control: Control
+    scope: Scope
+    options: Options
+    is_rebuilding: bool = False  # the frontier holds nothing but the URLs that are done with
+    left: Counter[str] = field(default_factory=Counter)  # the distinct URLs that the rules of scope leave out
+    _answers: int = 0
+
+    def missing(self) -> Iterator[Addition]:
+        """What has to be queued. Its scratch files are in the first folder."""
+        before = self.control.snapshot()
+        is_running = bool(before.workers) and not before.is_drained
+        (scratch := self.folders[0] / SCRATCH).mkdir(exist_ok=True)
+        with open_database(_MEMORY_BYTES, scratch) as database:
+            self._load(database, before, is_running)
+            with streamed(database, "edges", self._edges(), _EDGES):
+                database.execute(f"CREATE TABLE unsettled AS {_UNSETTLED}")
+            # With a part of the log elsewhere, or with URLs on the move, that the frontier has seen a URL must do.
+            has_whole_log = before.audits.keys() <= set(map(folder_id, self.folders)) or self._answers >= before.fetched
+            is_exact = has_whole_log and not is_running and self.control.snapshot().epoch == before.epoch
+            found = database.execute("FROM unsettled")
+            while rows := found.fetchmany(_BATCH_ROWS):
+                entries = [entry for row in rows if (entry := self._wanted(*row))]
+                for entry, is_seen in zip(entries, self.control.have_seen(entry.url for entry in entries), strict=True):
+                    if not is_seen or (is_exact and not self.is_rebuilding):
+                        yield Addition(entry, even_if_seen=is_seen)
+
+    def _load(self, database: Database, before: Snapshot, is_running: bool) -> None:
+        """The frontier is read before the log, since a URL leaves the one only after it has entered the other."""
+        held = () if is_running or self.is_rebuilding else self.control.urls_held(self.folders)
+        _fill(database, "held", "key UBIGINT", "hash(c0)", ((url,) for url in held))
+        latest = time.time() - _SETTLED_SECONDS if is_running else float("inf")
+        # Version 1 did not record which links a strategy declined, so its pages' links cannot be judged if any were.
+        least_version = 2 if before.counts.get(f"unfollowed:{Refusal.STRATEGY}") else 1
+
+        def done() -> Iterator[tuple[str, int, int, bool]]:
+            for folder, fetch in self._log("Log lines read"):
+                is_answer = fetch.is_answer and not was_challenge(folder, fetch)
+                self._answers += fetch.is_answer and fetch.kind not in SITE_RULES
+                if is_answer or fetch.reason in _REFUSALS:
+                    is_source = is_answer and fetch.ended < latest and fetch.version >= least_version
+                    yield fetch.url, KINDS.get(fetch.kind, Kind.PAGE), fetch.depth, is_source
+
+        columns = "key UBIGINT, kind TINYINT, depth INTEGER, is_source BOOLEAN"
+        _fill(database, "done", columns, "hash(c0), c1, c2, c3", done())
+        notes = (parse_row(line, 4) for folder in self.folders for line in part_lines(folder, "link-notes", True))
+        barred = ((source, target) for source, target, _, note in notes if note in ("nofollow", DECLINED))
+        _fill(database, "unfollowed", "key UBIGINT", "hash(c0, c1)", barred)
+        # A URL that was fetched as a site's rules is not thereby fetched as a page.
+        database.execute(f"""
+            CREATE VIEW settled AS
+                SELECT key FROM done WHERE kind NOT IN ({Kind.ROBOTS}, {Kind.TDMREP}) UNION ALL FROM held;
+            CREATE TABLE sources AS SELECT key, max(kind) AS kind, min(depth) AS depth
+                FROM done ANTI JOIN held USING (key) WHERE is_source GROUP BY key
+        """)
+
+    def _log(self, label: str) -> Iterator[tuple[Path, Fetch]]:
+        progress = Progress(label)
+        for folder in self.folders:
+            for fetch in read_fetches(folder):
+                progress.advance()
+                yield folder, fetch
+
+    def _edges(self) -> Iterator[pa.RecordBatch]:
+        progress = Progress("Links audited")
+        for part, constants in (("links", (Kind.PAGE, 1, _LINK)), ("redirects", (0, 0, _LINK))):
+            paths = [path for folder in self.folders for path in all_files(folder, part)]
+            for pairs in pair_batches(paths, Counter(), progress):
+                more = (
+                    pa.repeat(pa.scalar(int(n), kind), len(pairs))
+                    for n, kind in zip(constants, _EDGES.types[2:], strict=True)
+                )
+                yield pa.record_batch([*pairs.columns, *more], schema=_EDGES)
+        for rows in batches(chain(*map(_noted_edges, self.folders), self._logged_edges()), _BATCH_ROWS):
+            yield pa.record_batch(list(map(list, zip(*rows, strict=True))), schema=_EDGES)
+
+    def _logged_edges(self) -> Iterator[_Edge]:
+        """What was tried in vain, and what sitemaps, feeds and robots.txt list. The latter is only in the WARCs."""
+        options = PageOptions(max_sitemap_bytes=self.options.max_sitemap_bytes)
+        for folder, fetch in self._log("Log lines searched for sitemaps and feeds"):
+            if fetch.kind not in SITE_RULES and (not fetch.is_answer or fetch.version == 1):
+                yield None, fetch.url, KINDS.get(fetch.kind, Kind.PAGE), fetch.depth, _LINK if fetch.depth else _SEED
+            is_list = fetch.is_answer and fetch.status == 200 and not fetch.document and not fetch.links
+            if not is_list or not (capture := stored_capture(folder, fetch)):
+                continue
+            if fetch.kind == ROBOTS:
+                sitemaps = sitemap_urls(Robots(decoded_body(capture, MAX_ROBOTS_BYTES)[0]), fetch.url)
+                yield from ((fetch.url, url, Kind.SITEMAP, 0, _LINK) for url in sitemaps)
+            else:
+                links = (link for link in extract(capture, options).links if link.follow)
+                yield from ((fetch.url, link.target, KINDS[link.kind], 1, _LINK) for link in links)
+
+    def _wanted(self, url: str, kind: int, depth: int, role: int) -> Entry | None:
+        wanted = Kind.PAGE if Kind(kind).is_site_rules else Kind(kind)
+        reason = self.scope.refusal(url, wanted) if role == _LINK else self.scope.seed_refusal(url)
+        if reason := reason or Refusal.TOO_DEEP * (depth > (self.options.depth_limit or MAX_DEPTH)):
+            self.left[reason] += 1
+            return None
+        return Entry(url, wanted, MAX_PRIORITY if role else MAX_PRIORITY // 2, depth, is_bare=role == _BARE_SEED)
+
+
+def stored_capture(folder: Path, fetch: Fetch) -> Capture | None:
+    """None if the record is missing, which `verify` reports."""
+    with suppress(UserError):
+        if fetch.warc:
+            return replace(read_capture(folder, fetch.warc), kind=fetch.kind)
+    return None
+
+
+def was_challenge(folder: Path, fetch: Fetch) -> bool:
+    """Whether a line of version 1 took a firewall's challenge for the URL's answer."""
+    is_possible = fetch.status in (202, 401, 403, 405) or (fetch.document and not fetch.new_characters)
+    if fetch.version > 1 or not is_possible or fetch.links >= MENU_LINKS:
+        return False
+    return (capture := stored_capture(folder, fetch)) is not None and is_challenge(capture)
+
+
+def _noted_edges(folder: Path) -> Iterator[_Edge]:
+    """The seeds, and the links that lead to feeds and sitemaps."""
+    for url, is_bare in read_seeds(folder):
+        yield None, url, Kind.PAGE, 0, _BARE_SEED if is_bare else _SEED
+    for line in part_lines(folder, "link-notes", include_open=True, containing=b"\tfollow"):
+        source, target, kind, _ = parse_row(line, 4)
+        yield source, target, KINDS.get(kind, Kind.PAGE), 1, _LINK
+
+
+def _fill(database: Database, table: str, columns: str, values: str, rows: Iterable[tuple[object, ...]]) -> None:
+    """Makes a table. In `values`, the fields of a row are called c0, c1 and so on."""
+    database.execute(f"CREATE TABLE {table} ({columns})")
+    for some in batches(rows, _BATCH_ROWS):
+        database.register("some", pa.table({f"c{n}": list(column) for n, column in enumerate(zip(*some, strict=True))}))
+        database.execute(f'INSERT INTO {table} SELECT {values} FROM "some"')

@@ -1,0 +1,134 @@
+"""Making a lost frontier anew from the crawl folder, so that the crawl goes on without fetching its pages again."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tldcrawl import urls
+from tldcrawl.archive.folder import all_files, read_documents
+from tldcrawl.archive.log import read_fetches
+from tldcrawl.archive.manifest import Manifest, read_manifest, require_crawl_folder, write_manifest
+from tldcrawl.archive.repair import repair
+from tldcrawl.crawl.audit import Audit, stored_capture, was_challenge
+from tldcrawl.crawl.config.attach import folder_id, shared_redis_url
+from tldcrawl.crawl.config.options import Options
+from tldcrawl.crawl.config.steering_file import restore_steering
+from tldcrawl.crawl.operate.status import counts_of
+from tldcrawl.crawl.operate.steering import Change, scope_of, what_it_needs
+from tldcrawl.durable import exclusive
+from tldcrawl.errors import UserError
+from tldcrawl.frontier.connection import Connection, FrontierLostError
+from tldcrawl.frontier.control import Control
+from tldcrawl.frontier.queue import add
+from tldcrawl.frontier.restore import DomainHistory, finish_restoring, restore_domains, restore_seen, restore_text
+from tldcrawl.http.codings import decoded_body
+from tldcrawl.http.responses import retry_after_seconds
+from tldcrawl.http.robots import MAX_ROBOTS_BYTES, Robots
+from tldcrawl.progress import Progress, counted
+from tldcrawl.records import ROBOTS, SITE_RULES, Fetch, Refusal
+from tldcrawl.text.novelty import text_hashes
+
+_HAD_THEIR_TURN = (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE)
+
+
+def rebuild(folders: Sequence[Path]) -> Change:
+    """`folders` are all that the crawl's workers wrote to. If it is interrupted, it is safe to run again."""
+    manifest, home = _manifest(folders), folders[0]
+    options = Options.parse(manifest.settings)
+    with exclusive(home / ".crawl.lock"), _connect(home, manifest) as connection:
+        control, counts = Control(connection), Counter[str]()
+        domains: defaultdict[str, DomainHistory] = defaultdict(DomainHistory)
+        for folder in folders:
+            repair(folder)
+            restore_steering(folder, control, with_hosts=True)
+            restore_seen(connection, _done_urls(folder, options, counts, domains))
+            restore_text(connection, _text_hashes(folder, counts))
+        restore_domains(connection, domains)
+        add(
+            connection,
+            Audit(folders, control, scope_of(home, manifest, control), options, is_rebuilding=True).missing(),
+        )
+        finish_restoring(connection, counts, [folder_id(folder) for folder in folders], options.download_delay)
+        write_manifest(home, replace(manifest, redis_url=shared_redis_url(manifest)))
+        queued = control.snapshot().queued
+        lines = [f"Rebuilt the frontier: {counted(counts['fetched'], 'URL')} fetched, and {queued:,} queued."]
+        if not any(all_files(folder, "seeds") for folder in folders):
+            lines.append(
+                "The folder has no list of its seeds. Give them again when you go on, if some were not reached."
+            )
+        return Change(queued, [*lines, *what_it_needs(home, manifest, control)])
+
+
+def _manifest(folders: Sequence[Path]) -> Manifest:
+    manifests = []
+    for folder in folders:
+        require_crawl_folder(folder)
+        if not (manifest := read_manifest(folder)) or not manifest.settings:
+            raise UserError(f"{folder} was not written by a crawl, so it has no frontier. Name a crawl's own folder.")
+        manifests.append(manifest)
+        if manifest.id != manifests[0].id:
+            raise UserError(f"{folder} and {folders[0]} hold different crawls. Name the folders of one.")
+    return manifests[0]
+
+
+def _connect(folder: Path, manifest: Manifest) -> Connection:
+    """To a Redis that holds nothing, or an unfinished rebuild of this crawl."""
+    try:
+        connection = Connection(folder, shared_redis_url(manifest))
+    except FrontierLostError:
+        (folder / "frontier").rename(folder / f"frontier-damaged-{os.urandom(3).hex()}")
+        connection = Connection(folder)
+    try:
+        connection.memory()  # refuses a server that would evict
+        held = connection.open_crawl(manifest.id, manifest.scope, create=True, is_rebuilding=True)
+        if not held or held[0] != manifest.id:
+            raise UserError(f"{connection.place} holds another crawl. Set REDIS_URL to an empty database.")
+        if not connection.is_rebuilding:
+            raise UserError(
+                f"{connection.place} still holds this crawl's frontier. "
+                "To queue whatever it lacks, run `tldcrawl verify --repair` on the folder."
+            )
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _done_urls(
+    folder: Path, options: Options, counts: Counter[str], domains: dict[str, DomainHistory]
+) -> Iterator[str]:
+    """The URLs that need no other request. On the way, it counts the log and notes what each domain asked for."""
+    progress = Progress("Log lines read")
+    for fetch in read_fetches(folder):
+        progress.advance()
+        counts.update(counts_of(fetch))
+        if fetch.warc:
+            _note_response(folder, fetch, options, domains[urls.domain(fetch.url)])
+        is_done = fetch.reason in _HAD_THEIR_TURN or (fetch.is_answer and not was_challenge(folder, fetch))
+        if is_done and fetch.kind not in SITE_RULES:
+            yield fetch.url
+
+
+def _note_response(folder: Path, fetch: Fetch, options: Options, domain: DomainHistory) -> None:
+    domain.pages += bool(fetch.document)
+    domain.size_bytes += fetch.size_bytes
+    domain.new_words += fetch.new_words
+    if fetch.status in (429, 503) and (capture := stored_capture(folder, fetch)):
+        domain.rest_seconds = max(domain.rest_seconds, fetch.ended + retry_after_seconds(capture) - time.time())
+    elif fetch.kind == ROBOTS and fetch.status == 200 and (capture := stored_capture(folder, fetch)):
+        robots = Robots(decoded_body(capture, MAX_ROBOTS_BYTES)[0], options.robots_agents)
+        domain.rest_seconds = max(domain.rest_seconds, robots.crawl_delay_seconds)  # until robots.txt is read again
+
+
+def _text_hashes(folder: Path, counts: Counter[str]) -> Iterator[int]:
+    progress = Progress("Documents read")
+    for document in read_documents(folder, include_open=True):
+        progress.advance()
+        counts.update(f"flag:{flag}" for flag in document.flags)
+        if (hashes := text_hashes(document)).whole is not None:
+            yield from (hashes.whole, *hashes.paragraphs)

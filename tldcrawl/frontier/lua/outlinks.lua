@@ -1,0 +1,37 @@
+-- Links whose strategy is slow to score them. Their pages are acknowledged meanwhile, so the links wait here, in
+-- parts, with a middle priority. If their worker dies they are queued as they are.
+
+function steps.defer_links(call)
+  redis.call('HSET', key('deferred', call.worker), call.part, cmsgpack.pack(call.additions))
+  redis.call('SADD', key('deferring'), call.worker)
+end
+
+local function drop_deferred(worker, part)
+  redis.call('HDEL', key('deferred', worker), part)
+  if redis.call('EXISTS', key('deferred', worker)) == 0 then redis.call('SREM', key('deferring'), worker) end
+end
+
+local function apply_verdict(domain, verdict)
+  domain.bonus = verdict.bonus or domain.bonus
+  if verdict.drop then domain.dropped = 1 end
+  for name, amount in pairs(verdict.counts) do count(name, amount) end
+end
+
+-- The scored links have been added.
+function steps.settle_links(call)
+  for _, verdict in ipairs(call.verdicts) do apply_verdict(load_domain(verdict.domain), verdict) end
+  for _, part in ipairs(call.parts) do drop_deferred(call.worker, part) end
+end
+
+-- Gives whether it found a part to queue.
+local function queue_orphaned_links()
+  for _, worker in ipairs(redis.call('SMEMBERS', key('deferring'))) do
+    if not redis.call('ZSCORE', key('workers'), worker) then
+      local part = redis.call('HRANDFIELD', key('deferred', worker), 1, 'WITHVALUES')
+      add_entries(cmsgpack.unpack(part[2]))
+      drop_deferred(worker, part[1])
+      return true
+    end
+  end
+  return false
+end

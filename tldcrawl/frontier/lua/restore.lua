@@ -1,0 +1,23 @@
+-- Filling an empty frontier from a crawl folder: see restore.py.
+
+function steps.restore_hashes(call)
+  for _, hash in ipairs(call.hashes) do add_hash(call.name, hash) end
+end
+
+function steps.restore_domains(rows)
+  for _, row in ipairs(rows) do
+    local name, pages, bytes, new_words, rest = unpack(row)
+    local domain = load_domain(name)
+    domain.pages, domain.bytes, domain.rest_until, domain.needs_filing = pages, bytes, now + rest, true
+    if new_words > 0 then redis.call('ZADD', key('yields'), new_words, name) end
+  end
+end
+
+function steps.finish_restoring(call)
+  for name, amount in pairs(call.counts) do redis.call('HSET', key('counts'), name, amount) end
+  for _, folder in ipairs(call.folders) do redis.call('HSET', key('folders'), folder, -1) end
+  set_crawl('delay', call.delay)
+  set_crawl('quiet_since', now)
+  set_crawl('seeded', 1)
+  set_crawl('rebuilding', 0)
+end

@@ -1,0 +1,44 @@
+"""Filling an empty frontier with what a crawl has already done. Every step may be repeated."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from tldcrawl.frontier.connection import Connection
+from tldcrawl.frontier.entries import url_hash
+from tldcrawl.frontier.queue import BATCH, batches, milliseconds
+
+
+@dataclass(slots=True)
+class DomainHistory:
+    pages: int = 0
+    size_bytes: int = 0
+    new_words: int = 0
+    rest_seconds: float = 0  # from now, which its Retry-After or Crawl-delay still asks for
+
+
+def restore_seen(connection: Connection, done_urls: Iterable[str]) -> None:
+    _restore_hashes(connection, "seen", map(url_hash, done_urls))
+
+
+def restore_text(connection: Connection, text_hashes: Iterable[int]) -> None:
+    _restore_hashes(connection, "text", text_hashes)
+
+
+def restore_domains(connection: Connection, domains: Mapping[str, DomainHistory]) -> None:
+    rows = ((name, d.pages, d.size_bytes, d.new_words, milliseconds(d.rest_seconds)) for name, d in domains.items())
+    for some in batches(rows):
+        connection.step("restore_domains", some)
+
+
+def finish_restoring(
+    connection: Connection, counts: Mapping[str, int], folder_ids: Sequence[str], delay_seconds: float
+) -> None:
+    """From here on, workers may use the frontier."""
+    connection.step("finish_restoring", {"counts": counts, "folders": folder_ids, "delay": milliseconds(delay_seconds)})
+
+
+def _restore_hashes(connection: Connection, name: str, hashes: Iterable[int]) -> None:
+    for some in batches(map(str, hashes), 4 * BATCH):
+        connection.step("restore_hashes", {"name": name, "hashes": some})

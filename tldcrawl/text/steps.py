@@ -1,0 +1,79 @@
+"""The three steps from a response to what a crawl folder stores: extract, label, edges.
+
+The crawl's item pipelines and `ingest` both call these, so a crawl's WARCs give that crawl's text, links and redirects.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from tldcrawl import urls
+from tldcrawl.archive.takedowns import Takedowns
+from tldcrawl.http.responses import has_challenge_header, redirect_target
+from tldcrawl.records import SITE_RULES, Capture, Flag, Link, Page
+from tldcrawl.text.directives import read_directives
+from tldcrawl.text.language import Identifier
+from tldcrawl.text.page import PageOptions, read_page
+
+_CHALLENGE_STATUSES = (202, 401, 403, 405, 429, 503)  # besides 200
+MENU_LINKS = 10  # a page with this many is the site's own, even if its form asks whether the reader is human
+
+
+@dataclass(frozen=True, slots=True)
+class Edges:
+    """What one response adds to the link graph. All URLs are canonical."""
+
+    source: str
+    links: tuple[Link, ...] = ()
+    redirect: str | None = None
+
+
+def extract(capture: Capture, options: PageOptions, site_opt_outs: frozenset[Flag] = frozenset()) -> Page:
+    """The main text and the links. `site_opt_outs` is what robots.txt and tdmrep.json ask for this URL."""
+    if capture.kind in SITE_RULES:
+        return Page(None)
+    url = urls.canonical(capture.url) or capture.url  # a site may insist on a session id
+    page = read_page(capture if url == capture.url else replace(capture, url=url), options, site_opt_outs)
+    if _is_challenge_page(page):  # following its links would be an attempt to pass it
+        return replace(page, links=tuple(link._replace(follow=False) for link in page.links))
+    return page
+
+
+def revisit(capture: Capture, unchanged: Page, site_opt_outs: frozenset[Flag] = frozenset()) -> Page:
+    """An earlier crawl's page, as the result of the response which says that it has not changed."""
+    if (old := unchanged.document) is None:
+        return unchanged
+    flags = tuple(sorted({*old.flags, *read_directives(capture, (), site_opt_outs).opt_outs}))
+    record_id = (capture.place and capture.place.record_id) or old.id
+    return replace(unchanged, document=replace(old, id=record_id, date=capture.date, warc=capture.place, flags=flags))
+
+
+def label(page: Page, identifier: Identifier) -> Page:
+    """Names the language of the document and of each paragraph. Its TLD's languages get the benefit of a doubt."""
+    if page.document is None:
+        return page
+    return replace(page, document=identifier.label(page.document, urls.tld(page.document.url)))
+
+
+def edges(capture: Capture, page: Page, takedowns: Takedowns) -> Edges:
+    """A document's links, whether or not they may be fetched, or a redirect. None leads to what was taken down."""
+    if page.document:
+        kept = tuple(link for link in page.links if not takedowns.covers(link.target)) if takedowns else page.links
+        return Edges(page.document.url, kept)
+    source = urls.canonical(capture.url) or capture.url
+    target = urls.canonical(location) if (location := redirect_target(capture)) else None
+    is_edge = target and target != source and capture.kind not in SITE_RULES and not takedowns.covers(target)
+    return Edges(source, redirect=target if is_edge else None)
+
+
+def is_challenge(capture: Capture, page: Page | None = None) -> bool:
+    """Whether a firewall answered in the site's place, to test for a browser. Give the page if it is at hand."""
+    if has_challenge_header(capture):
+        return True
+    if capture.status in _CHALLENGE_STATUSES or (page is None and capture.status == 200):
+        page = read_page(replace(capture, status=200), PageOptions())
+    return page is not None and _is_challenge_page(page)
+
+
+def _is_challenge_page(page: Page) -> bool:
+    return page.document is not None and Flag.CHALLENGE in page.document.flags and len(page.links) < MENU_LINKS
