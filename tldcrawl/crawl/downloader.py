@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from scrapy import Request
 from scrapy.core.downloader import Downloader
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
+from tldcrawl.crawl.config.session import session_of
 from tldcrawl.crawl.worker.attempt import ATTEMPT, attempt_of
 from tldcrawl.fetch.errors import Fault, FetchError
 from tldcrawl.records import Refusal
@@ -17,6 +19,12 @@ SLOT = "frontier"
 class LeaseDownloader(Downloader):
     """The frontier sets the pace and the worker bounds its leases, so Scrapy adds no delay and no limit of its own."""
 
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        headers = {"User-Agent": session_of(crawler).options.agent, "Accept-Encoding": "gzip"}
+        headers |= crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+        self._default_headers = {name: str(value) for name, value in headers.items() if value}
+
     def get_slot_key(self, request: Request) -> str:
         return SLOT
 
@@ -24,6 +32,8 @@ class LeaseDownloader(Downloader):
         return False
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
+        for name, value in self._default_headers.items():
+            request.headers.setdefault(name, value)
         return super().fetch(request).addCallback(self._settle, request)
 
     def _settle(self, result: Response | Request, request: Request) -> Response | Request:

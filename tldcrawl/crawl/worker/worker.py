@@ -79,9 +79,6 @@ class Worker:
 
     def start(self, crawler: Crawler) -> None:
         self._crawler, loop, state, options = crawler, asyncio.get_running_loop(), self.state, self.session.options
-        headers = {"User-Agent": options.agent, "Accept-Encoding": "gzip"}
-        headers |= crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
-        self._headers = {name: str(value) for name, value in headers.items() if value}
         crawler.signals.connect(self._on_item, signals.item_scraped)
         crawler.signals.connect(self._on_item_dropped, signals.item_dropped)
         crawler.signals.connect(self._on_item_error, signals.item_error)
@@ -126,7 +123,7 @@ class Worker:
 
     def _request(self, attempt: Attempt) -> Request:
         """Raises FetchError if none may be sent."""
-        lease, url, headers = attempt.lease, attempt.url, self._headers
+        lease, url, headers = attempt.lease, attempt.url, {}
         if lease.failure or self.session.shutdown.has_begun:
             raise FetchError(Fault.WITHDRAWN, "withdrawn")
         if self.session.scope.takedowns.covers(url):
@@ -139,7 +136,7 @@ class Worker:
         if self._earlier and lease.entry.kind == Kind.PAGE and (earlier := self._earlier.lookup(url)):
             attempt.earlier = earlier
             conditions = {"If-None-Match": earlier.etag, "If-Modified-Since": earlier.last_modified}
-            headers = headers | {name: value for name, value in conditions.items() if value and value.isprintable()}
+            headers = {name: value for name, value in conditions.items() if value and value.isprintable()}
         meta = {ATTEMPT: attempt, "verbatim_url": True, "depth": lease.entry.depth}
         return Request(url, headers=headers, errback=self._on_download_error, meta=meta, dont_filter=True)
 

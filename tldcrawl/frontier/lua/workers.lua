@@ -67,7 +67,7 @@ function steps.open(wanted)
     set_crawl('id', wanted.id)
     set_crawl('version', VERSION)
     set_crawl('clock', now)
-    if wanted.is_rebuilding then set_crawl('rebuilding', 1) end
+    if wanted.is_rebuilding then set_crawl('rebuilding', '1') end
     set_crawl('scope', wanted.scope)
     set_crawl('run_id', RUN_ID)
   end

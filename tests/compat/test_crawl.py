@@ -1,0 +1,54 @@
+"""A half-done crawl as format version 1 left it, with the faults of that release in it.
+
+Its worker was killed with files open and leases out. Before that, Redis lost its last writes, which left the links of
+b.fo's front page unqueued, and a firewall's challenges on a.fo were taken for the pages' own answers.
+"""
+
+import tarfile
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests.crawl.testweb import plain
+from tldcrawl.archive.folder import read_documents
+from tldcrawl.crawl.operate.status import read_status
+
+
+def make_sites(web):
+    web.replies["http://c.fo/robots.txt"] = plain("User-agent: *\nDisallow: /shut")
+    return [url for name in "abc" for url in web.site(f"http://{name}.fo/", 13, ["/shut"])]
+
+
+def sound_urls(folder):
+    return {document.url for document in read_documents(folder, True) if "challenge" not in document.flags}
+
+
+@pytest.fixture
+def old(crawls):
+    with tarfile.open(Path(__file__).with_name("crawl-1.tar.gz")) as packed:
+        for member in packed:
+            (path := crawls.out / member.name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(packed.extractfile(member).read())
+    return crawls.out
+
+
+@pytest.mark.parametrize("first", ["resume", "verify", "rebuild"])
+def test_it_goes_on_to_the_end_and_is_healed(web, crawls, tldcrawl, old, first):
+    pages, had = make_sites(web), sound_urls(old)
+    status = read_status(old)
+    assert (status.state, status.blocked, len(had)) == ("stopped", ["angry.fo"], 12)
+    if first == "verify":
+        assert "They are queued now" in tldcrawl("verify", old, "--repair").stdout
+    if first == "rebuild":
+        tldcrawl("block", old, "angry.fo")
+        (old / "frontier").rename(old.with_name("lost"))
+        tldcrawl("rebuild", old)
+
+    crawls.run(LEASE_SECONDS=2)
+
+    assert sound_urls(old) == set(pages)
+    assert Counter(url for url in web.requested() if url in pages) == Counter(set(pages) - had)
+    assert "http://c.fo/shut" not in web.requested()
+    assert (read_status(old).state, read_status(old).blocked) == ("finished", ["angry.fo"])
+    tldcrawl("verify", old)
