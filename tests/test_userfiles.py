@@ -5,8 +5,6 @@ import sys
 import zipfile
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tldcrawl import userfiles
 from tldcrawl.errors import UserError
@@ -28,9 +26,7 @@ def read(folder, data):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_encodings_endings_and_packings(tmp_path, encoding, ending):
     data = (ending.join(LINES) + ending).encode(encoding)
     for packed in (data, gzip.compress(data), zipped({"__MACOSX/._a": b"\0\5", "a.txt": data})):
@@ -40,32 +36,33 @@ def test_encodings_endings_and_packings(tmp_path, encoding, ending):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("í dag", "cp1252"), ("Москва является столицей России", "cp1251"), ("日本語の文章です。\n二行目", "utf-16-le")],
+    [
+        ("í dag", "cp1252"),
+        ("kvf.fo\nføroyar.fo", "cp1252"),
+        ("Það er gott veður í dag", "cp1252"),
+        ("Rødgrød med fløde på bordet", "cp1252"),
+        ("BMKG: “cuaca cerah” – 30°", "cp1252"),
+        ("Dzień dobry, proszę usiąść przy stole", "cp1250"),
+        ("Москва является столицей России", "cp1251"),
+    ],
 )
-def test_short_and_other_scripts(tmp_path, text, encoding):
+def test_a_windows_code_page_is_read_and_named(tmp_path, capsys, text, encoding):
     assert read(tmp_path, text.encode(encoding)) == text.split("\n")
+    assert "is not in UTF-8, and is read as cp125" in capsys.readouterr().err
 
 
-def test_a_legacy_line_late_in_a_utf8_file_spoils_no_other(tmp_path):
-    assert read(tmp_path, "á\n".encode() * 200_000 + "høvuðsstaður\n".encode("cp1252") + "ð".encode())[-3:] == [
-        "á",
-        "høvuðsstaður",
-        "ð",
-    ]
+@pytest.mark.parametrize("text", ["日本語の文章です。\n二行目", "í <meta charset=koi8-r>", "a\u2028b\x0cc\x85d"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_unicode_is_read_without_a_warning(tmp_path, capsys, text, encoding):
+    marked = text if encoding == "utf-8" else f"\ufeff{text}"
+    assert read(tmp_path, marked.encode(encoding)) == text.split("\n")
+    assert not capsys.readouterr().err
 
 
-@given(
-    st.lists(st.text("aø€😀 \u2028\x0c", max_size=5), max_size=8),
-    st.sampled_from(["\n", "\r\n", "\r"]),
-    st.integers(4, 9),
-)
-def test_no_block_boundary_changes_the_lines(tmp_path_factory, lines, ending, block_bytes):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(userfiles, "_BLOCK_BYTES", block_bytes)
-        for encoding in ("utf-8", "utf-16"):
-            assert (
-                read(tmp_path_factory.getbasetemp(), "".join(line + ending for line in lines).encode(encoding)) == lines
-            )
+def test_a_stray_byte_late_in_a_utf8_file_is_reported_and_spoils_no_other_line(tmp_path, capsys):
+    data = "á\n".encode() * 400_000 + b"h\xf8vd\n" * 2 + "ð".encode()
+    assert read(tmp_path, data)[-4:] == ["á", "h\ufffdvd", "h\ufffdvd", "ð"]
+    assert capsys.readouterr().err.count("has characters that are not utf-8") == 1
 
 
 @pytest.mark.parametrize(
@@ -73,11 +70,12 @@ def test_no_block_boundary_changes_the_lines(tmp_path_factory, lines, ending, bl
     [
         (bytes(range(256)) * 4, "not a text file"),
         (b"\0" * 64, "not a text file"),
+        ("no byte order mark".encode("utf-16-le"), "plain text in UTF-8"),
         (b"%PDF-1.7\n", "not a text file"),
         (gzip.compress(b"words\n" * 99)[:-9], "damaged gzip"),
         (zipped({"[Content_Types].xml": b""}), "Save it as CSV"),
     ],
-    ids=["binary", "zeros", "pdf", "torn", "xlsx"],
+    ids=["binary", "zeros", "unmarked", "pdf", "torn", "xlsx"],
 )
 def test_other_files_are_refused(tmp_path, data, message):
     with pytest.raises(UserError, match=message):
@@ -88,8 +86,8 @@ def test_a_missing_file_a_folder_and_an_endless_line(tmp_path, monkeypatch):
     for path, message in ((tmp_path / "none", "does not exist"), (tmp_path, "is a folder")):
         with pytest.raises(UserError, match=message):
             read_text(path)
-    monkeypatch.setattr(userfiles, "MAX_LINE_BYTES", 100)
-    with pytest.raises(UserError, match="has a line of more than"):
+    monkeypatch.setattr(userfiles, "MAX_LINE_CHARACTERS", 100)
+    with pytest.raises(UserError, match="has a line of 100 characters or more"):
         read(tmp_path, b"a" * 101)
 
 
@@ -98,6 +96,6 @@ def test_standard_input_is_given_line_by_line():
     with subprocess.Popen(
         [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
     ) as child:
-        for line in ("á", "", "ber"):
+        for line in ("a", "", "á", "ber"):
             child.stdin.write(f"{line}\n".encode())
             assert int(child.stdout.readline()) == len(line)

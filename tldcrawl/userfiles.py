@@ -1,37 +1,29 @@
-"""Text files as people save them: in any encoding, with any line ending, plain, gzipped or zipped."""
+"""Reading the text files that users name: plain, gzipped or zipped, in any common encoding, with any line ending."""
 
 from __future__ import annotations
 
-import codecs
 import gzip
 import io
 import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
+
+from w3lib.encoding import html_encoding
 
 from tldcrawl.errors import UserError
 
-MAX_LINE_BYTES = 64 << 20
+MAX_LINE_CHARACTERS = 64_000_000
 MAX_TEXT_CHARACTERS = 256 << 20  # for a file that is read whole
 
-_BLOCK_BYTES = 1 << 18
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+_HEAD_BYTES = 1 << 20  # from which the encoding is detected
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_OTHER_LATIN = ("windows-1250", "windows-1257", "windows-1258", "iso-8859-2", "iso-8859-4", "iso-8859-13")
-_NOT_TEXT = (b"%PDF-", b"{\\rtf", b"PAR1", b"\xd0\xcf\x11\xe0")
-
-
-class _NotTextError(Exception):
-    """Its message completes the sentence "FILE ..."."""
+_DOCUMENT_FORMATS = (b"%PDF-", b"{\\rtf", b"PAR1", b"\xd0\xcf\x11\xe0")
 
 
 def read_text(path: Path) -> str:
@@ -46,121 +38,74 @@ def read_text(path: Path) -> str:
 
 def read_lines(path: Path) -> Iterator[str]:
     """Each line without its ending, blank ones too. `-` is standard input. A zip's files are read in turn."""
-    name = "standard input" if str(path) == "-" else str(path)
+    with open_unpacked(path) as streams:
+        for stream in streams:
+            yield from decode_lines(stream, path)
+
+
+def decode_lines(stream: io.BufferedReader, path: Path) -> Iterator[str]:
+    """The lines of one stream from `open_unpacked`. A pipe's line is given as soon as it arrives."""
+    name, head = _name(path), stream.peek()
+    encoding = html_encoding(None, head.replace(b"<", b" "))  # a <meta charset> in plain text declares nothing
+    start = head[:10_000].decode(encoding, "replace")
+    if head.startswith(_DOCUMENT_FORMATS) or len(_CONTROLS.findall(start)) > max(len(start) // 20, 3):
+        raise UserError(f"{name} is not a text file. Save it as plain text in UTF-8.")
+    if not encoding.startswith("utf"):
+        _warn_once(f"{name} is not in UTF-8, and is read as {encoding}. If that is wrong, save it as UTF-8.")
+    with io.TextIOWrapper(stream, encoding, "replace") as text:
+        while line := text.readline(MAX_LINE_CHARACTERS):
+            if len(line) == MAX_LINE_CHARACTERS:
+                raise UserError(f"{name} has a line of {len(line):,} characters or more. Split it into shorter lines.")
+            if "\ufffd" in line:
+                _warn_once(f"{name} has characters that are not {encoding}. Save it as UTF-8 to keep them.")
+            if line := line.lstrip("\ufeff\x1a"):  # a byte order mark, or the Ctrl-Z with which DOS ends a file
+                yield line.removesuffix("\n")
+
+
+@contextmanager
+def open_unpacked(path: Path) -> Iterator[Iterator[io.BufferedReader]]:
+    """The file's unpacked bytes: one stream, or one for each file in a zip. Errors in reading them become UserError."""
+    name, is_stdin = _name(path), str(path) == "-"
     try:
-        if str(path) == "-":
-            yield from _unpacked_lines(io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False)))
-        else:
-            with path.open("rb") as stream:
-                yield from _unpacked_lines(stream)
+        with _buffered(io.FileIO(sys.stdin.fileno() if is_stdin else path, closefd=not is_stdin)) as stream:
+            is_zip = stream.peek().startswith((b"PK\x03\x04", b"PK\x05\x06"))
+            yield _unzipped(stream, name) if is_zip else iter([_gunzipped(stream)])
     except FileNotFoundError:
         raise UserError(f"{name} does not exist. Check the path.") from None
     except IsADirectoryError:
         raise UserError(f"{name} is a folder. Name a text file.") from None
-    except _NotTextError as error:
-        raise UserError(f"{name} {error}") from None
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
         raise UserError(f"{name} is a damaged gzip or zip file ({error}). Download or copy it again.") from None
     except OSError as error:
         raise UserError(f"{name} cannot be read: {error.strerror or error}. Check its permissions.") from None
 
 
-def _unpacked_lines(stream: io.BufferedReader) -> Iterator[str]:
-    start = stream.peek(4)
-    if start.startswith(b"\x1f\x8b"):
-        yield from _lines(gzip.GzipFile(fileobj=stream))
-    elif start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        yield from _zipped_lines(zipfile.ZipFile(stream if stream.seekable() else io.BytesIO(stream.read())))
-    else:
-        yield from _lines(stream)
-
-
-def _zipped_lines(archive: zipfile.ZipFile) -> Iterator[str]:
+def _unzipped(stream: io.BufferedReader, name: str) -> Iterator[io.BufferedReader]:
+    archive = zipfile.ZipFile(stream if stream.seekable() else io.BytesIO(stream.read()))
     if not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
-        raise _NotTextError("is a spreadsheet or word-processor file. Save it as CSV or plain text.")
+        raise UserError(f"{name} is a spreadsheet or word-processor file. Save it as CSV or plain text.")
     for entry in archive.infolist():
         if entry.is_dir() or entry.filename.startswith("__MACOSX/") or Path(entry.filename).name.startswith("."):
             continue
         try:
             member = archive.open(entry)
         except RuntimeError:
-            raise _NotTextError("is a zip file with a password or a rare compression. Unpack it first.") from None
-        with io.BufferedReader(member) as stream:  # type: ignore[type-var]
-            yield from _lines(gzip.GzipFile(fileobj=stream) if entry.filename.endswith(".gz") else stream)
+            raise UserError(f"{name} is a zip file with a password or a rare compression. Unpack it first.") from None
+        yield _gunzipped(_buffered(member))
 
 
-def _lines(stream: io.BufferedIOBase) -> Iterator[str]:
-    # read1 returns what a pipe has, so a program that sends one line gets its answer before it sends the next.
-    blocks: Iterable[bytes] = iter(lambda: stream.read1(_BLOCK_BYTES), b"")
-    head = stream.read1(_BLOCK_BYTES)
-    blocks = chain([head], blocks)
-    if encoding := _wide_encoding(head):
-        blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
-    elif head.startswith(_NOT_TEXT) or not _is_text(head.decode("latin-1")):
-        raise _NotTextError("is not a text file. Save it as plain text in UTF-8.")
-    legacy = ""
-    for lines in _whole_lines(blocks):
-        if not legacy and (foreign := [line for line in lines if not _is_utf8(line)]):
-            legacy = _legacy_encoding(b"\n".join(foreign))
-        for line in lines:
-            text = line.decode(legacy, "replace") if legacy and not _is_utf8(line) else line.decode()
-            yield text.lstrip("\ufeff")
+def _gunzipped(stream: io.BufferedReader) -> io.BufferedReader:
+    return _buffered(gzip.GzipFile(fileobj=stream)) if stream.peek().startswith(b"\x1f\x8b") else stream
 
 
-def _whole_lines(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
-    rest, after_return = bytearray(), False
-    for block in blocks:
-        if after_return:
-            block = block.removeprefix(b"\n")
-        after_return = block.endswith(b"\r")
-        end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
-        if end:
-            yield (bytes(rest) + block[:end]).splitlines()
-            rest.clear()
-        rest += block[end:]
-        if len(rest) > MAX_LINE_BYTES:
-            raise _NotTextError(f"has a line of more than {MAX_LINE_BYTES >> 20} MB. Split it into shorter lines.")
-    if last := bytes(rest).removesuffix(b"\x1a").removeprefix(codecs.BOM_UTF8):  # DOS ends a file with Ctrl-Z
-        yield [last]
+def _buffered(stream: Any) -> io.BufferedReader:
+    return io.BufferedReader(stream, _HEAD_BYTES)
 
 
-def _wide_encoding(head: bytes) -> str:
-    """UTF-16 or UTF-32: by its mark, or else the reading that gives the most ASCII."""
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    if b"\0" not in head:
-        return ""
-    ascii_bytes = {}
-    for encoding in _MARKS.values():
-        try:
-            text = codecs.getincrementaldecoder(encoding)().decode(head)
-        except UnicodeDecodeError:
-            continue
-        if _is_text(text):
-            ascii_bytes[encoding] = len(text.encode("ascii", "ignore"))
-    best = max(ascii_bytes, key=ascii_bytes.__getitem__, default="")
-    # Text in UTF-8 with a stray NUL also decodes as UTF-16, but then nearly all its bytes are printable.
-    return best if best and ascii_bytes[best] and (head.count(0) * 20 > len(head) or not _is_utf8(head)) else ""
+def _name(path: Path) -> str:
+    return "standard input" if str(path) == "-" else str(path)
 
 
-def _is_text(text: str) -> bool:
-    return len(_CONTROLS.findall(text)) <= max(len(text) // 20, 3)
-
-
-def _is_utf8(line: bytes) -> bool:
-    try:
-        line.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _legacy_encoding(sample: bytes) -> str:
-    from chardetng_py import detect
-
-    guess = str(detect(sample, allow_utf8=False))
-    # A few accented letters cannot tell the Latin code pages apart, and the Western one is by far the commonest.
-    accented = bytes(byte for byte in sample[:_BLOCK_BYTES] if byte >= 0x80)
-    is_unsure = guess.lower() in _OTHER_LATIN and len(accented) < 20 and accented.decode("cp1252", "replace").isalpha()
-    return "cp1252" if is_unsure else guess
+@cache
+def _warn_once(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)

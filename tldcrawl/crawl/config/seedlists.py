@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import csv
-import gzip
+import io
 import re
 import shutil
 import tempfile
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
 
 import orjson
 
@@ -57,12 +53,13 @@ def read_seeds(source: Path, rejected: Counter[str]) -> Iterator[str]:
     if source.is_dir():
         yield from _productive_sites(source)
         return
-    with ExitStack() as stack:
-        if parquet := _open_parquet(source, stack):
-            for cell in _parquet_cells(source, parquet):
-                yield from _counted(cell, _addresses([cell]), rejected)
-        else:
-            yield from _text_seeds(userfiles.read_lines(source), rejected)
+    with userfiles.open_unpacked(source) as streams:
+        for stream in streams:
+            if stream.peek().startswith(b"PAR1"):
+                for cell in _parquet_cells(source, stream):
+                    yield from _counted(cell, _addresses([cell]), rejected)
+            else:
+                yield from _text_seeds(userfiles.decode_lines(stream, source), rejected)
 
 
 def _productive_sites(folder: Path) -> list[str]:
@@ -229,43 +226,22 @@ def _tld_likeness(label: str) -> int:
     return 2 if label in ("com", "net", "org") or (len(label) == 2 and label.isalpha()) else _is_tld(label)
 
 
-def _open_parquet(source: Path, stack: ExitStack) -> IO[bytes] | None:
-    """None for any other file, or one that cannot be read: the reader of text says why."""
-    if not source.is_file():
-        return None
-    try:
-        stream: IO[bytes] = stack.enter_context(source.open("rb"))
-        start = stream.read(4)
-        if start == b"PAR1":
-            return stream
-        if start.startswith(b"\x1f\x8b"):
-            stream = stack.enter_context(gzip.open(source))  # type: ignore[arg-type]  # noqa: SIM115
-        elif start == b"PK\x03\x04":
-            archive = zipfile.ZipFile(stream)
-            stream = archive.open(max(archive.infolist(), key=lambda entry: entry.file_size))
-        if stream.read(4) != b"PAR1":
-            return None
-        # Parquet is read from its end, so a packed one is unpacked first.
-        unpacked = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        unpacked.write(b"PAR1")
-        shutil.copyfileobj(stream, unpacked)
-    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile):
-        return None
-    return unpacked
-
-
-def _parquet_cells(source: Path, stream: IO[bytes]) -> Iterator[str]:
+def _parquet_cells(source: Path, stream: io.BufferedReader) -> Iterator[str]:
+    """The values in a Parquet file's column of addresses."""
     import pyarrow
     from pyarrow import parquet
 
-    try:
-        table = parquet.ParquetFile(stream)
-        names = {name.lower(): name for name in table.schema_arrow.names}
-        if not (column := next((names[name] for name in (*_HEADINGS, "url_host_name") if name in names), None)):
-            raise UserError(
-                f"{source} has no column called url, origin, domain or host. Rename the one with addresses."
-            )
-        for batch in table.iter_batches(columns=[column]):
-            yield from (str(cell or "") for cell in batch.column(0).to_pylist())
-    except (pyarrow.ArrowException, OSError) as error:
-        raise UserError(f"{source} is a damaged Parquet file ({error}). Download or copy it again.") from None
+    with tempfile.TemporaryFile() as copy:
+        if not (isinstance(stream.raw, io.FileIO) and stream.seekable()):  # Parquet is read from its end
+            shutil.copyfileobj(stream, copy)
+        try:
+            table = parquet.ParquetFile(copy if copy.tell() else stream)
+            names = {name.lower(): name for name in table.schema_arrow.names}
+            if not (column := next((names[name] for name in (*_HEADINGS, "url_host_name") if name in names), None)):
+                raise UserError(
+                    f"{source} has no column called url, origin, domain or host. Rename the one with addresses."
+                )
+            for batch in table.iter_batches(columns=[column]):
+                yield from (str(cell or "") for cell in batch.column(0).to_pylist())
+        except (pyarrow.ArrowException, OSError) as error:
+            raise UserError(f"{source} is a damaged Parquet file ({error}). Download or copy it again.") from None
