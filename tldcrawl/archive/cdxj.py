@@ -1,4 +1,4 @@
-"""The CDXJ index beside each finished WARC."""
+"""The CDXJ index beside each finished WARC: a sorted line for each capture, by which replay tools find its record."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import BinaryIO
 import orjson
 
 from tldcrawl import urls
-from tldcrawl.archive.gzip_members import whole_members
+from tldcrawl.archive.gzip_members import Damage, DamageError, members_and_damage
 from tldcrawl.archive.warc import Record, parse_record
 from tldcrawl.durable import replacing
 from tldcrawl.records import Capture, WarcPlace
@@ -47,24 +47,22 @@ def index_line(capture: Capture, kind: str, digest: str, place: WarcPlace) -> by
     return key.encode() + orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def record_line(record: Record, place: WarcPlace) -> bytes | None:
-    """Only responses and revisits are indexed."""
+def record_line(record: Record, place: WarcPlace) -> bytes:
+    """The index line of a response or a revisit. Other records have none."""
     capture = record.capture() if record.kind in ("response", "revisit") else None
-    return index_line(capture, record.kind, record.fields.get("warc-payload-digest", ""), place) if capture else None
+    return index_line(capture, record.kind, record.fields.get("warc-payload-digest", ""), place) if capture else b""
 
 
-def scan(stream: BinaryIO, filename: str) -> tuple[list[bytes], int]:
-    """The index lines of a WARC's whole records, and the offset at which those records end."""
-    lines, end = [], 0
-    for member in whole_members(stream):
+def scan(stream: BinaryIO, filename: str) -> Iterator[tuple[Record, WarcPlace] | Damage]:
+    """Each record of one of our WARCs with its place, and a Damage wherever something else stands."""
+    for member in members_and_damage(stream):
+        if isinstance(member, Damage):
+            yield member
+            continue
         try:
-            record = parse_record(member.data)
-        except ValueError:
-            break
-        if line := record_line(record, WarcPlace(filename, member.offset, member.length)):
-            lines.append(line)
-        end = member.end
-    return lines, end
+            yield parse_record(member.data), WarcPlace(filename, member.offset, member.length)
+        except DamageError:
+            yield Damage(member.offset, is_tail=False)
 
 
 def write_index(warc: Path, lines: Iterable[bytes]) -> None:

@@ -1,8 +1,8 @@
-"""Removing forgotten pages from a crawl folder.
+"""Takedowns: removing the pages of some URLs and domains from a crawl folder, as `tldcrawl forget` does.
 
-The list is written first, so readers honour it whatever happens next, and each file is replaced in one rename.
-A removed WARC record leaves a blank one of the same size, so every other record stays where documents, the log and
-later crawls say that it is.
+The takedown list is written first, so readers honour it even if the removal is interrupted. Each file is then replaced
+in one rename. A removed WARC record becomes a blank one of the same size, so that the offsets of all other records,
+which documents, the log and later crawls hold, stay valid.
 """
 
 from __future__ import annotations
@@ -22,12 +22,12 @@ import orjson
 from tldcrawl import urls
 from tldcrawl.archive import cdxj
 from tldcrawl.archive.folder import SUFFIXES, all_files, open_files, open_part_file, parse_row, part_files, read_blocks
-from tldcrawl.archive.gzip_members import Damage, MemberWriter, members_and_damage
+from tldcrawl.archive.gzip_members import Damage, MemberWriter
 from tldcrawl.archive.log import fetch_line, parse_fetch
 from tldcrawl.archive.manifest import now
 from tldcrawl.archive.repair import repair
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, add_takedowns, read_takedowns
-from tldcrawl.archive.warc import RECORD_END, new_record_id, parse_record
+from tldcrawl.archive.warc import RECORD_END, new_record_id
 from tldcrawl.durable import TEMPORARY, is_locked, replacing, rewriting
 from tldcrawl.errors import UserError
 from tldcrawl.progress import Progress
@@ -42,7 +42,7 @@ _STORED_BLOCK_BYTES = 0xFFFF
 
 @dataclass
 class Holdings:
-    """What a folder holds of some URLs and domains."""
+    """How much a crawl folder holds of the URLs and domains in a takedown."""
 
     counts: Counter[str] = field(default_factory=Counter)  # records or lines, by part
     examples: list[str] = field(default_factory=list)  # URLs
@@ -55,7 +55,7 @@ class Holdings:
 
 
 def holdings(folder: Path, takedowns: Takedowns) -> Holdings:
-    """Changes nothing."""
+    """Counts what `forget` would remove, without changing anything."""
     found = Holdings()
     files = [(part, path) for part in SUFFIXES for path in all_files(folder, part)]
     progress = Progress("Files searched", len(files))
@@ -66,7 +66,7 @@ def holdings(folder: Path, takedowns: Takedowns) -> Holdings:
 
 
 def forget(folder: Path, takedowns: Takedowns) -> Holdings:
-    """Adds to the folder's list, then removes all that is on it. Gives what was removed."""
+    """Adds to the folder's takedown list, then removes everything that the list covers. Returns what was removed."""
     add_takedowns(folder, takedowns)
     removed = Holdings()
     with rewriting(folder):
@@ -93,7 +93,7 @@ def forget(folder: Path, takedowns: Takedowns) -> Holdings:
 
 
 def _wait_for_workers(folder: Path) -> None:
-    """Workers close their files whenever the list's time changes."""
+    """Makes running workers finish their open files, which they do when the takedown list is touched."""
     held = [path for part in SUFFIXES for path in open_files(folder, part) if is_locked(path)]
     if held:
         os.utime(folder / TAKEDOWNS_FILE)
@@ -132,14 +132,14 @@ def _erase(path: Path, part: str, takedowns: Takedowns, removed: Holdings) -> No
 
 
 def _may_hold(text: bytes, takedowns: Takedowns) -> bool:
-    """Much quicker than parsing each line, for a short list."""
+    """A quick test by substring, which spares parsing most lines if the takedown list is short."""
     if len(takedowns.domains) + len(takedowns.urls) > 50:
         return True
     return any(name.encode() in text for name in (*takedowns.domains, *map(urls.host, takedowns.urls)))
 
 
 def covered_url(line: bytes, part: str, takedowns: Takedowns) -> str | None:
-    """The forgotten URL that a line is about, unless the line may stay."""
+    """The taken-down URL for which a line must be removed, or None if the line may stay."""
     if SUFFIXES[part] == ".tsv.gz":
         return next(filter(takedowns.covers, parse_row(line, 2)), None)
     try:
@@ -151,7 +151,7 @@ def covered_url(line: bytes, part: str, takedowns: Takedowns) -> str | None:
 
 
 def _remainder(line: bytes, part: str) -> bytes:
-    """The log keeps that a request was sent and when, since `history` must list every one."""
+    """What replaces a removed line. Only the log keeps one, since `history` must list every request."""
     if part != "log":
         return b""
     return fetch_line(replace(parse_fetch(line), warc=None, document="", links=0, language="", reason=FORGOTTEN_REASON))
@@ -167,7 +167,7 @@ def _search_warc(path: Path, takedowns: Takedowns, found: Holdings) -> None:
 
 
 def _erase_records(path: Path, takedowns: Takedowns, removed: Holdings) -> None:
-    """The index is replaced last, so after a crash it still leads the next run to this file."""
+    """Blanks a WARC's taken-down records. The index is replaced last, so a run after a crash still finds them."""
     gaps, index = [], []
     for url, place, line in _records(path, removed):
         if takedowns.covers(url):
@@ -183,21 +183,16 @@ def _erase_records(path: Path, takedowns: Takedowns, removed: Holdings) -> None:
     cdxj.write_index(path, index)
 
 
-def _records(path: Path, found: Holdings) -> Iterator[tuple[str, WarcPlace, bytes | None]]:
+def _records(path: Path, found: Holdings) -> Iterator[tuple[str, WarcPlace, bytes]]:
     """Each record's URL, place and index line."""
     if not (stream := open_part_file(path)):
         return
     with stream:
-        for member in members_and_damage(stream):
-            try:
-                if isinstance(member, Damage):
-                    raise ValueError
-                record, place = parse_record(member.data), WarcPlace(path.name, member.offset, member.length)
-            except ValueError:
-                if path not in found.damaged and path.suffix == ".gz":
-                    found.damaged.append(path)
-                continue
-            yield urls.canonical(record.url) or "", place, cdxj.record_line(record, place)
+        for stored in cdxj.scan(stream, path.name):
+            if not isinstance(stored, Damage):
+                yield urls.canonical(stored[0].url) or "", stored[1], cdxj.record_line(*stored)
+            elif path not in found.damaged and path.suffix == ".gz":
+                found.damaged.append(path)
 
 
 def blank_record(length: int) -> bytes:

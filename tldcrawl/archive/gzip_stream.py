@@ -1,124 +1,90 @@
-"""A file's bytes as one stream, whether it is plain, one gzip member, or a member for each record."""
+"""Reading a plain or gzipped file as one stream of bytes, while tracking the offsets of its gzip members."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import BinaryIO
 
-from isal import isal_zlib
-
-from tldcrawl.archive.gzip_members import GZIP_WBITS, InflateError
+from tldcrawl.archive.gzip_members import Chunk, GzipDamageError, inflate
 
 _PLAIN_BYTES = 1 << 18
-_GZIP_BYTES = 1 << 14  # deflate expands at most 1,032 times, so a piece stays under 17 MB
 _SLACK_BYTES = 16
 
 
-class DamageError(Exception):
-    """What is wrong with a record."""
-
-
-class GzipDamageError(DamageError):
-    """The stream cannot go on in this member."""
-
-
-@dataclass(frozen=True, slots=True)
-class _Piece:
-    data: bytes
-    offset: int  # in the file: of the piece if it is plain, else of its member
-    starts_member: bool = False
-    member_end: int = 0  # set on a member's last piece, after its checksum has been found right
-
-
 class Unpacked:
+    """A file's inflated bytes from `offset` on. A record may have its own member, share one, or span several."""
+
     def __init__(self, stream: BinaryIO, is_gzip: bool, offset: int) -> None:
-        self._stream, self._is_gzip = stream, is_gzip
-        self._pieces = self._gzip_pieces(offset) if is_gzip else self._plain_pieces(offset)
-        self._piece, self._at = _Piece(b"", offset), 0
+        self._is_gzip = is_gzip
+        self._chunks = inflate(stream, offset) if is_gzip else _plain_chunks(stream, offset)
+        self._chunk, self._at = Chunk(b"", offset), 0
         self.member_offset = offset  # of the member that is being inflated
+        self._is_in_member = False
 
     @property
     def offset(self) -> int:
-        """Where the next byte is in the file, or its member."""
-        return self._piece.offset if self._is_gzip else self._piece.offset + self._at
+        """The file offset of the next byte, or in a gzipped file that of its member."""
+        return self._chunk.offset if self._is_gzip else self._chunk.offset + self._at
 
     @property
     def is_seekable(self) -> bool:
         """Whether a stream opened at `offset` would start with the next byte."""
-        return not self._is_gzip or (self._piece.starts_member and not self._at)
+        return not self._is_gzip or (self._chunk.starts_member and not self._at)
 
     def has_more(self) -> bool:
-        while self._at >= len(self._piece.data):
-            if not (piece := next(self._pieces, None)):
+        while self._at >= len(self._chunk.data):
+            if not self._advance():
                 return False
-            self._piece, self._at = piece, 0
         return True
 
     def readline(self, limit_bytes: int) -> bytes:
         line = b""
         while len(line) < limit_bytes and not line.endswith(b"\n") and self.has_more():
             stop = self._at + limit_bytes - len(line)
-            line += self._take((self._piece.data.find(b"\n", self._at, stop) + 1 or stop) - self._at)
+            line += self._take((self._chunk.data.find(b"\n", self._at, stop) + 1 or stop) - self._at)
         return line
 
-    def read(self, length: int, keep_bytes: int) -> bytes:
-        """Passes over `length` bytes and gives the first `keep_bytes` of them."""
-        kept = []
-        while length:
-            if not self.has_more():
-                raise DamageError("the file ends inside a record")
-            data = self._take(length)
-            length -= len(data)
-            if keep_bytes > 0:
-                kept.append(data[:keep_bytes])
-                keep_bytes -= len(data)
-        return b"".join(kept)
+    def read(self, length: int) -> bytes:
+        parts = []
+        while length and self.has_more():
+            parts.append(self._take(length))
+            length -= len(parts[-1])
+        return b"".join(parts)
 
     def end_record(self) -> tuple[bool, int]:
-        """Passes the blank lines after a record. Gives whether it ended as a record should, and where, if known."""
+        """Skips the blank lines after a record. Returns whether there were any, and its end in the file, or 0."""
         newlines = 0
         while True:
-            if self._piece.member_end and len(self._piece.data) - self._at <= _SLACK_BYTES:
-                rest = self._piece.data[self._at :]
+            if self._chunk.member_end and len(self._chunk.data) - self._at <= _SLACK_BYTES:
+                rest = self._chunk.data[self._at :]
                 is_counted_short = not newlines and rest.endswith(b"\n\r\n")  # by a few bytes, as some tools do
                 if is_counted_short or not rest.strip():
                     self._at += len(rest)
-                    return True, self._piece.member_end
-            if self._at >= len(self._piece.data):
-                if not (piece := next(self._pieces, None)):
+                    return True, self._chunk.member_end
+            if self._at >= len(self._chunk.data):
+                if not self._advance():
                     return True, self.offset
-                self._piece, self._at = piece, 0
-            elif self._piece.data[self._at] in b"\r\n":
+            elif self._chunk.data[self._at] in b"\r\n":
                 newlines += self._take(1) == b"\n"
             else:
                 return newlines > 0, 0 if self._is_gzip else self.offset
 
     def _take(self, limit_bytes: int) -> bytes:
-        data = self._piece.data[self._at : self._at + limit_bytes]
+        data = self._chunk.data[self._at : self._at + limit_bytes]
         self._at += len(data)
         return data
 
-    def _plain_pieces(self, offset: int) -> Iterator[_Piece]:
-        self._stream.seek(offset)
-        while data := self._stream.read(_PLAIN_BYTES):
-            yield _Piece(data, offset)
-            offset += len(data)
+    def _advance(self) -> bool:
+        self.member_offset = self._chunk.member_end or self._chunk.offset
+        if chunk := next(self._chunks, None):
+            self._chunk, self._at, self._is_in_member = chunk, 0, self._is_gzip and not chunk.member_end
+        elif self._is_in_member:
+            raise GzipDamageError("the file ends inside a record")
+        return chunk is not None
 
-    def _gzip_pieces(self, offset: int) -> Iterator[_Piece]:
-        self._stream.seek(offset)
-        block = b""
-        while block := block or self._stream.read(_GZIP_BYTES):
-            self.member_offset = start = offset
-            inflater, is_first = isal_zlib.decompressobj(GZIP_WBITS), True
-            while not inflater.eof:
-                if not (block := block or self._stream.read(_GZIP_BYTES)):
-                    raise GzipDamageError("the file ends inside a record")
-                try:
-                    data = inflater.decompress(block)
-                except InflateError:
-                    raise GzipDamageError("the gzip data is corrupt") from None
-                offset += len(block) - len(inflater.unused_data)
-                block = inflater.unused_data
-                yield _Piece(data, start, is_first, offset if inflater.eof else 0)
-                is_first = is_first and not data
+
+def _plain_chunks(stream: BinaryIO, offset: int) -> Iterator[Chunk]:
+    stream.seek(offset)
+    while data := stream.read(_PLAIN_BYTES):
+        yield Chunk(data, offset)
+        offset += len(data)

@@ -12,12 +12,14 @@ from tldcrawl.records import Fetch, Outcome
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """A logged request, and the pause before it."""
+
     fetch: Fetch
     gap_seconds: float | None  # since all earlier requests had ended; below 0 if one was still under way
 
 
 def history(folder: Path, domain: str) -> list[Request]:
-    """In order of time. `domain` is a registrable one, whose subdomains share its delay."""
+    """The requests to a registrable domain and its subdomains, in order of time."""
     fetches = (fetch for fetch in read_fetches(folder, domain) if fetch.outcome != Outcome.UNSENT)
     sent = sorted((fetch for fetch in fetches if urls.domain(fetch.url) == domain), key=lambda fetch: fetch.started)
     requests, ended = [], None

@@ -1,11 +1,11 @@
-"""Reading one record of a crawl folder by its place."""
+"""Reading one WARC record of a crawl folder, given its file name and offset."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
 from tldcrawl.archive.folder import OPEN, all_files, finished_path, open_part_file
-from tldcrawl.archive.gzip_members import whole_members
+from tldcrawl.archive.gzip_members import DamageError, whole_members
 from tldcrawl.archive.warc import Record, parse_record
 from tldcrawl.errors import UserError
 from tldcrawl.records import Capture, WarcPlace
@@ -33,12 +33,12 @@ def record_at(path: Path, offset: int) -> Record | None:
         member = next(whole_members(stream, offset), None)
     try:
         return parse_record(member.data) if member else None
-    except ValueError:
+    except DamageError:
         return None
 
 
 def _locate(folder: Path, file: str) -> Path | None:
-    """Names are unique, so a WARC is also found after it has been moved into a subfolder. Never outside `warc/`."""
+    """Finds a WARC by its name, which is unique, in `warc/` or a subfolder of it."""
     name = Path(file).name
     for path in (folder / "warc" / f"{name}{OPEN}", folder / "warc" / name):
         if path.is_file():

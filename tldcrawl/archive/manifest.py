@@ -1,4 +1,4 @@
-"""`crawl.json`: which crawl a folder belongs to."""
+"""A crawl folder's manifest, `crawl.json`, and telling crawl folders from other folders."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from tldcrawl.errors import UserError
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "crawl.json"
+CORPUS_MANIFEST_FILE = "corpus.json"
 
 
 def now() -> str:
@@ -22,6 +23,8 @@ def now() -> str:
 
 @dataclass(frozen=True)
 class Manifest:
+    """The identity, scope and settings of a crawl, as its first worker wrote them."""
+
     id: str
     scope: tuple[str, ...]
     settings: dict[str, Any]
@@ -59,17 +62,17 @@ def is_crawl_folder(folder: Path) -> bool:
 
 
 def is_corpus_folder(folder: Path) -> bool:
-    return (folder / "corpus.json").is_file()
+    return (folder / CORPUS_MANIFEST_FILE).is_file()
 
 
 def refuse_corpus_folder(out: Path) -> None:
-    """`forget` would take a folder that is both for a corpus, and leave its pages stored."""
+    """Raises UserError if `out` is a corpus. Pages stored there would be missed by `forget`."""
     if is_corpus_folder(out):
         raise UserError(f"{out} is a corpus. Pages go into a crawl folder of their own: name another.")
 
 
 def require_crawl_folder(folder: Path) -> None:
-    """Also refuses a folder in a newer format."""
+    """Raises UserError unless `folder` is a crawl folder in a format that this release reads."""
     if not folder.exists():
         raise UserError(f"{folder} does not exist. Name a crawl's folder, such as crawls/fo.")
     if not is_crawl_folder(folder):

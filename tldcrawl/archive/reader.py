@@ -1,6 +1,6 @@
-"""Records from anyone's WARC, WET, ARC or Leipzig `.source` file, going on after damage.
+"""Reading the records of any tool's WARC, WET, ARC or Leipzig `.source` file, and going on after damage.
 
-warcio's reader stops at the first damage, and refuses a file that was gzipped whole and some of Heritrix's ARCs.
+warcio's own iterator stops at the first damage, and refuses a file that was gzipped whole and some of Heritrix's ARCs.
 """
 
 from __future__ import annotations
@@ -16,17 +16,15 @@ from pathlib import Path
 
 from tldcrawl import userfiles
 from tldcrawl.archive.folder import OPEN
-from tldcrawl.archive.gzip_members import GZIP_MAGIC, find
-from tldcrawl.archive.gzip_stream import DamageError, GzipDamageError, Unpacked
-from tldcrawl.archive.warc import Fields, Record, parse_fields
+from tldcrawl.archive.gzip_members import GZIP_MAGIC, DamageError, GzipDamageError, find
+from tldcrawl.archive.gzip_stream import Unpacked
+from tldcrawl.archive.warc import MAX_HEADER_BYTES, VERSION_LINE, Fields, Record, read_block, read_fields
 from tldcrawl.errors import UserError
 from tldcrawl.records import WarcPlace
 
 MAX_RECORD_BYTES = 64 << 20  # the rest of a longer record is passed over
 ARCHIVE_NAME = re.compile(r".*\.(?:warc|arc|wet|source)(?:\.gz)?(?:\.open)?", re.IGNORECASE)
 
-_MAX_HEAD_BYTES = 1 << 18
-_WARC_LINE = re.compile(rb"WARC/\d\.\d+\s*$")
 _ARC_LINE = re.compile(rb"([a-zA-Z]+:.*?) (\S+) (\d{12,17}) .*?(\d{1,15})\s*")
 _SOURCE_LINE = re.compile(r"\s*<source\b.*<location>", re.IGNORECASE)
 
@@ -41,13 +39,15 @@ class Format(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Found:
+    """A record, and its place in the file."""
+
     record: Record
     place: WarcPlace | None
     is_seekable: bool = False  # reading can start at its place
 
 
 def archive_format(path: Path) -> Format:
-    """By the first bytes, or by the name if they are damaged. Raises UserError for any other file."""
+    """An archive's format, by its first bytes, or by its name if they are damaged. Raises UserError for other files."""
     if not path.is_file():
         problem = "is not a regular file" if path.exists() else "does not exist"
         raise UserError(f"{path} {problem}. Name a WARC, ARC, WET or .source file, or a folder of them.")
@@ -56,7 +56,7 @@ def archive_format(path: Path) -> Format:
         magic, unpacked = stream.read(8), Unpacked(stream, _is_gzip(path), 0)
         while unpacked.has_more() and len(head) < 1000 and not head.strip():
             head += unpacked.readline(1000)
-    if _WARC_LINE.search(head):
+    if VERSION_LINE.search(head):
         return Format.WARC
     if head.startswith(b"filedesc://") or _ARC_LINE.fullmatch(head):
         return Format.ARC
@@ -91,14 +91,17 @@ def _framed_records(path: Path, kind: Format, offset: int, warn: Warn) -> Iterat
                 if not unpacked.has_more():
                     return
                 start, is_seekable = unpacked.offset, unpacked.is_seekable
-                line = unpacked.readline(_MAX_HEAD_BYTES)
+                line = unpacked.readline(MAX_HEADER_BYTES)
                 fields = _warc_fields(line, unpacked) if kind == Format.WARC else _arc_fields(line)
                 if fields is None:
                     if line.strip(b"\0\r\n ") and not in_damage:
                         in_damage = True
                         warn(f"damaged at offset {start}: no record starts there")
                     continue
-                record, end = _read_block(fields, unpacked, kind)
+                record = read_block(unpacked, fields, MAX_RECORD_BYTES)
+                ends_well, end = unpacked.end_record()
+                if not ends_well and kind == Format.WARC:  # Heritrix's ARCs lack the newline after their first record
+                    raise DamageError("a record is not as long as it says")
             except DamageError as error:
                 start = unpacked.member_offset if start is None else start
                 if not in_damage:
@@ -125,14 +128,7 @@ def _is_gzip(path: Path) -> bool:
 
 
 def _warc_fields(line: bytes, unpacked: Unpacked) -> Fields | None:
-    if not _WARC_LINE.search(line[-32:]):  # after a torn record it starts in the middle of a line
-        return None
-    head = bytearray()
-    while (line := unpacked.readline(_MAX_HEAD_BYTES)).strip():
-        head += line
-        if len(head) > _MAX_HEAD_BYTES or _WARC_LINE.search(line[-32:]):
-            raise DamageError("a record's header does not end")
-    return parse_fields(bytes(head))
+    return read_fields(unpacked) if VERSION_LINE.search(line[-32:]) else None  # after a torn record it starts mid-line
 
 
 def _arc_fields(line: bytes) -> Fields | None:
@@ -148,21 +144,8 @@ def _arc_fields(line: bytes) -> Fields | None:
     }
 
 
-def _read_block(fields: Fields, unpacked: Unpacked, kind: Format) -> tuple[Record, int]:
-    if not re.fullmatch(r"[0-9]{1,15}", fields.get("content-length", "")):
-        raise DamageError("a record has no length")
-    length = int(fields["content-length"])
-    block = unpacked.read(length, MAX_RECORD_BYTES)
-    ends_well, end = unpacked.end_record()
-    if not ends_well and kind == Format.WARC:  # Heritrix's ARCs leave out the newline after their first record
-        raise DamageError("a record is not as long as it says")
-    if length > MAX_RECORD_BYTES:
-        fields["warc-truncated"] = "length"
-    return Record(fields, block), end
-
-
 def _source_records(path: Path, warn: Warn) -> Iterator[Found]:
-    """Each text as WET would hold it. The lines are not XML: nothing in them is escaped."""
+    """The texts of a Leipzig `.source` file as WET records. Its lines are not XML: nothing in them is escaped."""
     header, text, number = "", bytearray(), 0
     try:
         for line in userfiles.read_lines(path):

@@ -1,4 +1,4 @@
-"""What a recrawl needs from an earlier crawl's folder, which it only reads."""
+"""Looking up a URL in the previous crawl's folder, for a recrawl's conditional requests and unchanged pages."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _SCHEMA = """
 
 
 class EarlierCrawl:
-    """Finds a URL's records through an index of where they are, which the first process to ask builds in `scratch`."""
+    """Read access to a previous crawl by URL, through an SQLite index that the first worker builds in `scratch`."""
 
     def __init__(self, folder: Path, scratch: Path) -> None:
         require_crawl_folder(folder)
@@ -49,7 +49,7 @@ class EarlierCrawl:
             self._index = sqlite3.connect(f"{index.resolve().as_uri()}?immutable=1", uri=True, check_same_thread=False)
 
     def lookup(self, url: str) -> EarlierCapture | None:
-        """None unless both the page's document and its response can be had. Either validator may be empty."""
+        """The URL's newest capture, or None unless both its document and its WARC record can be read."""
         places = self._places(url)
         if any(self._is_rewritten(file) for file, *_ in places):
             return None
@@ -61,7 +61,7 @@ class EarlierCrawl:
         return _earlier(record) if record and record.url == url else None
 
     def page(self, url: str) -> Page:
-        """The newest document, without the flags that each crawl decides anew, and its links."""
+        """The URL's newest document and its links. The flags that each crawl decides anew are left out."""
         lines: dict[str, list[bytes]] = {part: [] for part in _PARTS}
         for file, member, *_ in self._places(url):
             part = self._files[file][0]
@@ -81,7 +81,7 @@ class EarlierCrawl:
         return self._index.execute(query, (_hash(url.encode()),)).fetchall()
 
     def _is_rewritten(self, file: int) -> bool:
-        """By `forget`, since the index was built."""
+        """Whether a takedown has rewritten the file since the index was built, which moves its members."""
         return _stamp(self._files[file][1]) != self._stamps[file]
 
     def _lines(self, file: int, offset: int, containing: bytes) -> list[bytes]:
@@ -123,7 +123,7 @@ def _index_rows(file: int, part: str, path: Path) -> Iterator[tuple[int, int, in
 
 
 def _earlier(record: Record) -> EarlierCapture | None:
-    """A revisit stands for the response that it refers to, so every later one refers to that response too."""
+    """The capture that a new revisit should refer to: this response, or the one that this revisit refers to."""
     field = record.fields.get
     digest = field("warc-payload-digest", "")
     if record.kind == "revisit":

@@ -1,4 +1,4 @@
-"""Finishing the files that a killed worker left open, and mending finished ones that were torn later."""
+"""Repairing a crawl folder: the `.open` files of a killed worker, and finished files that were damaged later."""
 
 from __future__ import annotations
 
@@ -8,31 +8,27 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from isal import isal_zlib
-
 from tldcrawl.archive import cdxj
 from tldcrawl.archive.folder import SUFFIXES, finished_path, open_files, part_files
 from tldcrawl.archive.gzip_members import (
     GZIP_MAGIC,
-    GZIP_WBITS,
     Damage,
-    InflateError,
+    GzipDamageError,
     Member,
     MemberWriter,
+    inflate,
     members_and_damage,
     whole_members,
 )
-from tldcrawl.archive.warc import parse_record
 from tldcrawl.durable import is_still_at, rename, replacing, rewriting
-from tldcrawl.records import WarcPlace
 
 
 def repair(folder: Path) -> int:
-    """Cuts each open file whose lock is free to its whole records, indexes and renames it. Gives their number."""
-    return sum(_adopt(path, part) for part in SUFFIXES for path in open_files(folder, part))
+    """Cuts the torn end off each `.open` file that no worker holds, indexes and renames it. Returns how many."""
+    return sum(_finish(path, part) for part in SUFFIXES for path in open_files(folder, part))
 
 
-def _adopt(path: Path, part: str) -> bool:
+def _finish(path: Path, part: str) -> bool:
     try:
         stream = path.open("r+b")
     except FileNotFoundError:
@@ -46,7 +42,12 @@ def _adopt(path: Path, part: str) -> bool:
             return False
         finished = finished_path(path)
         if part == "warc":
-            lines, end = cdxj.scan(stream, finished.name)
+            lines, end = [], 0
+            for found in cdxj.scan(stream, finished.name):
+                if isinstance(found, Damage):
+                    break
+                lines.append(cdxj.record_line(*found))
+                end = found[1].offset + found[1].length
         else:
             end = max((member.end for member in whole_members(stream)), default=0)
         if not end:
@@ -61,7 +62,7 @@ def _adopt(path: Path, part: str) -> bool:
 
 
 def repair_finished(folder: Path) -> Iterator[str]:
-    """Mends what a bad copy or disk did to finished files, and says what it changed. It reads every one."""
+    """Reads every finished file, cuts off torn ends and rebuilds wrong indexes. Yields a message for each change."""
     with rewriting(folder):
         for part in SUFFIXES:
             for path in part_files(folder, part):
@@ -73,13 +74,11 @@ def _mend_warc(path: Path) -> Iterator[str]:
     """Damage before a sound record stays, since cutting it out would move that record."""
     lines, tail = [], None
     with path.open("rb") as stream:
-        for member in members_and_damage(stream):
-            if isinstance(member, Damage):
-                tail = member.offset if member.is_tail else None
-                continue
-            with suppress(ValueError):
-                place = WarcPlace(path.name, member.offset, member.length)
-                lines.append(cdxj.record_line(parse_record(member.data), place) or b"")
+        for found in cdxj.scan(stream, path.name):
+            if not isinstance(found, Damage):
+                lines.append(cdxj.record_line(*found))
+            elif found.is_tail:
+                tail = found.offset
     if not path.stat().st_size:
         cdxj.index_path(path).unlink(missing_ok=True)
         path.unlink()
@@ -105,14 +104,7 @@ def _mend_lines(path: Path) -> Iterator[str]:
                 if isinstance(member, Member):
                     writer.write(member.data)
                 elif member.is_tail:
-                    stream.seek(member.offset)
-                    writer.write(_lines_of_torn_member(stream.read()))
+                    with suppress(GzipDamageError):  # a member that is only cut short still has whole lines
+                        text = b"".join(chunk.data for chunk in inflate(stream, member.offset))
+                        writer.write(text[: text.rfind(b"\n") + 1])
     yield "rewritten with its sound lines"
-
-
-def _lines_of_torn_member(member: bytes) -> bytes:
-    try:
-        text = isal_zlib.decompressobj(GZIP_WBITS).decompress(member)
-    except InflateError:
-        return b""
-    return text[: text.rfind(b"\n") + 1]

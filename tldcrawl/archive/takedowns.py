@@ -1,4 +1,4 @@
-"""The URLs and domains that were taken down, which no crawl, corpus or export may bring back."""
+"""The takedown list: URLs and domains removed on request, which no crawl, corpus or export may bring back."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ _VERSION = 1
 
 @dataclass(frozen=True)
 class Takedowns:
+    """The URLs and domains on a takedown list."""
+
     urls: frozenset[str] = frozenset()  # canonical; each stands for its http and its https form
     domains: frozenset[str] = frozenset()  # each stands for a host and its subdomains
 
@@ -26,7 +28,7 @@ class Takedowns:
         return Takedowns(frozenset(self.urls) | other.urls, frozenset(self.domains) | other.domains)
 
     def covers(self, url: str) -> bool:
-        """Takes a canonical URL. Any other text is not covered."""
+        """Whether a canonical URL is taken down. False for any other text."""
         if self.urls and url.partition("://")[2] in self._without_scheme:
             return True
         return bool(self.domains) and "://" in url and self.covers_host(urls.host(url))
@@ -43,7 +45,7 @@ class Takedowns:
 
 
 def read_takedowns(*folders: Path) -> Takedowns:
-    """All that these folders have forgotten. A path that is missing or is a file has forgotten nothing."""
+    """The union of these folders' takedown lists. A path that is missing or is a file has none."""
     takedowns = Takedowns()
     for path in (folder / TAKEDOWNS_FILE for folder in folders):
         try:

@@ -1,29 +1,37 @@
-"""WARC 1.1 records as bytes: making ours, and taking anyone's apart."""
+"""Parsing and building single WARC records, with warcio. The HTTP messages in them are left to `tldcrawl.http`."""
 
 from __future__ import annotations
 
 import hashlib
 import io
 import re
-import uuid
 from base64 import b32encode
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 from warcio import StatusAndHeaders, WARCWriter
-from warcio.recordloader import ArcWarcRecord
+from warcio.statusandheaders import StatusAndHeadersParser
 
 from tldcrawl import __version__
-from tldcrawl.archive.manifest import now
-from tldcrawl.http.messages import head_length, header_lines, parse_head, parse_headers, without_chunking
+from tldcrawl.archive.gzip_members import DamageError
+from tldcrawl.http.messages import head_length, header_lines, parse_head, without_chunking
 from tldcrawl.records import Capture, LinkKind, WarcPlace
 
+MAX_HEADER_BYTES = 1 << 18
+VERSION_LINE = re.compile(rb"WARC/\d\.\d+\s*$")
 RECORD_END = b"\r\n\r\n"
 ORIGINAL_PREFIX = "X-Crawler-"  # as Common Crawl keeps the headers that it has to change
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 
 Fields = dict[str, str]
+
+
+class Stream(Protocol):
+    def readline(self, limit_bytes: int, /) -> bytes: ...
+
+    def read(self, length: int, /) -> bytes: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +47,8 @@ class EarlierCapture:
 
 @dataclass(frozen=True)
 class Record:
+    """A WARC record: its header fields, and the block of content after them."""
+
     fields: Fields  # names in lower case
     block: bytes
 
@@ -83,25 +93,43 @@ class Record:
         )
 
 
-def parse_fields(head: bytes) -> Fields:
-    return {name.lower(): value for name, value in parse_headers(head.decode("utf-8", "replace"))}
+def read_fields(stream: Stream) -> Fields:
+    """Reads the header of a record whose version line has been read."""
+    header = bytearray()
+    while (line := stream.readline(MAX_HEADER_BYTES)).strip():
+        header += line
+        if len(header) > MAX_HEADER_BYTES or VERSION_LINE.search(line[-32:]):
+            raise DamageError("a record's header does not end")
+    parsed = StatusAndHeadersParser([], verify=False).parse(io.BytesIO(header), "WARC/1.1")
+    return {name.lower(): value for name, value in parsed.headers}
+
+
+def read_block(stream: Stream, fields: Fields, max_bytes: int) -> Record:
+    """Reads the block after a header. One longer than `max_bytes` is cut and marked as truncated."""
+    if not re.fullmatch(r"[0-9]{1,15}", fields.get("content-length", "")):
+        raise DamageError("a record has no length")
+    length = int(fields["content-length"])
+    block = stream.read(min(length, max_bytes))
+    unread = length - len(block)
+    while unread:
+        if not (skipped := stream.read(min(unread, 1 << 20))):
+            raise DamageError("the file ends inside a record")
+        unread -= len(skipped)
+    return Record(fields | {"warc-truncated": "length"} if length > max_bytes else fields, block)
 
 
 def parse_record(data: bytes) -> Record:
-    """Raises ValueError unless `data` is exactly one record, as each member of our WARCs is."""
-    head, _, rest = data.partition(RECORD_END)
-    fields = parse_fields(head)
-    length = int(fields.get("content-length", ""))
-    if not head.startswith(b"WARC/") or rest[length:] != RECORD_END:
-        raise ValueError("not one whole WARC record")
-    return Record(fields, rest[:length])
+    """Raises DamageError unless `data` is exactly one record, as each gzip member of our WARCs is."""
+    stream = io.BytesIO(data)
+    if VERSION_LINE.match(stream.readline(32)):
+        record = read_block(stream, read_fields(stream), len(data))
+        if stream.read() == RECORD_END:
+            return record
+    raise DamageError("not one whole WARC record")
 
 
-def digest(*pieces: bytes) -> str:
-    sha1 = hashlib.sha1(usedforsecurity=False)
-    for piece in pieces:
-        sha1.update(piece)
-    return f"sha1:{b32encode(sha1.digest()).decode()}"
+def digest(data: bytes) -> str:
+    return f"sha1:{b32encode(hashlib.sha1(data, usedforsecurity=False).digest()).decode()}"
 
 
 def payload_digest(capture: Capture) -> str:
@@ -109,7 +137,7 @@ def payload_digest(capture: Capture) -> str:
 
 
 def has_right_digests(record: Record) -> bool:
-    """Judges the SHA-1 digests that we write. A revisit's payload is in another record."""
+    """Checks a record's SHA-1 digests. A revisit's payload digest is of another record, and is not checked."""
     stated = {"warc-block-digest": record.block}
     if record.kind == "response":
         stated["warc-payload-digest"] = record.block[record.payload_start :]
@@ -121,11 +149,11 @@ def has_right_digests(record: Record) -> bool:
 
 
 def new_record_id() -> str:
-    return f"<urn:uuid:{uuid.uuid4()}>"
+    return str(StatusAndHeadersParser.make_warc_id())
 
 
 class _HeadAsServed(StatusAndHeaders):  # type: ignore[misc]
-    """warcio would percent-encode the bytes above ASCII in an HTTP head."""
+    """An HTTP head that warcio writes byte for byte. It would otherwise percent-encode the bytes above ASCII."""
 
     def __init__(self, head: bytes) -> None:
         super().__init__("HTTP", [])
@@ -135,51 +163,24 @@ class _HeadAsServed(StatusAndHeaders):  # type: ignore[misc]
         pass
 
 
-def record_bytes(fields: Fields, head: bytes, payload: bytes = b"") -> bytes:
-    """Not compressed, since warcio's gzip takes 20 times as long as ISA-L's. Fields with no value are left out."""
-    fields = fields | {"WARC-Block-Digest": digest(head, payload)}
-    record = ArcWarcRecord(
-        "warc",
-        fields["WARC-Type"],
-        StatusAndHeaders("", [(name, _one_line(value)) for name, value in fields.items() if value], "WARC/1.1"),
-        io.BytesIO(payload),
-        _HeadAsServed(head) if head else None,
-        fields["Content-Type"],
-        len(payload),
-        payload_length=len(payload),
-    )
-    WARCWriter(written := io.BytesIO(), gzip=False).write_record(record)
-    return written.getvalue()
-
-
 def warcinfo_bytes(record_id: str, filename: str, about: Mapping[str, str]) -> bytes:
-    fields = {
-        "WARC-Type": "warcinfo",
-        "WARC-Record-ID": record_id,
-        "WARC-Date": now(),
-        "WARC-Filename": filename,
-        "Content-Type": "application/warc-fields",
-    }
     about = {"software": f"tldcrawl {__version__}", "format": "WARC File Format 1.1", **about}
-    return record_bytes(fields, b"", header_lines(about.items()).encode("utf-8", "replace"))
+    lines = header_lines(about.items()).encode("utf-8", "replace")
+    return _build("warcinfo", {"WARC-Record-ID": record_id, "WARC-Filename": filename}, b"", lines)[1]
 
 
 def request_bytes(capture: Capture, response_id: str) -> bytes:
-    fields = _exchange_fields("request", capture, "request") | {"WARC-Concurrent-To": response_id}
-    return record_bytes(fields, capture.request)
+    return _build("request", _capture_fields(capture) | {"WARC-Concurrent-To": response_id}, capture.request)[1]
 
 
 def response_record(capture: Capture) -> tuple[Fields, bytes]:
-    fields = _exchange_fields("response", capture, "response") | {
-        "WARC-Payload-Digest": payload_digest(capture),
-        "WARC-Truncated": capture.truncated,
-    }
-    return fields, record_bytes(fields, _http_head(capture, _stored_headers(capture)), capture.body)
+    fields = _capture_fields(capture) | {"WARC-Truncated": capture.truncated}
+    return _build("response", fields, _http_head(capture, _stored_headers(capture)), capture.body)
 
 
 def revisit_record(capture: Capture, earlier: EarlierCapture) -> tuple[Fields, bytes]:
-    """A 304 need not repeat the validators, so the record carries them for the crawl after this one."""
-    fields = _exchange_fields("revisit", capture, "response") | {
+    """The record of a page that has not changed. It keeps the validators, which a 304 need not repeat."""
+    fields = _capture_fields(capture) | {
         "WARC-Profile": _PROFILES + ("server-not-modified" if capture.status == 304 else "identical-payload-digest"),
         "WARC-Refers-To": earlier.record_id,
         "WARC-Refers-To-Target-URI": capture.url,
@@ -188,19 +189,31 @@ def revisit_record(capture: Capture, earlier: EarlierCapture) -> tuple[Fields, b
         "WARC-Etag": capture.header("ETag") or earlier.etag,
         "WARC-Last-Modified": capture.header("Last-Modified") or earlier.last_modified,
     }
-    return fields, record_bytes(fields, _http_head(capture, _stored_headers(capture)))
+    return _build("revisit", fields, _http_head(capture, _stored_headers(capture)))
 
 
-def _exchange_fields(kind: str, capture: Capture, message: str) -> Fields:
+def _build(kind: str, fields: Fields, head: bytes, payload: bytes = b"") -> tuple[Fields, bytes]:
+    """A record's fields and its uncompressed bytes. warcio adds the id, type, length and digests."""
+    writer = WARCWriter(written := io.BytesIO(), gzip=False, warc_version="1.1")
+    record = writer.create_warc_record(
+        "",
+        kind,
+        io.BytesIO(payload),
+        len(payload),
+        warc_headers_dict={"WARC-Type": kind} | {name: _one_line(value) for name, value in fields.items() if value},
+        http_headers=_HeadAsServed(head) if head else None,
+    )
+    writer.write_record(record)
+    return fields | dict(record.rec_headers.headers), written.getvalue()
+
+
+def _capture_fields(capture: Capture) -> Fields:
     return {
-        "WARC-Type": kind,
-        "WARC-Record-ID": new_record_id(),
         "WARC-Date": capture.date,
         "WARC-Target-URI": capture.url,
         "WARC-IP-Address": capture.address,
         "Tldcrawl-Kind": "" if capture.kind == LinkKind.PAGE else capture.kind,
         "Tldcrawl-Site": capture.site,
-        "Content-Type": f"application/http; msgtype={message}",
     }
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tldcrawl.archive.manifest import CORPUS_MANIFEST_FILE
 from tldcrawl.archive.manifest import is_corpus_folder as is_corpus_folder
 from tldcrawl.archive.takedowns import Takedowns, read_takedowns
 from tldcrawl.corpus.tables import TABLES
@@ -18,7 +19,7 @@ from tldcrawl.engine.parquet import create_view, part_name
 from tldcrawl.errors import UserError
 
 FORMAT_VERSION = 1
-MANIFEST_FILE, REPORT_FILE = "corpus.json", "report.html"
+MANIFEST_FILE, REPORT_FILE = CORPUS_MANIFEST_FILE, "report.html"
 PART_TEXT_BYTES = 6_000_000
 """The text in one file of sentences: about a million words, which one task annotates or counts."""
 

@@ -1,4 +1,4 @@
-"""The links in sitemaps and feeds. Many are not well-formed XML, so they are scanned, and no entity is ever defined."""
+"""Extracting links from sitemaps and RSS or Atom feeds. Many are not well-formed XML, so a pattern finds their tags."""
 
 from __future__ import annotations
 

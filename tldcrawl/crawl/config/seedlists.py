@@ -1,4 +1,4 @@
-"""Seeds from the lists that people have: plain ones, spreadsheets, rankings, Common Crawl's files, an earlier crawl."""
+"""Reading seed URLs from plain lists, spreadsheets, rankings, Common Crawl's files or a previous crawl's folder."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def read_seeds(source: Path, rejected: Counter[str]) -> Iterator[str]:
 
 
 def _productive_sites(folder: Path) -> list[str]:
-    """Home pages, the site with the most text first."""
+    """The home pages of a crawl's sites that gave text, the one with the most first."""
     require_crawl_folder(folder)
     takedowns = read_takedowns(folder)
     characters: Counter[str] = Counter()
@@ -85,7 +85,7 @@ def _text_seeds(lines: Iterable[str], rejected: Counter[str]) -> Iterator[str]:
 
 
 def _rows(lines: Iterable[str]) -> Iterator[str]:
-    """Without blanks and comments. A quoted cell with line breaks is joined, but a stray quote swallows nothing."""
+    """The lines that are not blank or comments. The lines of a quoted CSV cell are joined, if its quote is closed."""
     held: list[str] = []
     for line in lines:
         if held and line.count('"') % 2 and _CLOSES_CELL.search(line):
@@ -126,13 +126,13 @@ def _row_addresses(line: str, split: _Split, column: int | None, reverse: bool) 
 
 
 def _addresses_among_words(text: str) -> list[str]:
-    """A full URL anywhere, or a domain at the start. One in the middle of a sentence is a title's."""
+    """The addresses in free text that holds a full URL or starts with a domain. Other text is taken for a title."""
     words = [word for word in re.split(r"[\s,;|]+", text.partition(" #")[0]) if any(map(str.isalpha, word))]
     return _addresses(words) if words and (_SCHEME.search(text) or _address(words[0])) else []
 
 
 def _addresses(cells: Iterable[str]) -> list[str]:
-    """Beside a full URL, a bare domain is only the site's name."""
+    """The full URLs among a row's cells, or its bare domains if it has no full URL."""
     cells = [cell.strip(_PADDING) for cell in cells]
     full = [url for cell in cells if _SCHEME.match(cell) and (url := _address(cell))]
     return full or [url for cell in cells if not cell.isdigit() and (url := _address(cell))]
@@ -162,7 +162,7 @@ def _json_url(text: str) -> str:
 
 
 def _splitter(sample: list[str]) -> _Split:
-    """A separator must be in most rows. A comma inside a URL's path is none, unless other rows show that it is."""
+    """A function that cuts a line into cells, at the separator that most rows have outside their URLs' paths."""
     rows = [line for line in sample if "." in line] or sample
     clear = [line for line in sample if not _WHOLE_URL.fullmatch(line.strip()) or _ENDS_URL.search(line)]
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in clear]
@@ -185,7 +185,7 @@ def _splitter(sample: list[str]) -> _Split:
 
 
 def _split_plain(line: str) -> list[str]:
-    """In a plain list, what follows a URL after a space is a remark, or more URLs."""
+    """Cuts a line of a list without columns. A URL may be followed by a remark or by more URLs."""
     line = line.strip(_PADDING)
     if not _SCHEME.match(line):
         return [line]
@@ -193,7 +193,7 @@ def _split_plain(line: str) -> list[str]:
 
 
 def _heading(sample: list[str], split: _Split) -> tuple[int, int | None]:
-    """How many lines the titles and the heading take, and the column that it names, if addresses are there."""
+    """The number of title and header lines, and the index of the column of addresses if the header names one."""
     for number, line in enumerate(sample[:20]):
         cells = split(line)
         if any(map(_address, cells)):
