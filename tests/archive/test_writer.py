@@ -97,18 +97,6 @@ def test_a_cut_body_is_marked_and_keeps_its_served_length_aside(tmp_path):
     assert (whole.truncated, whole.headers[1:]) == ("", (("Content-Length", "5"),))
 
 
-@pytest.mark.parametrize(
-    ("url", "key"),
-    [
-        ("https://www.kvf.fo/A/?b=1&a=2", "fo,kvf)/a?a=2&b=1"),
-        ("http://kvf.fo/", "fo,kvf)/"),
-        ("http://a.b.ac.id:8080/x//y", "id,ac,b,a:8080)/x/y"),
-    ],
-)
-def test_surt(url, key):
-    assert cdxj.surt(url) == key
-
-
 def test_the_index_is_sorted_and_has_only_strings(tmp_path):
     lines = only(small_crawl(tmp_path), "warc/*.cdxj").read_bytes().splitlines()
     assert lines == sorted(lines)

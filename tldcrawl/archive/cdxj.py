@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import string
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import orjson
 
@@ -16,6 +18,18 @@ from tldcrawl.durable import replacing
 from tldcrawl.records import Capture, WarcPlace
 
 _WWW = re.compile(r"^www\d*\.")
+_UNESCAPED = string.punctuation.replace("#", "").replace("%", "")
+_PATH_SESSIONS = [
+    re.compile(rf"(.*/)\({session}\)/([^?]+\.aspx.*)") for session in (r"(?:[a-z]\([0-9a-z]{24}\))+", "[0-9a-z]{24}")
+]
+_QUERY_SESSIONS = [
+    re.compile(rf"(.*){session}(?:&(.*))?")
+    for session in (
+        *(f"{name}=[0-9a-z]{{32}}" for name in ("jsessionid", "phpsessid", "sid")),
+        "aspsessionid[a-z]{8}=[a-z]{24}",
+        "cfid=[^&]+&cftoken=[^&]+",
+    )
+]
 
 
 def index_path(warc: Path) -> Path:
@@ -23,14 +37,45 @@ def index_path(warc: Path) -> Path:
 
 
 def surt(url: str) -> str:
-    """The key that replay tools look up: `https://www.kvf.fo/A/?b=1&a=2` is `fo,kvf)/a?a=2&b=1`."""
+    """The key that replay tools look up: `https://www.kvf.fo/A/?b=1&a=2` is `fo,kvf)/a?a=2&b=1`.
+
+    For an absolute URL it equals that of the `surt` package, which pywb calls. That package is under the AGPL, so only
+    the tests use it.
+    """
     host = urls.host(url)
     port = urls.origin(url).partition(f"//{host}")[2]
-    path, _, query = urls.path_and_query(url).lower().partition("?")
-    labels = reversed(_WWW.sub("", host.strip("[].")).split("."))
-    parameters = sorted(query.split("&"), key=lambda parameter: parameter.split("=", 1))
-    path = "/" + "/".join(filter(None, path.split("/")))
-    return f"{','.join(labels)}{port}){path}{'?' if query else ''}{'&'.join(parameters)}"
+    labels = _WWW.sub("", host.strip("[]").replace("..", ".").strip(".")).split(".")
+    path, _, query = map(_normal_escapes, urls.path_and_query(url).partition("?"))
+    path = _without_sessions(_resolved(path), _PATH_SESSIONS)
+    parameters = _without_sessions(query, _QUERY_SESSIONS).split("&")
+    query = "&".join(sorted(parameters, key=lambda parameter: parameter.split("=", 1)))
+    return f"{','.join(reversed(labels))}{'' if port == ':0' else port}){path}{'?' if query else ''}{query}"
+
+
+def _normal_escapes(text: str) -> str:
+    """In lower case, with every percent-escape undone, even a nested one, and only the needed ones made again."""
+    data = text.encode()
+    while (unescaped := unquote_to_bytes(data)) != data:
+        data = unescaped
+    return quote_from_bytes(data, _UNESCAPED).lower()
+
+
+def _resolved(path: str) -> str:
+    """Without empty segments, or the dot segments that unescaping has uncovered."""
+    kept: list[str] = []
+    for segment in path.split("/")[1:]:
+        if segment == ".." and kept:
+            kept.pop()
+        elif segment != ".":
+            kept.append(segment)
+    return "/" + "/".join(filter(None, kept))
+
+
+def _without_sessions(text: str, patterns: list[re.Pattern[str]]) -> str:
+    for pattern in patterns:
+        if found := pattern.fullmatch(text):
+            text = found[1] + (found[2] or "")
+    return text
 
 
 def index_line(capture: Capture, kind: str, digest: str, place: WarcPlace) -> bytes:

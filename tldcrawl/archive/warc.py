@@ -24,6 +24,8 @@ VERSION_LINE = re.compile(rb"WARC/\d\.\d+\s*$")
 RECORD_END = b"\r\n\r\n"
 ORIGINAL_PREFIX = "X-Crawler-"  # as Common Crawl keeps the headers that it has to change
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
+_NOT_MODIFIED = "server-not-modified"
+_HEAD_OF_304 = b"HTTP/1.1 304 Not Modified\r\n\r\n"
 
 Fields = dict[str, str]
 
@@ -73,8 +75,9 @@ class Record:
         return head_length(self.block) or len(self.block)
 
     def capture(self, place: WarcPlace | None = None) -> Capture | None:
-        """The HTTP response in the block, if there is one."""
-        if not (head := parse_head(self.block[: self.payload_start])):
+        """The HTTP response in the block, if there is one. A revisit has no body, and does not count as truncated."""
+        is_bare_304 = not self.block and self.fields.get("warc-profile", "").endswith(_NOT_MODIFIED)
+        if not (head := parse_head(_HEAD_OF_304 if is_bare_304 else self.block[: self.payload_start])):
             return None
         body = self.block[self.payload_start :]
         return Capture(
@@ -86,7 +89,7 @@ class Record:
             reason=head.reason,
             protocol=head.protocol,
             address=self.fields.get("warc-ip-address", ""),
-            truncated=self.fields.get("warc-truncated", ""),
+            truncated="" if self.kind == "revisit" else self.fields.get("warc-truncated", ""),
             kind=self.fields.get("tldcrawl-kind", LinkKind.PAGE),
             site=self.fields.get("tldcrawl-site", ""),
             place=place,
@@ -179,9 +182,15 @@ def response_record(capture: Capture) -> tuple[Fields, bytes]:
 
 
 def revisit_record(capture: Capture, earlier: EarlierCapture) -> tuple[Fields, bytes]:
-    """The record of a page that has not changed. It keeps the validators, which a 304 need not repeat."""
+    """The record of a page that has not changed. It keeps the validators, which a 304 need not repeat.
+
+    A 304's block is empty, so that replay tools take the head from the first response too. pywb would send the 304
+    itself, and show a blank page.
+    """
+    is_304 = capture.status == 304
     fields = _capture_fields(capture) | {
-        "WARC-Profile": _PROFILES + ("server-not-modified" if capture.status == 304 else "identical-payload-digest"),
+        "WARC-Profile": _PROFILES + (_NOT_MODIFIED if is_304 else "identical-payload-digest"),
+        "WARC-Truncated": "" if is_304 else "length",
         "WARC-Refers-To": earlier.record_id,
         "WARC-Refers-To-Target-URI": capture.url,
         "WARC-Refers-To-Date": earlier.date,
@@ -189,7 +198,7 @@ def revisit_record(capture: Capture, earlier: EarlierCapture) -> tuple[Fields, b
         "WARC-Etag": capture.header("ETag") or earlier.etag,
         "WARC-Last-Modified": capture.header("Last-Modified") or earlier.last_modified,
     }
-    return _build("revisit", fields, _http_head(capture, _stored_headers(capture)))
+    return _build("revisit", fields, b"" if is_304 else _http_head(capture, _stored_headers(capture)))
 
 
 def _build(kind: str, fields: Fields, head: bytes, payload: bytes = b"") -> tuple[Fields, bytes]:
