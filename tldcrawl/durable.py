@@ -7,7 +7,7 @@ import os
 import secrets
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -21,15 +21,29 @@ TEMPORARY = ".tmp"
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A stream whose bytes take the place of `path` when the block ends well."""
-    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}{TEMPORARY}")
-    try:
-        with temporary.open("x+b") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        rename(temporary, path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    while True:
+        temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}{TEMPORARY}")
+        try:
+            with temporary.open("x+b") as stream:
+                with suppress(OSError):  # exports may go to a file system without locks
+                    fcntl.flock(stream, fcntl.LOCK_EX)
+                if not is_still_at(stream, temporary):
+                    continue  # `remove_abandoned` took it before we had the lock
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+                rename(temporary, path)
+                return
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def remove_abandoned(folder: Path, recursive: bool = False) -> None:
+    """Removes the temporary files that processes killed in `replacing` have left. A live process locks its own."""
+    for path in folder.glob(f"{'**/' if recursive else ''}.*.{'[0-9a-f]' * 8}{TEMPORARY}"):
+        with suppress(OSError), path.open("r+b") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            path.unlink()
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:

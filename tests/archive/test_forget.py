@@ -116,7 +116,7 @@ def test_a_crash_at_any_step_loses_nothing_else_and_a_second_run_finishes(tmp_pa
 
     def crash(old, new):
         if next(count) == renames:
-            old.with_suffix(".copy.tmp").write_bytes(old.read_bytes() if ".gz." in old.name else gzip.compress(b""))
+            old.with_suffix(".0123abcd.tmp").write_bytes(old.read_bytes())
             raise KeyboardInterrupt
         return real(old, new)
 
@@ -128,6 +128,7 @@ def test_a_crash_at_any_step_loses_nothing_else_and_a_second_run_finishes(tmp_pa
     assert verify(tmp_path).faults
     forget(tmp_path, GONE)
     assert_gone(tmp_path)
+    assert not list(tmp_path.rglob("*.tmp"))
 
 
 def test_it_waits_for_a_running_worker_to_close_its_files(tmp_path):

@@ -1,6 +1,8 @@
 import fcntl
 import gzip
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +12,7 @@ from tldcrawl.archive.folder import read_documents
 from tldcrawl.archive.repair import repair, repair_finished
 from tldcrawl.archive.verify import verify
 from tldcrawl.archive.writer import FolderWriter
+from tldcrawl.durable import replacing
 from tldcrawl.errors import UserError
 
 
@@ -127,3 +130,31 @@ def test_a_changed_body_fails_its_digest(tmp_path):
     path.write_bytes(b"".join(gzip.compress(b"WARC/1.1\r\n" + record) for record in records[1:]))
     [fault] = [fault for fault in verify(tmp_path).faults if "wrong digest" in fault]
     assert fault.endswith("http://www.gone.fo/")
+
+
+@pytest.mark.parametrize("name", ["warc/a.cdxj", "text/machine/a.jsonl.gz", "forgotten.json"])
+def test_a_killed_process_s_temporary_file_is_removed_and_a_live_one_s_is_not(tmp_path, name):
+    (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (foreign := path.with_name(".notes.tmp")).touch()
+    script = "from tldcrawl.durable import *\nwith replacing(Path(sys.argv[1])): os.kill(os.getpid(), 9)"
+    subprocess.run([sys.executable, "-c", script, path])
+    assert len(list(path.parent.iterdir())) == 2
+    with replacing(path) as stream:
+        stream.write(b"new")
+        repair(tmp_path)
+    assert (set(path.parent.iterdir()), path.read_bytes()) == ({path, foreign}, b"new")
+
+
+def test_a_repair_between_making_and_locking_a_temporary_file_loses_nothing(tmp_path, monkeypatch):
+    real = fcntl.flock
+
+    def flock(stream, how):
+        monkeypatch.setattr(fcntl, "flock", real)
+        repair(tmp_path)
+        assert not list(tmp_path.iterdir())
+        real(stream, how)
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    with replacing(tmp_path / "crawl.json") as stream:
+        stream.write(b"{}")
+    assert (tmp_path / "crawl.json").read_bytes() == b"{}"

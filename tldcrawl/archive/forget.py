@@ -28,7 +28,7 @@ from tldcrawl.archive.manifest import now
 from tldcrawl.archive.repair import repair
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, add_takedowns, read_takedowns
 from tldcrawl.archive.warc import RECORD_END, new_record_id
-from tldcrawl.durable import TEMPORARY, is_locked, replacing, rewriting
+from tldcrawl.durable import is_locked, replacing, rewriting
 from tldcrawl.errors import UserError
 from tldcrawl.progress import Progress
 from tldcrawl.records import WarcPlace
@@ -71,9 +71,6 @@ def forget(folder: Path, takedowns: Takedowns) -> Holdings:
     removed = Holdings()
     with rewriting(folder):
         takedowns, clean = read_takedowns(folder), set[Path]()
-        for part, suffix in SUFFIXES.items():
-            for leftover in (folder / part).rglob(f".*{suffix}.*{TEMPORARY}"):
-                leftover.unlink()
         for _ in range(_ROUNDS):  # a page that was under way may have reached a new file
             _wait_for_workers(folder)
             repair(folder)

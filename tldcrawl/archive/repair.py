@@ -20,11 +20,14 @@ from tldcrawl.archive.gzip_members import (
     members_and_damage,
     whole_members,
 )
-from tldcrawl.durable import is_still_at, rename, replacing, rewriting
+from tldcrawl.durable import is_still_at, remove_abandoned, rename, replacing, rewriting
 
 
 def repair(folder: Path) -> int:
     """Cuts the torn end off each `.open` file that no worker holds, indexes and renames it. Returns how many."""
+    remove_abandoned(folder)
+    for part in SUFFIXES:
+        remove_abandoned(folder / part, recursive=True)
     return sum(_finish(path, part) for part in SUFFIXES for path in open_files(folder, part))
 
 
