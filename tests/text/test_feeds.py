@@ -55,6 +55,21 @@ def test_feed_entries_with_their_titles():
     assert read(atom, headers=[("X-Robots-Tag", "nofollow")]).links == (Link("http://a.fo/x/4", "Fýra", follow=False),)
 
 
+@pytest.mark.parametrize(
+    "before",
+    [
+        '<source><title>Other feed</title><link href="http://other.fo/"/></source>',
+        '<atom:source><atom:link href="http://other.fo/"/></atom:source>',
+        '<source url="http://other.fo/rss">Other feed</source>',
+        "<source/>",
+        '<content><video><source src="a.mp4"></video></content>',
+    ],
+)
+def test_an_entry_gives_its_own_link_and_not_that_of_its_source(before):
+    atom = f'<feed><entry>{before}<title>Own</title><link href="http://a.fo/1"/></entry></feed>'
+    assert read(atom).links == (Link("http://a.fo/1", "Own"),)
+
+
 def test_entities_are_never_expanded():
     sitemap = '<!DOCTYPE urlset [<!ENTITY e "expanded">]><urlset><url><loc>http://a.fo/&e;</loc></url></urlset>'
     assert targets(read(sitemap, media_type="text/xml")) == ["http://a.fo/&e;"]

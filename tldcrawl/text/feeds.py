@@ -17,7 +17,7 @@ _MAX_TAGS = 1_000_000
 
 _TAG = re.compile(
     r"<(?:!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)"
-    r"|(?P<end>/?)(?:(?P<prefix>[\w.-]++):)?(?P<name>loc|link|guid|title|item|entry|url|sitemap|feed|channel)"
+    r"|(?P<end>/?)(?:(?P<prefix>[\w.-]++):)?(?P<name>loc|link|guid|title|item|entry|url|sitemap|feed|channel|source)"
     r"(?P<attributes>[\s/][^<>]*+)?>(?:\s*+<!\[CDATA\[(?P<raw>.*?)(?:\]\]>|\Z)|(?P<text>[^<]*+(?=<)))?)",
     re.DOTALL | re.IGNORECASE,
 )
@@ -70,15 +70,19 @@ def _sitemap_entries(text: str, url: str) -> Iterator[_Found]:
 def _feed_entries(text: str, url: str) -> Iterator[_Found]:
     feed_base = base = url
     entry: dict[str, str] | None = None
+    in_source = False  # Atom's <source> holds the link and title of the feed that an entry was copied from
     for name, tag in _tags(text):
         attributes = _attributes(tag)
-        if name in ("feed", "channel"):
+        if name in ("source", "/source"):
+            is_empty = (tag["attributes"] or "").endswith("/") or "src" in attributes or "srcset" in attributes
+            in_source = name == "source" and not is_empty
+        elif name in ("feed", "channel"):
             feed_base = urls.absolute(attributes.get("xml:base", ""), feed_base) or url
         elif name in ("item", "entry", "/item", "/entry"):
             yield from _entry_link(entry, base)
-            entry = None if name.startswith("/") else {}
+            entry, in_source = None if name.startswith("/") else {}, False
             base = urls.absolute(attributes.get("xml:base", ""), feed_base) or url
-        elif entry is not None and name in ("title", "link", "guid"):
+        elif entry is not None and not in_source and name in ("title", "link", "guid"):
             value = attributes.get("href") or _content(tag)
             if value and attributes.get("rel", "alternate") == "alternate" and attributes.get("ispermalink") != "false":
                 entry.setdefault(name, value)
