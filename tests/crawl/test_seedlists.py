@@ -71,6 +71,21 @@ def test_hosts_that_could_be_read_either_way(tmp_path):
     assert read(tmp_path / "seeds", "0\tcom.google\n1\tfo.in\n")[0] == ["http://google.com/", "http://in.fo/"]
 
 
+RANKS = ["#harmonicc_pos\t#harmonicc_val\t#pr_pos\t#pr_val\t#host_rev\t#n_hosts", "1\t2.9E7\t3\t9.1E-4\tfo.kvf\t12"]
+RANKS += ["2\t2.8E7\t1\t0.014\tcom.example.id\t1", "3\t1.0\t2\t0.012\tid.ac.ui\t700"]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", " "])
+@pytest.mark.parametrize("lines", [RANKS, RANKS[1:], [line.replace("#", "") for line in RANKS]])
+def test_common_crawls_ranks_with_or_without_their_header(tmp_path, lines, separator):
+    hosts = ["http://kvf.fo/", "http://id.example.com/", "http://ui.ac.id/"]
+    assert read(tmp_path / "ranks", "\n".join(lines).replace("\t", separator)) == (hosts, {})
+
+
+def test_the_header_of_the_ranks_settles_hosts_that_could_be_read_either_way(tmp_path):
+    assert read(tmp_path / "ranks", f"{RANKS[0]}\n1\t1.0\t1\t0.1\tcom.example.id\t1")[0] == ["http://id.example.com/"]
+
+
 def test_what_is_rejected_is_counted(tmp_path):
     text = (
         "tórshavn.fo/a\nftp://kvf.fo/\nmailto:a@kvf.fo\nann@kvf.fo\nnotes.txt\n3.14\nhttp://\nhttp://a,b/\ntwo words\n"

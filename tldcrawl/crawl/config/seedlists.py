@@ -41,7 +41,8 @@ _JSON_ROW = re.compile(r'(?:\S+\)\S* \d+ )?(\{\s*".*)')
 # A spreadsheet may head its first column `#`, or show an error such as `#N/A` in it.
 _COMMENT = re.compile(r'#(?!"?[\t,;]"?\w+(?![\w.:])|N/A|[A-Z/0]+[!?])|!|sep=|CDX |// |```')
 _OPENS_CELL, _CLOSES_CELL = re.compile(r'(?:^|[\t,;|])"[^"]'), re.compile(r'"(?:$|[\t,;|])')
-_NUMBERED_HOST = re.compile(r'"?\d[\d.,e+]*"?[\s,;|]+"?([\w-]+)(?:\.[\w-]+)*\.([\w-]+)"?(?:[\s,;|]|$)')
+_REVERSED_HEADING = re.compile(r'(?:^|[\s,;|"])#?host_rev(?:$|[\s,;|"])')  # in Common Crawl's ranks
+_NUMBERED_HOST = re.compile(r'(?:"?\d[\d.e+-]*"?[\s,;|]+){1,8}"?([\w-]+)(?:\.[\w-]+)*\.([\w-]+)"?(?:[\s,;|]|$)')
 _WHOLE_URL = re.compile(r"https?://[^/\s,;|]+/\S*", re.IGNORECASE)
 _ENDS_URL = re.compile(r'/[,;|]|[,;|](?:$|\d+$|"|https?://)', re.IGNORECASE)
 
@@ -75,11 +76,16 @@ def _productive_sites(folder: Path) -> list[str]:
 
 
 def _text_seeds(lines: Iterable[str], rejected: Counter[str]) -> Iterator[str]:
-    rows = _rows(lines)
+    lines = iter(lines)
+    top = list(islice(lines, 20))
+    rows = _rows(chain(top, lines))
     sample = list(islice(rows, _SAMPLE_LINES))
     split = _splitter(sample)
-    start, column = _heading(sample, split)
-    reverse = _has_reversed_hosts(sample[start:])
+    if header := next(filter(_REVERSED_HEADING.search, top), ""):
+        start, column, reverse = int(sample[:1] == [header]), None, True
+    else:
+        start, column = _heading(sample, split)
+        reverse = _has_reversed_hosts(sample[start:])
     for line in chain(sample[start:], rows):
         yield from _counted(line, _row_addresses(line, split, column, reverse), rejected)
 
@@ -121,7 +127,8 @@ def _row_addresses(line: str, split: _Split, column: int | None, reverse: bool) 
     if column is not None and column < len(cells):
         cells = [cells[column]]
     if reverse:
-        return _addresses(".".join(reversed(cell.strip(_PADDING).split("."))) for cell in cells)
+        hosts = (name for cell in cells for word in cell.split() if (name := word.strip(_PADDING))[:1].isalpha())
+        return _addresses(".".join(reversed(host.split("."))) for host in hosts)
     return _addresses(cells) or _addresses_among_words(" ".join(cells))
 
 
@@ -216,7 +223,7 @@ def _heading(sample: list[str], split: _Split) -> tuple[int, int | None]:
 
 
 def _has_reversed_hosts(sample: list[str]) -> bool:
-    """Common Crawl's vertices (`7 fo.kvf.www`) and a ranking (`7 www.kvf.fo`) differ in which end has the TLD."""
+    """Whether numbered hosts have their TLD first, as Common Crawl's do (`7 fo.kvf.www`), and not last."""
     ends = [row.groups() for line in sample if (row := _NUMBERED_HOST.match(line.strip().lower()))]
     first, last = (sum(_tld_likeness(labels[end]) for labels in ends) for end in (0, 1))
     return 2 * len(ends) > len(sample) and first > last
