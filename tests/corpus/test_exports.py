@@ -2,7 +2,6 @@ import csv
 import gzip
 import re
 import tarfile
-import xml.etree.ElementTree as ET
 from collections import Counter, defaultdict
 
 import pytest
@@ -12,13 +11,14 @@ from tests.corpus import naive
 from tests.corpus.texts import FAROESE, SWAHILI, build, contents, export, page, prose, write_crawl
 from tldcrawl.archive.log import fetch_line
 from tldcrawl.archive.takedowns import Takedowns, add_takedowns
+from tldcrawl.corpus.export.streams import _vertical_sentence
 from tldcrawl.errors import UserError
 from tldcrawl.records import Fetch, Flag, Outcome
 from tldcrawl.text.tokens import tokenize
 
 ODD = 'Hann segði, at "tvey < trý & fýra" er rætt, men hon skrivaði \\ á talvuna í gjár.'
 FORMULA = "-Eg havi ongantíð sæð so nógvar seyðir í haganum fyrr."
-TITLE = '=cmd|"><script>alert(1)</script>'
+TITLE = '=cmd|"><script>alert(1)</script> & \\'
 PUBLIC = [*FAROESE[:200], ODD, FORMULA]
 
 
@@ -128,16 +128,39 @@ def test_csv_is_counted_again_and_holds_no_formula(corpus, tmp_path):
     assert {tuple(row["ngram"].split()): int(row["frequency"]) for row in found["ngrams"]} == naive.ngrams(sentences, 2)
 
 
+def read_vertical(text):
+    """Each document's attributes and each sentence's text, by the rules of Manatee's encodevert."""
+    documents, sentences = [], []
+    for line in text.splitlines():
+        if not (tag := re.fullmatch(r"<(/?(?:doc|p|s|g))(?: +(.*))?/?>[ \t]*", line)):
+            sentences[-1] += f"{line} "
+        elif tag[1] == "doc":
+            pairs = re.findall(r'(\w+)="((?:\\["\\]|[^"])*)"', tag[2])
+            documents.append({name: re.sub(r'\\(["\\])', r"\1", value) for name, value in pairs})
+        elif tag[1] == "s":
+            sentences.append("")
+        elif tag[1] in ("g", "/s"):
+            sentences[-1] = sentences[-1].rstrip()
+    return documents, sentences
+
+
+def test_no_token_of_a_vertical_becomes_a_tag():
+    tokens = ["</s>", "<doc>", "<", "AT&T"]
+    vertical = _vertical_sentence({"text": " ".join(tokens), "tokens": tokens, "lemmas": None})
+    assert read_vertical(vertical) == ([], ["&lt;/s> &lt;doc> < AT&T"])
+
+
 def test_a_vertical_gives_its_text_back(corpus, tmp_path):
     files = export(corpus, tmp_path, "vertical", languages=("fao",))
-    root = ET.fromstring(f"<all>{files['.vert'].read_text(encoding='utf-8')}</all>")
-    sentences = ["".join(run.strip().replace("\n", " ") for run in s.itertext()) for s in root.findall("doc/p/s")]
+    text = files[".vert"].read_text(encoding="utf-8")
+    documents, sentences = read_vertical(text)
     assert sentences == PUBLIC
-    assert (len(root), len(root[0]), root[-1].get("title")) == (21, 2, TITLE)
+    assert (len(documents), text.partition("</doc>")[0].count("<p>"), documents[-1]["title"]) == (21, 2, TITLE)
+    assert documents[-1]["url"].startswith("http://odd.fo/?a=1&b=")
     registry = files[""].read_text(encoding="utf-8")
     assert f'VERTICAL "{files[".vert"].resolve()}"' in registry
     assert re.findall(r"STRUCTURE (\w+)", registry) == ["doc", "p", "s", "g"]
-    assert re.findall(r"ATTRIBUTE (\w+)", registry) == ["word", *root[0].attrib]
+    assert re.findall(r"ATTRIBUTE (\w+)", registry) == ["word", *documents[0]]
 
 
 def test_conllu_gives_its_text_back(corpus, tmp_path):

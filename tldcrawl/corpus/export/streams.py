@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import html
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -19,6 +19,7 @@ Row = dict[str, Any]
 _DOCUMENT_ATTRIBUTES = ("id", "url", "date", "title", "site")
 _PARSE_COLUMNS = ("lemmas", "upos", "xpos", "features", "heads", "relations")
 _PARSE_ATTRIBUTES = ("lemma", "tag", "xpos", "feats", "head", "deprel", "id")
+_TAG_START = re.compile(r"^<(?=[A-Za-z/!?])")
 
 
 def write_text(package: Package, _: Database) -> None:
@@ -49,8 +50,8 @@ def _conllu_sentence(sentence: Row) -> str:
 def write_vertical(package: Package, _: Database) -> None:
     with package.open(".vert") as file:
         for document, paragraphs in _documents(package):
-            values = (html.escape(_one_line(str(document[name] or ""))) for name in _DOCUMENT_ATTRIBUTES)
-            attributes = " ".join(map('{}="{}"'.format, _DOCUMENT_ATTRIBUTES, values))
+            values = (_quoted(_one_line(str(document[name] or ""))) for name in _DOCUMENT_ATTRIBUTES)
+            attributes = " ".join(map("{}={}".format, _DOCUMENT_ATTRIBUTES, values))
             file.write(f"<doc {attributes}>\n")
             file.writelines(f"<p>\n{''.join(map(_vertical_sentence, paragraph))}</p>\n" for paragraph in paragraphs)
             file.write("</doc>\n")
@@ -58,13 +59,19 @@ def write_vertical(package: Package, _: Database) -> None:
         file.write(_registry(package))
 
 
+def _quoted(value: str) -> str:
+    """Sketch Engine decodes no entities. Its only escapes are these two, in the value of an attribute."""
+    return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def _vertical_sentence(sentence: Row) -> str:
+    """Tokens are written as they are, unless one could be read as a tag."""
     lines = sentence["tokens"]
     if sentence["lemmas"]:
         rows = zip(lines, *(sentence[column] for column in _PARSE_COLUMNS), range(1, len(lines) + 1), strict=True)
         lines = ["\t".join(map(str, row)) for row in rows]
     glued = zip(lines, _glue(sentence), strict=True)
-    tokens = "".join(html.escape(line, quote=False) + ("\n<g/>\n" if is_glued else "\n") for line, is_glued in glued)
+    tokens = "".join(_TAG_START.sub("&lt;", line) + ("\n<g/>\n" if is_glued else "\n") for line, is_glued in glued)
     return f"<s>\n{tokens}</s>\n"
 
 
