@@ -8,7 +8,7 @@ import pytest
 
 from tldcrawl import userfiles
 from tldcrawl.errors import UserError
-from tldcrawl.userfiles import read_lines, read_text
+from tldcrawl.userfiles import read_lines, read_whole
 
 LINES = ["Tórshavn er høvuðsstaður", "", "í Føroyum"]
 
@@ -31,7 +31,7 @@ def test_encodings_endings_and_packings(tmp_path, encoding, ending):
     data = (ending.join(LINES) + ending).encode(encoding)
     for packed in (data, gzip.compress(data), zipped({"__MACOSX/._a": b"\0\5", "a.txt": data})):
         assert read(tmp_path, packed) == LINES
-    assert read_text(tmp_path / "file") == "\n".join(LINES) + "\n"
+    assert list(*read_whole([tmp_path / "file"], 1, "")) == LINES
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_other_files_are_refused(tmp_path, data, message):
 def test_a_missing_file_a_folder_and_an_endless_line(tmp_path, monkeypatch):
     for path, message in ((tmp_path / "none", "does not exist"), (tmp_path, "is a folder")):
         with pytest.raises(UserError, match=message):
-            read_text(path)
+            read_whole([path], 1, "")
     monkeypatch.setattr(userfiles, "MAX_LINE_CHARACTERS", 100)
     with pytest.raises(UserError, match="has a line of 100 characters or more"):
         read(tmp_path, b"a" * 101)
@@ -99,3 +99,33 @@ def test_standard_input_is_given_line_by_line():
         for line in ("a", "", "á", "ber"):
             child.stdin.write(f"{line}\n".encode())
             assert int(child.stdout.readline()) == len(line)
+
+
+def test_a_zip_can_come_through_a_pipe():
+    script = "from tldcrawl.userfiles import *\nprint(*read_lines(Path('-')))"
+    piped = zipped({"a": b"one\n", "b.gz": gzip.compress(b"two")})
+    assert subprocess.run([sys.executable, "-c", script], input=piped, capture_output=True).stdout == b"one two\n"
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda data: zipped({"a": data[:10], "b": data[10:]})])
+def test_the_limit_is_on_the_unpacked_size_of_all_files(tmp_path, pack):
+    (path := tmp_path / "file").write_bytes(pack(b"word\n" * 100_000))
+    assert [len(list(lines)) for lines in read_whole([path] * 2, 1, "")] == [100_000] * 2
+    with pytest.raises(UserError, match=r"with the files before it, holds over 1 MB of text\. Give less"):
+        read_whole([path] * 3, 1, "Give less.")
+
+
+@pytest.mark.parametrize(
+    ("words", "megabytes"),
+    [
+        ("model add FILE --language qaa --out m", 50),
+        ("model train FILE --out m", 500),
+        ("model evaluate FILE", 500),
+        ("split --language fao --abbreviations FILE", 5),
+        ("corpus train FILE --out m", 500),
+    ],
+)
+def test_commands_refuse_a_small_gzip_file_of_huge_text(tmp_path, tldcrawl, words, megabytes):
+    (tmp_path / "FILE").write_bytes(gzip.compress(b"word\n" * 200_000) * (megabytes + 1))
+    assert f"FILE holds over {megabytes} MB of text" in tldcrawl(*words.split(), code=1, cwd=tmp_path).stderr
+    assert not (tmp_path / "m").exists()

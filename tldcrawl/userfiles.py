@@ -5,12 +5,15 @@ from __future__ import annotations
 import gzip
 import io
 import re
+import shutil
 import sys
+import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,21 +22,31 @@ from w3lib.encoding import html_encoding
 from tldcrawl.errors import UserError
 
 MAX_LINE_CHARACTERS = 64_000_000
-MAX_TEXT_CHARACTERS = 256 << 20  # for a file that is read whole
 
 _HEAD_BYTES = 1 << 20  # from which the encoding is detected
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _DOCUMENT_FORMATS = (b"%PDF-", b"{\\rtf", b"PAR1", b"\xd0\xcf\x11\xe0")
 
 
-def read_text(path: Path) -> str:
-    """The whole file, each line ending in LF."""
-    text = io.StringIO()
-    for line in read_lines(path):
-        text.write(f"{line}\n")
-        if text.tell() > MAX_TEXT_CHARACTERS:
-            raise UserError(f"{path} has more than {MAX_TEXT_CHARACTERS:,} characters. Give a smaller file.")
-    return text.getvalue()
+def read_whole(paths: Sequence[Path], max_megabytes: int, remedy: str) -> list[Iterator[str]]:
+    """The lines of each file, for a caller that keeps them in memory. The limit is on all the files, unpacked."""
+    room_bytes = max_megabytes * 1_000_000
+    files: list[Iterator[str]] = []
+    for path in paths:
+        parts = []
+        with open_unpacked(path) as streams:
+            for stream in streams:
+                data = stream.read(room_bytes + 1)
+                if (room_bytes := room_bytes - len(data)) < 0:
+                    others = ", with the files before it," if files else ""
+                    raise UserError(f"{_name(path)}{others} holds over {max_megabytes} MB of text. {remedy}")
+                parts.append(_decode_bytes(data, path))
+        files.append(chain(*parts))
+    return files
+
+
+def _decode_bytes(data: bytes, path: Path) -> Iterator[str]:
+    yield from decode_lines(_buffered(io.BytesIO(data)), path)
 
 
 def read_lines(path: Path) -> Iterator[str]:
@@ -81,7 +94,12 @@ def open_unpacked(path: Path) -> Iterator[Iterator[io.BufferedReader]]:
 
 
 def _unzipped(stream: io.BufferedReader, name: str) -> Iterator[io.BufferedReader]:
-    archive = zipfile.ZipFile(stream if stream.seekable() else io.BytesIO(stream.read()))
+    if not stream.seekable():  # a zip is read from its end
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(stream, copy)
+            yield from _unzipped(_buffered(copy), name)
+        return
+    archive = zipfile.ZipFile(stream)
     if not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
         raise UserError(f"{name} is a spreadsheet or word-processor file. Save it as CSV or plain text.")
     for entry in archive.infolist():

@@ -1,5 +1,6 @@
 """Topic files, words in any script, and the models that workers share."""
 
+import gzip
 import unicodedata
 
 import pytest
@@ -107,3 +108,9 @@ def test_the_anchors_of_a_page_with_no_language_are_weighed_in_the_topics():
         matcher.learn(text(150, "fao", TOPICS[n % 5]).split(), "fao")
     anchor = text(6, "fao").split()
     assert matcher.similarity(anchor, "und") == matcher.similarity(anchor, "fao") > 0
+
+
+def test_a_topic_is_limited_by_its_unpacked_size(tmp_path):
+    (tmp_path / "topic.gz").write_bytes(gzip.compress(b"word\n" * 200_000) * 21)
+    with pytest.raises(UserError, match="over 20 MB"):
+        read_topic(tmp_path / "topic.gz")

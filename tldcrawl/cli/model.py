@@ -15,6 +15,7 @@ from tldcrawl.records import UNDETERMINED
 if TYPE_CHECKING:
     from tldcrawl.text.language.evaluation import Evaluation
 
+_MAX_ADDED_MEGABYTES = 50
 _LABELLED_HELP = "files, or folders of them, whose lines are LANGUAGE TAB TEXT or LANGUAGE TAB SOURCE TAB TEXT"
 
 
@@ -54,11 +55,12 @@ def run(options: argparse.Namespace) -> None:
 def _add(options: argparse.Namespace) -> None:
     from tldcrawl.text.codes import language_code
     from tldcrawl.text.language.overlay import add_language
-    from tldcrawl.userfiles import read_lines
+    from tldcrawl.userfiles import read_whole
 
     code = language_code(options.language)
     _check_out(options.out)
-    lines = [line for path in options.files for line in read_lines(path)]
+    texts = read_whole(options.files, _MAX_ADDED_MEGABYTES, "A few thousand sentences are enough: give a part of it.")
+    lines = [line for text in texts for line in text]
     label = add_language(code, lines, options.out, options.model)
     print(f"Added {label}. Try it with: tldcrawl identify --model {options.out}")
 

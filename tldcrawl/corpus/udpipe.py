@@ -12,7 +12,9 @@ from tldcrawl.durable import replacing
 from tldcrawl.engine.pool import ProcessPool
 from tldcrawl.engine.stages import file_fingerprint
 from tldcrawl.errors import UserError
-from tldcrawl.userfiles import read_lines
+from tldcrawl.userfiles import read_whole
+
+MAX_TREEBANK_MEGABYTES = 500
 
 _CONLLU_COLUMNS = 10
 
@@ -76,8 +78,9 @@ def train_model(treebanks: Sequence[Path], path: Path, iterations: int) -> int:
 def _train(iterations: int, treebanks: Sequence[Path]) -> tuple[bytes, int]:
     udpipe = _import_udpipe()
     sentences = udpipe.Sentences()
-    for treebank in treebanks:
-        for line_number, block in _conllu_blocks(treebank):
+    contents = read_whole(treebanks, MAX_TREEBANK_MEGABYTES, "Train on a part of the treebank.")
+    for treebank, lines in zip(treebanks, contents, strict=True):
+        for line_number, block in _conllu_blocks(treebank, lines):
             sentences.push_back(_read_sentence(udpipe, block, f"{treebank}, the sentence at line {line_number:,}"))
     if not len(sentences):
         raise UserError(f"{', '.join(map(str, treebanks))} has no sentences. Name a treebank in CoNLL-U.")
@@ -88,11 +91,11 @@ def _train(iterations: int, treebanks: Sequence[Path]) -> tuple[bytes, int]:
     return model, len(sentences)
 
 
-def _conllu_blocks(path: Path) -> Iterator[tuple[int, str]]:
+def _conllu_blocks(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, str]]:
     """Each sentence's first line number and its rows, without comments."""
     rows: list[str] = []
     first = 0
-    for number, line in enumerate(map(str.strip, read_lines(path)), 1):
+    for number, line in enumerate(map(str.strip, lines), 1):
         if rows and (not line or (re.match(r"1\t", line) and not rows[-1].startswith(("1-", "0.")))):
             yield first, "\n".join(rows) + "\n\n"
             rows = []

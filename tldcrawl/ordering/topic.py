@@ -12,7 +12,7 @@ from tldcrawl.errors import UserError
 from tldcrawl.ordering.terms import words
 
 WANTED_MARK = "+"
-MAX_TOPIC_BYTES = 20_000_000
+MAX_TOPIC_MEGABYTES = 20
 MAX_TOPIC_FILES = 20_000
 
 
@@ -47,11 +47,10 @@ def read_topic(path: Path) -> Topic:
     if not path.exists():
         raise UserError(f"the topic {path} does not exist. Name a text file of keywords or example text.")
     files = _files(path)
-    if sum(file.stat().st_size for file in files) > MAX_TOPIC_BYTES:
-        raise UserError(f"the topic {path} is over {MAX_TOPIC_BYTES // 10**6} MB. A few pages of examples are enough.")
+    texts = userfiles.read_whole(files, MAX_TOPIC_MEGABYTES, "A few pages of examples are enough for a topic.")
     examples = (
-        Example(file.relative_to(path).parts[:-1], unicodedata.normalize("NFC", userfiles.read_text(file)))
-        for file in files
+        Example(file.relative_to(path).parts[:-1], unicodedata.normalize("NFC", "".join(f"{line}\n" for line in lines)))
+        for file, lines in zip(files, texts, strict=True)
     )
     topic = Topic(tuple(examples))
     if not words(topic.text):

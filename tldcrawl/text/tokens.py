@@ -10,7 +10,9 @@ import regex
 
 from tldcrawl.errors import UserError
 from tldcrawl.text.abbreviations import Conventions, conventions
-from tldcrawl.userfiles import read_lines
+from tldcrawl.userfiles import read_whole
+
+MAX_ABBREVIATIONS_MEGABYTES = 5
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=Complex_Context}\p{Javanese}\p{Balinese}]"
 _LETTER = rf"[\w²³--{_UNSPACED}--\p{{Variation_Selector}}]"
@@ -67,7 +69,8 @@ def tokenize(sentence: str, language: str, abbreviations: frozenset[str] = froze
 
 def read_abbreviations(path: str | Path) -> frozenset[str]:
     """A user's list: abbreviations with or without their last stop, first on each line. `#` starts a comment."""
-    found = {entry[0] for line in read_lines(Path(path)) if (entry := _ENTRY.search(line.partition("#")[0]))}
+    [lines] = read_whole([Path(path)], MAX_ABBREVIATIONS_MEGABYTES, "Name a list of abbreviations, one on each line.")
+    found = {entry[0] for line in lines if (entry := _ENTRY.search(line.partition("#")[0]))}
     if not found:
         raise UserError(f"{path} has no abbreviations. Write one on each line, such as t.d.")
     return frozenset(found)

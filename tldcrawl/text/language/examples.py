@@ -15,7 +15,9 @@ from tldcrawl.errors import UserError
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.text.codes import known_code
 from tldcrawl.text.language.scripts import NO_SCRIPT, script_of
-from tldcrawl.userfiles import read_lines
+from tldcrawl.userfiles import read_whole
+
+MAX_LABELLED_MEGABYTES = 500
 
 _SUFFIXES = (".tsv", ".csv", ".txt")
 _FASTTEXT_PREFIX = "__label__"
@@ -30,8 +32,11 @@ def read_examples(paths: Sequence[Path], warn: Callable[[str], None]) -> dict[st
     CSV and fastText's `__label__fao TEXT` are read too. A label without a script gets that of its texts.
     """
     found: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for path, is_named in _files(paths):
-        rows = _rows([_fields(line) for line in read_lines(path) if line.strip()])
+    files = list(_files(paths))
+    remedy = "A few thousand lines of each language are enough: give a sample."
+    contents = read_whole([path for path, _ in files], MAX_LABELLED_MEGABYTES, remedy)
+    for (path, is_named), lines in zip(files, contents, strict=True):
+        rows = _rows([_fields(line) for line in lines if line.strip()])
         if rows and not rows[0]:  # a header or a title
             del rows[0]
         labelled = [row for row in rows if row]
