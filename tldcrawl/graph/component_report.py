@@ -11,7 +11,7 @@ import numpy as np
 
 from tldcrawl.graph import plots
 from tldcrawl.graph.components import Components
-from tldcrawl.graph.drawings import component_dot, neato_svg
+from tldcrawl.graph.drawings import component_dot, drawing
 from tldcrawl.graph.model import subgraph
 from tldcrawl.graph.outside import is_outside
 from tldcrawl.graph.seeds import SeedPlan, plan_seeds
@@ -44,6 +44,7 @@ def write_components(components: Components, language: str, share: float, scope:
     by_seeds = plots.coverage(np.array(plan.pages_by_seeds) / pages, 1, "seeds", share)
     by_depth = plots.coverage(np.array(plan.pages_by_depth) / pages, 0, "depth", share)
     seeds_picture = Picture(by_seeds, "What each further seed adds, at any depth.").write(out / "reach-by-seeds.svg")
+    drawings = _drawings(components, out / "components")
     blocks: list[Block] = [
         headline,
         Heading("Seeds and depth"),
@@ -56,8 +57,9 @@ def write_components(components: Components, language: str, share: float, scope:
         *caveats,
         Picture(plots.component_sizes(components), "Components of each size.").write(out / "component-sizes.svg"),
         Picture(plots.component_diameters(components), "Diameter against size.").write(out / "component-diameters.svg"),
-        *_drawings(components, out / "components"),
+        *drawings,
     ]
+    caveats += [block for block in drawings if isinstance(block, Note) and block.warning]
     summary = [headline, largest.head(TERMINAL_ROWS), *caveats, *advice]
     return Findings(f"The components of {named(language)}", summary, blocks)
 
@@ -108,9 +110,11 @@ def _drawings(components: Components, folder: Path) -> list[Block]:
     for number in small.tolist():
         folder.mkdir(exist_ok=True)
         pages, centre = components.pages(number), components.centres[number]
-        drawing = neato_svg(component_dot(subgraph(components.links, pages), int(np.searchsorted(pages, centre))))
+        dot = component_dot(subgraph(components.links, pages), int(np.searchsorted(pages, centre)))
         caption = f"{len(pages)} pages, diameter {components.diameters[number]}: {host(components.urls[centre])}"
-        pictures.append(Picture(drawing, caption).write(folder / f"component-{number + 1}.svg"))
+        if isinstance(picture := drawing(dot, caption, folder / f"component-{number + 1}.svg"), Note):
+            return [picture]
+        pictures.append(picture)
     if not pictures:
         return []
     return [Heading("Small components"), Note("Each dot is a page, and the orange one is the seed."), Gallery(pictures)]

@@ -7,12 +7,14 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from itertools import combinations
+from pathlib import Path
 
 from scipy.sparse import csr_array
 
 from tldcrawl.errors import UserError
 from tldcrawl.graph.languages import LanguageLinks
 from tldcrawl.reports.charts import COLOURS, INK, MUTED
+from tldcrawl.reports.page import Note, Picture
 from tldcrawl.text.codes import language_name
 
 MAX_DRAWN_DISTANCE = 15
@@ -20,6 +22,7 @@ _NEATO = """
 import sys, pygraphviz
 sys.stdout.buffer.write(pygraphviz.AGraph(string=sys.stdin.buffer.read().decode()).draw(format="svg", prog="neato"))
 """
+_REMEDY = "On Debian or Ubuntu it needs: apt install libexpat1 libglib2.0-0 libx11-6 libxext6 libxrender1"
 _FONT = 'fontname="Helvetica,Arial,sans-serif"'
 _MAX_LABELLED_EDGES, _MAX_ROUTED_EDGES = 15, 80
 _INCHES_PER_DISTANCE, _INCHES_AT_ZERO = 0.15, 1.2  # circles need room even at distance 0
@@ -73,8 +76,17 @@ def neato_svg(dot: str) -> str:
     done = subprocess.run([sys.executable, "-P", "-c", _NEATO], input=dot.encode(), capture_output=True)
     if done.returncode:
         reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise UserError(f"Graphviz could not draw a graph ({reason}). Try `pip install --upgrade pygraphviz`.")
+        raise UserError(f"Graphviz could not draw a graph ({reason}). {_REMEDY}")
     return done.stdout.decode()
+
+
+def drawing(dot: str, caption: str, path: Path) -> Picture | Note:
+    """A report's picture, also written to `path`. If Graphviz fails, a warning takes its place."""
+    try:
+        return Picture(neato_svg(dot), caption).write(path)
+    except UserError as error:
+        path.unlink(missing_ok=True)
+        return Note(str(error), warning=True)
 
 
 def _dot(head: str, lines: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 
 from tldcrawl.errors import UserError
 from tldcrawl.graph import plots
-from tldcrawl.graph.drawings import MAX_DRAWN_DISTANCE, language_dot, neato_svg
+from tldcrawl.graph.drawings import MAX_DRAWN_DISTANCE, drawing, language_dot
 from tldcrawl.graph.languages import LanguageLinks, LinkCounts, count_links
 from tldcrawl.graph.model import PageGraph
 from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, Findings, Line, named
@@ -53,7 +53,9 @@ def write_languages(graph: PageGraph, out: Path, top: int, between_domains: bool
         Heading("Method"),
         Note(_METHOD),
     ]
-    summary: list[Line] = [*notes, _overview(whole), Heading("Nearest"), _nearest_pairs(whole).head(_MOST_LINKED)]
+    warnings = [block for block in blocks if isinstance(block, Note) and block.warning and block not in notes]
+    summary: list[Line] = [*notes, *dict.fromkeys(warnings), _overview(whole)]
+    summary += [Heading("Nearest"), _nearest_pairs(whole).head(_MOST_LINKED)]
     summary += [Heading("Intermediaries"), _intermediary_counts(whole).head(TERMINAL_ROWS)]
     summary += [Heading("Sectors"), _sector_overview(sectors).head(TERMINAL_ROWS)]
     return Findings("How the languages link", summary, blocks)
@@ -152,7 +154,7 @@ def _analysis(table: LanguageLinks, out: Path, prefix: str, level: int) -> list[
         Heading("Languages", level),
         _overview(table),
         Heading("The language graph", level),
-        Picture(neato_svg(dot), about_graph).write(out / f"{prefix}languages.svg"),
+        drawing(dot, about_graph, out / f"{prefix}languages.svg"),
         _nearest_pairs(table).head(TERMINAL_ROWS),
         Heading("Where links lead", level),
         Picture(heat_map(table), about_map).write(out / f"{prefix}heat-map.svg"),

@@ -44,7 +44,7 @@ class LinkAnalysis:
     targets: list[str]  # the languages, and then `und`
     languages: list[LanguageRow]
     intermediaries: list[Detour]
-    svg: str
+    svg: str  # empty if Graphviz failed
 
 
 def analyse(folder: Path) -> LinkAnalysis:
@@ -61,7 +61,11 @@ def analyse(folder: Path) -> LinkAnalysis:
         LanguageRow(code, language_name(code), *row) for code, *row in zip(table.languages, *measures, strict=False)
     ]
     detours = [Detour(one.source, one.via, one.target, one.direct, one.indirect) for one in table.intermediaries()]
-    return LinkAnalysis(table.targets, rows, detours, neato_svg(language_dot(table)))
+    try:
+        svg = neato_svg(language_dot(table))
+    except UserError:
+        svg = ""
+    return LinkAnalysis(table.targets, rows, detours, svg)
 
 
 class _Run:
