@@ -1,4 +1,9 @@
 FROM python:3.11-slim AS installed
+# The Graphviz in pygraphviz's wheel needs these libraries, and a font to measure its labels.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends \
+        fonts-dejavu-core libexpat1 libglib2.0-0 libx11-6 libxext6 libxrender1 \
+    && rm -r /var/lib/apt/lists/*
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt "/source[dask,udpipe,scrapyd]" \
     && rm -r /source \
@@ -10,8 +15,9 @@ WORKDIR /data
 # Only the libraries: an installed tldcrawl would be imported in place of the egg that is deployed.
 FROM installed AS scrapyd
 RUN pip uninstall --yes tldcrawl
+COPY docker /opt/tldcrawl
 USER 1000:1000
-CMD ["scrapyd", "--pidfile="]
+CMD ["python", "/opt/tldcrawl/run_scrapyd.py"]
 
 FROM installed AS tldcrawl
 ENV SCRAPY_SETTINGS_MODULE=tldcrawl.settings

@@ -72,7 +72,9 @@ services:
       - DOWNLOAD_DELAY=${DOWNLOAD_DELAY:-7}
     environment: *crawl-environment
     depends_on: *after-redis
-    restart: on-failure  # a worker exits 0 when the crawl is finished, and stays down
+    # A worker exits 0 when the crawl is finished, and stays down. Docker cannot tell a crash from exit 2, "cannot
+    # start", so the restarts are limited.
+    restart: on-failure:10
     stop_grace_period: 30s
 
   web:
@@ -92,7 +94,7 @@ services:
     build:
       context: .
       target: scrapyd
-    command: [scrapyd, --pidfile=]
+    command: [python, /opt/tldcrawl/run_scrapyd.py]
     environment:
       <<: *crawl-environment
       SCRAPYD_BIND_ADDRESS: 0.0.0.0

@@ -67,7 +67,7 @@ class Stack:
         return folder
 
     def start(self, name, command=None, python=None):
-        """`command` is as in `docker compose run`. `python` runs the program as a module."""
+        """`command` is as in `docker compose run`. `python` stands for the image's interpreter."""
         service, folder = self.services[name], self.folder(name)
 
         def localise(word):
@@ -75,6 +75,7 @@ class Stack:
             word = re.sub(
                 rf"(?:^|(?<=127\.0\.0\.1:))(?:{'|'.join(self.ports)})\b", lambda old: self.ports[old[0]], word
             )
+            word = re.sub(r"^/opt/tldcrawl\b", str(ROOT / "docker"), word)
             return re.sub(r"^/data\b", str(folder), word)
 
         program, *words = map(localise, command or service["command"])
@@ -85,8 +86,8 @@ class Stack:
         environment = _each_text(service.get("environment", {}), localise)
         environment |= {"PATH": f"{SCRIPTS}:{os.environ['PATH']}", "no_proxy": "", "NO_PROXY": ""}
         log = self.scratch / f"{name}-{len(self.started)}.log"
-        start = [python, "-m", program] if python else [program]
-        self.started.append(Process([*start, *words], log, environment, cwd=folder))
+        program = python if python and program == "python" else program
+        self.started.append(Process([program, *words], log, environment, cwd=folder))
         return self.started[-1]
 
     def close(self):

@@ -3,6 +3,8 @@
 import subprocess
 
 import httpx
+import psutil
+import pytest
 
 from tests.conftest import ROOT
 from tests.crawl.processes import wait_until
@@ -18,20 +20,52 @@ def deploy(source, port):
     assert '"status": "ok"' in done.stdout, done.stdout + done.stderr
 
 
-def test_jobs_from_an_egg_share_a_frontier_and_one_can_be_cancelled(web, stack, tmp_path, monkeypatch):
-    pages = [*web.site("http://a.fo/", 30, links=["http://b.fo/"]), *web.site("http://b.fo/", 30)]
+@pytest.fixture
+def server(stack, tmp_path, monkeypatch):
+    """The service `scrapyd`, with the project deployed."""
     python, data = python_without_tldcrawl(tmp_path / "libraries"), stack.folder("scrapyd")
     assert subprocess.run([python, "-c", "import tldcrawl"], cwd=data, capture_output=True).returncode
     (data / "scrapyd.conf").write_text("[scrapyd]\npoll_interval = 0.2\n")
     monkeypatch.setenv("REDIS_URL", f"redis://:sesame@127.0.0.1:{stack.ports['6379']}/0")
-    folder, server = data / "crawls" / "fo", stack.start("scrapyd", python=python)
+    server = stack.start("scrapyd", python=python)
     wait_until(lambda: "Site starting" in server.output)
     deploy(build_context(tmp_path / "source"), stack.ports["6800"])
-    client = httpx.Client(base_url=f"http://127.0.0.1:{stack.ports['6800']}", trust_env=False, timeout=120)
+    return server
 
-    def schedule(**arguments):
+
+@pytest.fixture
+def client(server, stack):
+    return httpx.Client(base_url=f"http://127.0.0.1:{stack.ports['6800']}", trust_env=False, timeout=120)
+
+
+@pytest.fixture
+def schedule(client):
+    def post(**arguments):
         form = {"project": "tldcrawl", "spider": "tld", "setting": "DOWNLOAD_DELAY=0.1"} | arguments
         return client.post("schedule.json", data=form).json()["jobid"]
+
+    return post
+
+
+def test_the_service_ends_on_sigterm_only_after_its_job_has_stopped_cleanly(web, stack, server, schedule):
+    web.site("http://a.fo/", 3000)
+    job, data = schedule(tld="fo", seeds="http://a.fo/"), stack.folder("scrapyd")
+    wait_until(lambda: len(web.hits) > 3, 120)
+    processes = psutil.Process(server.pid).children(recursive=True)
+    server.terminate()
+    try:
+        server.ends()
+    finally:
+        for survivor in (survivors := [process for process in processes if process.is_running()]):
+            survivor.kill()
+    assert (len(processes), survivors) == (2, [])
+    assert "Stopped with" in (data / f"logs/tldcrawl/tld/{job}.log").read_text()
+    assert not list((data / "crawls").rglob("*.open"))
+
+
+def test_jobs_from_an_egg_share_a_frontier_and_one_can_be_cancelled(web, stack, server, client, schedule):
+    pages = [*web.site("http://a.fo/", 30, links=["http://b.fo/"]), *web.site("http://b.fo/", 30)]
+    folder = stack.folder("scrapyd") / "crawls" / "fo"
 
     def finished_log(job):
         wait_until(lambda: client.get("status.json", params={"job": job}).json()["currstate"] == "finished", 120)
