@@ -1,21 +1,17 @@
-"""Seeds from the lists that people have: plain ones, spreadsheets, rankings, Common Crawl's files, an earlier crawl."""
+"""Reading seed URLs from plain lists, spreadsheets, rankings, Common Crawl's files or a previous crawl's folder."""
 
 from __future__ import annotations
 
 import csv
-import gzip
+import io
 import re
 import shutil
 import tempfile
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
 
 import orjson
 
@@ -45,7 +41,8 @@ _JSON_ROW = re.compile(r'(?:\S+\)\S* \d+ )?(\{\s*".*)')
 # A spreadsheet may head its first column `#`, or show an error such as `#N/A` in it.
 _COMMENT = re.compile(r'#(?!"?[\t,;]"?\w+(?![\w.:])|N/A|[A-Z/0]+[!?])|!|sep=|CDX |// |```')
 _OPENS_CELL, _CLOSES_CELL = re.compile(r'(?:^|[\t,;|])"[^"]'), re.compile(r'"(?:$|[\t,;|])')
-_NUMBERED_HOST = re.compile(r'"?\d[\d.,e+]*"?[\s,;|]+"?([\w-]+)(?:\.[\w-]+)*\.([\w-]+)"?(?:[\s,;|]|$)')
+_REVERSED_HEADING = re.compile(r'(?:^|[\s,;|"])#?host_rev(?:$|[\s,;|"])')  # in Common Crawl's ranks
+_NUMBERED_HOST = re.compile(r'(?:"?\d[\d.e+-]*"?[\s,;|]+){1,8}"?([\w-]+)(?:\.[\w-]+)*\.([\w-]+)"?(?:[\s,;|]|$)')
 _WHOLE_URL = re.compile(r"https?://[^/\s,;|]+/\S*", re.IGNORECASE)
 _ENDS_URL = re.compile(r'/[,;|]|[,;|](?:$|\d+$|"|https?://)', re.IGNORECASE)
 
@@ -57,16 +54,17 @@ def read_seeds(source: Path, rejected: Counter[str]) -> Iterator[str]:
     if source.is_dir():
         yield from _productive_sites(source)
         return
-    with ExitStack() as stack:
-        if parquet := _open_parquet(source, stack):
-            for cell in _parquet_cells(source, parquet):
-                yield from _counted(cell, _addresses([cell]), rejected)
-        else:
-            yield from _text_seeds(userfiles.read_lines(source), rejected)
+    with userfiles.open_unpacked(source) as streams:
+        for stream in streams:
+            if stream.peek().startswith(b"PAR1"):
+                for cell in _parquet_cells(source, stream):
+                    yield from _counted(cell, _addresses([cell]), rejected)
+            else:
+                yield from _text_seeds(userfiles.decode_lines(stream, source), rejected)
 
 
 def _productive_sites(folder: Path) -> list[str]:
-    """Home pages, the site with the most text first."""
+    """The home pages of a crawl's sites that gave text, the one with the most first."""
     require_crawl_folder(folder)
     takedowns = read_takedowns(folder)
     characters: Counter[str] = Counter()
@@ -78,17 +76,22 @@ def _productive_sites(folder: Path) -> list[str]:
 
 
 def _text_seeds(lines: Iterable[str], rejected: Counter[str]) -> Iterator[str]:
-    rows = _rows(lines)
+    lines = iter(lines)
+    top = list(islice(lines, 20))
+    rows = _rows(chain(top, lines))
     sample = list(islice(rows, _SAMPLE_LINES))
     split = _splitter(sample)
-    start, column = _heading(sample, split)
-    reverse = _has_reversed_hosts(sample[start:])
+    if header := next(filter(_REVERSED_HEADING.search, top), ""):
+        start, column, reverse = int(sample[:1] == [header]), None, True
+    else:
+        start, column = _heading(sample, split)
+        reverse = _has_reversed_hosts(sample[start:])
     for line in chain(sample[start:], rows):
         yield from _counted(line, _row_addresses(line, split, column, reverse), rejected)
 
 
 def _rows(lines: Iterable[str]) -> Iterator[str]:
-    """Without blanks and comments. A quoted cell with line breaks is joined, but a stray quote swallows nothing."""
+    """The lines that are not blank or comments. The lines of a quoted CSV cell are joined, if its quote is closed."""
     held: list[str] = []
     for line in lines:
         if held and line.count('"') % 2 and _CLOSES_CELL.search(line):
@@ -124,18 +127,19 @@ def _row_addresses(line: str, split: _Split, column: int | None, reverse: bool) 
     if column is not None and column < len(cells):
         cells = [cells[column]]
     if reverse:
-        return _addresses(".".join(reversed(cell.strip(_PADDING).split("."))) for cell in cells)
+        hosts = (name for cell in cells for word in cell.split() if (name := word.strip(_PADDING))[:1].isalpha())
+        return _addresses(".".join(reversed(host.split("."))) for host in hosts)
     return _addresses(cells) or _addresses_among_words(" ".join(cells))
 
 
 def _addresses_among_words(text: str) -> list[str]:
-    """A full URL anywhere, or a domain at the start. One in the middle of a sentence is a title's."""
+    """The addresses in free text that holds a full URL or starts with a domain. Other text is taken for a title."""
     words = [word for word in re.split(r"[\s,;|]+", text.partition(" #")[0]) if any(map(str.isalpha, word))]
     return _addresses(words) if words and (_SCHEME.search(text) or _address(words[0])) else []
 
 
 def _addresses(cells: Iterable[str]) -> list[str]:
-    """Beside a full URL, a bare domain is only the site's name."""
+    """The full URLs among a row's cells, or its bare domains if it has no full URL."""
     cells = [cell.strip(_PADDING) for cell in cells]
     full = [url for cell in cells if _SCHEME.match(cell) and (url := _address(cell))]
     return full or [url for cell in cells if not cell.isdigit() and (url := _address(cell))]
@@ -169,7 +173,7 @@ def _json_url(text: str) -> str:
 
 
 def _splitter(sample: list[str]) -> _Split:
-    """A separator must be in most rows. A comma inside a URL's path is none, unless other rows show that it is."""
+    """A function that cuts a line into cells, at the separator that most rows have outside their URLs' paths."""
     rows = [line for line in sample if "." in line] or sample
     clear = [line for line in sample if not _WHOLE_URL.fullmatch(line.strip()) or _ENDS_URL.search(line)]
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in clear]
@@ -192,7 +196,7 @@ def _splitter(sample: list[str]) -> _Split:
 
 
 def _split_plain(line: str) -> list[str]:
-    """In a plain list, what follows a URL after a space is a remark, or more URLs."""
+    """Cuts a line of a list without columns. A URL may be followed by a remark or by more URLs."""
     line = line.strip(_PADDING)
     if not _SCHEME.match(line):
         return [line]
@@ -200,7 +204,7 @@ def _split_plain(line: str) -> list[str]:
 
 
 def _heading(sample: list[str], split: _Split) -> tuple[int, int | None]:
-    """How many lines the titles and the heading take, and the column that it names, if addresses are there."""
+    """The number of title and header lines, and the index of the column of addresses if the header names one."""
     for number, line in enumerate(sample[:20]):
         cells = split(line)
         if any(map(_address, cells)):
@@ -223,7 +227,7 @@ def _heading(sample: list[str], split: _Split) -> tuple[int, int | None]:
 
 
 def _has_reversed_hosts(sample: list[str]) -> bool:
-    """Common Crawl's vertices (`7 fo.kvf.www`) and a ranking (`7 www.kvf.fo`) differ in which end has the TLD."""
+    """Whether numbered hosts have their TLD first, as Common Crawl's do (`7 fo.kvf.www`), and not last."""
     ends = [row.groups() for line in sample if (row := _NUMBERED_HOST.match(line.strip().lower()))]
     first, last = (sum(_tld_likeness(labels[end]) for labels in ends) for end in (0, 1))
     return 2 * len(ends) > len(sample) and first > last
@@ -233,43 +237,22 @@ def _tld_likeness(label: str) -> int:
     return 2 if label in ("com", "net", "org") or (len(label) == 2 and label.isalpha()) else _is_tld(label)
 
 
-def _open_parquet(source: Path, stack: ExitStack) -> IO[bytes] | None:
-    """None for any other file, or one that cannot be read: the reader of text says why."""
-    if not source.is_file():
-        return None
-    try:
-        stream: IO[bytes] = stack.enter_context(source.open("rb"))
-        start = stream.read(4)
-        if start == b"PAR1":
-            return stream
-        if start.startswith(b"\x1f\x8b"):
-            stream = stack.enter_context(gzip.open(source))  # type: ignore[arg-type]  # noqa: SIM115
-        elif start == b"PK\x03\x04":
-            archive = zipfile.ZipFile(stream)
-            stream = archive.open(max(archive.infolist(), key=lambda entry: entry.file_size))
-        if stream.read(4) != b"PAR1":
-            return None
-        # Parquet is read from its end, so a packed one is unpacked first.
-        unpacked = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        unpacked.write(b"PAR1")
-        shutil.copyfileobj(stream, unpacked)
-    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile):
-        return None
-    return unpacked
-
-
-def _parquet_cells(source: Path, stream: IO[bytes]) -> Iterator[str]:
+def _parquet_cells(source: Path, stream: io.BufferedReader) -> Iterator[str]:
+    """The values in a Parquet file's column of addresses."""
     import pyarrow
     from pyarrow import parquet
 
-    try:
-        table = parquet.ParquetFile(stream)
-        names = {name.lower(): name for name in table.schema_arrow.names}
-        if not (column := next((names[name] for name in (*_HEADINGS, "url_host_name") if name in names), None)):
-            raise UserError(
-                f"{source} has no column called url, origin, domain or host. Rename the one with addresses."
-            )
-        for batch in table.iter_batches(columns=[column]):
-            yield from (str(cell or "") for cell in batch.column(0).to_pylist())
-    except (pyarrow.ArrowException, OSError) as error:
-        raise UserError(f"{source} is a damaged Parquet file ({error}). Download or copy it again.") from None
+    with tempfile.TemporaryFile() as copy:
+        if not (isinstance(stream.raw, io.FileIO) and stream.seekable()):  # Parquet is read from its end
+            shutil.copyfileobj(stream, copy)
+        try:
+            table = parquet.ParquetFile(copy if copy.tell() else stream)
+            names = {name.lower(): name for name in table.schema_arrow.names}
+            if not (column := next((names[name] for name in (*_HEADINGS, "url_host_name") if name in names), None)):
+                raise UserError(
+                    f"{source} has no column called url, origin, domain or host. Rename the one with addresses."
+                )
+            for batch in table.iter_batches(columns=[column]):
+                yield from (str(cell or "") for cell in batch.column(0).to_pylist())
+        except (pyarrow.ArrowException, OSError) as error:
+            raise UserError(f"{source} is a damaged Parquet file ({error}). Download or copy it again.") from None
