@@ -1,0 +1,94 @@
+"""An ingested folder and a corpus in format 1 still open, export, serve and grow.
+
+corpus_v1/ was written by commit e94a588: `ingest a.warc.gz --out ingested`, `corpus build ingested --out corpus`, and
+the viewer's index. Only the absolute paths in its JSON files were changed, to /elsewhere. Its text is model-written.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.archive.crawls import foreign_record
+from tests.corpus.texts import FAROESE, article, build, contents, export, prose, rows, texts
+from tests.web.servers import all_lines, client_of, json_of
+from tldcrawl.archive.folder import read_documents, read_links, read_redirects
+from tldcrawl.archive.takedowns import Takedowns, add_takedowns
+from tldcrawl.corpus.folder import open_corpus
+from tldcrawl.corpus.tables import TABLES
+
+MASKED = "Skriva til [email], um tú vilt vita meira um ferðina hjá okkum."
+PUBLIC = [*FAROESE[:18], MASKED]
+OPTED_OUT = FAROESE[20:23]
+
+
+@pytest.fixture
+def old(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("corpus_v1"), tmp_path / "old")
+
+
+def ingest_more(tldcrawl, old):
+    """A new page, a copy of an old one, and a robots.txt that speaks for an old host."""
+    records = [
+        foreign_record("http://new.fo/", article(prose(30)).encode()),
+        foreign_record("http://mirror.fo/", article(prose(0, 6), prose(6, 6)).encode()),
+        foreign_record("http://b.fo/robots.txt", b"User-agent: *\nContent-Signal: ai-train=no\n", headers=[]),
+    ]
+    (old / "b.warc.gz").write_bytes(b"".join(records))
+    tldcrawl("ingest", old / "b.warc.gz", "--out", old / "ingested", "--workers", 1)
+
+
+def test_the_corpus_opens_and_exports(old, tmp_path):
+    corpus = open_corpus(old / "corpus")
+    assert texts(corpus) == PUBLIC + OPTED_OUT
+    assert export(corpus, tmp_path / "text", "text")[".txt"].read_text(encoding="utf-8").splitlines() == PUBLIC
+    sentences = export(corpus, tmp_path / "leipzig", "leipzig")["-sentences.txt"].read_text(encoding="utf-8")
+    assert [line.split("\t")[1] for line in sentences.splitlines()] == sorted(PUBLIC)
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+def test_the_corpus_is_served_and_hides_a_takedown_in_its_moved_crawl(old, has_index):
+    if not has_index:
+        shutil.rmtree(old / "corpus/.viewer")
+    viewer = client_of(old / "corpus")
+    assert json_of(viewer, "/fao/words/Skriva")["examples"][0]["text"] == MASKED
+    assert {line["source"]["site"] for line in all_lines(viewer, q=".")} == {"a.fo", "b.fo", "closed.fo"}
+    add_takedowns(old / "ingested", Takedowns(domains=frozenset({"b.fo"})))
+    assert all_lines(viewer, q="Skriva") == []
+
+
+def test_building_again_gives_the_same_tables(old):
+    before = {table: rows(open_corpus(old / "corpus"), table) for table in TABLES}
+    corpus, _ = build([old / "ingested"], old / "corpus", all_counts=True)
+    assert {table: rows(corpus, table) for table in TABLES} == before
+
+
+def test_ingesting_the_same_archive_again_adds_nothing(tldcrawl, old):
+    def stored():
+        pages = [(document.url, document.text, document.flags) for document in read_documents(old / "ingested")]
+        return pages, list(read_links(old / "ingested")), list(read_redirects(old / "ingested"))
+
+    before = stored()
+    tldcrawl("ingest", old / "a.warc.gz", "--out", old / "ingested", "--workers", 1)
+    assert stored() == before
+    assert list(map(len, before)) == [4, 1, 1]
+
+
+def test_another_archive_is_flagged_together_with_the_old_pages(tldcrawl, old):
+    ingest_more(tldcrawl, old)
+    assert {document.url: document.flags for document in read_documents(old / "ingested")} == {
+        "http://a.fo/": (),
+        "http://b.fo/": ("no-ai-training",),
+        "http://copy.fo/": ("duplicate",),
+        "http://closed.fo/": ("noai",),
+        "http://new.fo/": (),
+        "http://mirror.fo/": ("duplicate",),
+    }
+
+
+def test_the_corpus_grows_into_what_a_fresh_build_gives(tldcrawl, old):
+    ingest_more(tldcrawl, old)
+    shutil.rmtree(old / "corpus/.viewer")
+    corpus, _ = build([old / "ingested"], old / "corpus")
+    assert sorted(texts(corpus)) == sorted(PUBLIC + OPTED_OUT + FAROESE[30:33])
+    assert contents(corpus.folder) == contents(build([old / "ingested"], old / "fresh")[0].folder)
