@@ -2,6 +2,10 @@
 
 import sys
 import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
 
 
 def counted(count: int, noun: str) -> str:
@@ -22,3 +26,11 @@ class Progress:
             self._shown = now
             share = f" of {self.total:,} ({self.done / self.total:.0%})" if self.total else ""
             print(f"{self.label}: {self.done:,}{share}", file=sys.stderr, flush=True)
+
+
+def tracked(items: Iterable[_Item], label: str, total: int | None = None) -> Iterator[_Item]:
+    """The items, with their count shown as progress."""
+    progress = Progress(label, total)
+    for item in items:
+        yield item
+        progress.advance()

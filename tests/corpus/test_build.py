@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,7 +15,6 @@ from distributed import Client
 from tests.corpus.texts import FAROESE, SWAHILI, build, contents, page, prose, rows, texts, write_crawl
 from tldcrawl.archive.takedowns import Takedowns, add_takedowns
 from tldcrawl.cli import main
-from tldcrawl.corpus import space
 from tldcrawl.corpus.folder import locked, open_corpus
 from tldcrawl.errors import UserError
 
@@ -122,7 +122,7 @@ def test_a_build_that_keeps_nothing_says_why(tmp_path, capsys, paragraphs, reaso
 
 
 def test_a_build_that_cannot_fit_is_refused_first(crawl, tmp_path, monkeypatch):
-    monkeypatch.setattr(space.shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     with pytest.raises(UserError, match=r"short of space.*temporary files"):
         build([crawl], tmp_path)
     assert not list(tmp_path.rglob("*.parquet"))

@@ -23,7 +23,7 @@ from tests.corpus.texts import (
 )
 from tldcrawl.archive.lookup import record_at
 from tldcrawl.archive.takedowns import Takedowns, add_takedowns
-from tldcrawl.corpus import convert, extract, minhash, repeats
+from tldcrawl.corpus import convert, dedup, extract, minhash
 from tldcrawl.engine.parquet import read_rows
 from tldcrawl.records import NOT_CONTENT, Flag, Paragraph
 
@@ -67,7 +67,7 @@ def built(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(convert, "SHARD_CHARACTERS", 10_000)
         patch.setattr(extract, "PART_TEXT_BYTES", 4000)
-        patch.setattr(repeats, "_KEYS_PER_PARTITION", 300)
+        patch.setattr(dedup, "_KEYS_PER_PARTITION", 300)
         return build([crawl], folder / "corpus")
 
 

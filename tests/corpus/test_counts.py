@@ -8,7 +8,8 @@ import pytest
 
 from tests.corpus import naive
 from tests.corpus.texts import FAROESE, build, rows, texts
-from tldcrawl.corpus import asis, similar, tally, words
+from tldcrawl.corpus import asis
+from tldcrawl.corpus.count import similar, tuples, words
 from tldcrawl.text.tokens import tokenize
 
 
@@ -33,10 +34,10 @@ def corpus(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(asis, "PART_TEXT_BYTES", 10_000)
         patch.setattr(words, "_PARTS_PER_PARTITION", 1)
-        patch.setattr(tally, "_SMALL_SHUFFLE_BYTES", 0)
-        patch.setattr(tally, "TEMPORARY_BYTES_PER_TEXT_BYTE", 0.8)
-        patch.setattr(tally, "_TUPLES_AT_ONCE", 9000)
-        patch.setattr(tally, "_IDS_PER_PARTITION", 50_000)
+        patch.setattr(tuples, "_SMALL_SHUFFLE_BYTES", 0)
+        patch.setattr(tuples, "TEMPORARY_BYTES_PER_TEXT_BYTE", 0.8)
+        patch.setattr(tuples, "_TUPLES_AT_ONCE", 9000)
+        patch.setattr(tuples, "_IDS_PER_PARTITION", 50_000)
         patch.setattr(similar, "_TOKENS_PER_PARTITION", 15_000)
         patch.setattr(similar, "_PAIRS_PER_PARTITION", 3000)
         patch.setattr(similar, "CONTEXTS_OF_EACH_KIND", 6)

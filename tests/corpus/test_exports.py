@@ -101,7 +101,7 @@ def test_samples_are_random_repeatable_and_nested(corpus, tmp_path):
 
 
 def test_a_cap_for_each_site(corpus, tmp_path):
-    sites = Counter(max(15, PUBLIC.index(line) // 10) for line in lines(corpus, tmp_path, max_per_site=4))
+    sites = Counter(max(15, PUBLIC.index(line) // 10) for line in lines(corpus, tmp_path, max_per_domain=4))
     assert sites == {15: 4, 16: 4, 17: 4, 18: 4, 19: 4, 20: 2}
 
 

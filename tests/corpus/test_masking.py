@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tldcrawl.corpus.masking import mask
+from tldcrawl.corpus.convert.masking import mask
 
 
 @pytest.mark.parametrize(

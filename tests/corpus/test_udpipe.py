@@ -8,7 +8,7 @@ import pytest
 
 from tests.corpus.texts import build, export, rows
 from tldcrawl.corpus import annotate
-from tldcrawl.corpus.udpipe import train_model
+from tldcrawl.corpus.annotate.udpipe import train_model
 from tldcrawl.errors import UserError
 
 NOUNS = {"hundurin": "hundur", "kettan": "ketta", "gentan": "genta", "fuglin": "fuglur", "barnið": "barn"}

@@ -1,6 +1,6 @@
 import pytest
 
-from tldcrawl.corpus.wellformed import fault
+from tldcrawl.corpus.extract.sentences import fault
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def test_a_killed_worker_loses_nothing_and_an_error_spoils_nothing(tmp_path):
         assert (tmp_path / "died").exists()
         with pytest.raises(UserError, match="no way"):
             executor.map(tasks.refuse, ["way"] * 3, "")
-        assert sorted(executor.completed(abs, [-1, -2], "")) == [(-2, 2), (-1, 1)]
+        assert sorted(executor.completed(abs, [-1, -2], "")) == [(0, 1), (1, 2)]
 
 
 def test_a_task_that_always_kills_its_worker_ends_the_job(monkeypatch):

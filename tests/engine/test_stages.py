@@ -27,8 +27,8 @@ class Letters:
         job.finish()
         return result
 
-    def plan(self, letters, place):
-        return "".join((yield [partial(self.write, place.out / "letters" / letter) for letter in letters]))
+    def plan(self, letters, folders):
+        return "".join((yield [partial(self.write, folders.out / "letters" / letter) for letter in letters]))
 
     def write(self, path, _):
         if path.name == self.fails_at:

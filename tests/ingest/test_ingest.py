@@ -15,7 +15,7 @@ from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.engine import open_executor
 from tldcrawl.errors import UserError
 from tldcrawl.ingest import IngestOptions, ingest, survey
-from tldcrawl.ingest.shards import Shard
+from tldcrawl.ingest.outputs import SliceFiles
 from tldcrawl.records import Document, Paragraph
 from tldcrawl.text.page import PageOptions
 
@@ -137,15 +137,15 @@ def test_changed_input_or_options_replace_only_their_own_results(tmp_path):
 
 def test_an_interrupted_run_and_a_lost_file_are_made_good(tmp_path, small_slices, monkeypatch):
     pages = [f"http://a.fo/{number}" for number in range(8)]
-    path, out, real = write(tmp_path / "a.warc.gz", *map(page, pages, range(8))), tmp_path / "out", Shard.write
+    path, out, real = write(tmp_path / "a.warc.gz", *map(page, pages, range(8))), tmp_path / "out", SliceFiles.write
 
-    def interrupt(shard, *arguments):
-        if shard.name.endswith("2"):
+    def interrupt(output, *arguments):
+        if output.name.endswith("2"):
             raise KeyboardInterrupt
-        real(shard, *arguments)
+        real(output, *arguments)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Shard, "write", interrupt)
+        patch.setattr(SliceFiles, "write", interrupt)
         run(out, path)
     min(out.glob("text/*")).unlink()
     assert (run(out, path).slices_done_before, stored(out)) == (1, pages)

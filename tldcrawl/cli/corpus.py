@@ -168,7 +168,7 @@ def _export(options: argparse.Namespace) -> None:
         languages=_codes(options.language),
         sizes=sizes,
         sizes_that_fit=is_standard,
-        max_per_site=options.max_per_site,
+        max_per_domain=options.max_per_site,
         include_opt_outs=options.include_opt_outs,
         tar=options.tar,
     )
@@ -177,7 +177,7 @@ def _export(options: argparse.Namespace) -> None:
 
 
 def _train(options: argparse.Namespace) -> None:
-    from tldcrawl.corpus.udpipe import train_model
+    from tldcrawl.corpus.annotate.udpipe import train_model
 
     sentences = train_model(options.treebanks, options.out, options.iterations)
     print(f"Trained {options.out} on {sentences:,} sentences. Use it with: corpus build --udpipe LANG={options.out}")

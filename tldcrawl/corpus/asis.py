@@ -1,24 +1,21 @@
-"""Text files whose lines are finished sentences. Stages 1 to 3 come down to copying them into the tables."""
+"""`--as-is`: text files whose lines are finished sentences are copied into the tables, in place of stages 1 to 3."""
 
 from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import groupby, islice
+from itertools import count, islice
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
+from tldcrawl.corpus.document import CorpusDocument, write_part
 from tldcrawl.corpus.folder import PART_TEXT_BYTES, Tables
 from tldcrawl.corpus.inputs import name_of
-from tldcrawl.corpus.tables import DOCUMENTS, PARAGRAPHS, SENTENCES
-from tldcrawl.engine.parquet import write_rows, write_table
-from tldcrawl.engine.shards import batches
-from tldcrawl.engine.stages import Place, Plan, Workspace, file_fingerprint
+from tldcrawl.engine.checkpoints import file_fingerprint
+from tldcrawl.engine.executor import batches
+from tldcrawl.engine.stages import Folders, Plan, Workspace
 from tldcrawl.errors import UserError
 from tldcrawl.progress import Progress
 from tldcrawl.text.language.scripts import script_of
@@ -31,17 +28,8 @@ _LINES_PER_DOCUMENT = 1000
 _NUMBERED = re.compile(r"\d+\t")  # as in Leipzig's sentence files
 
 
-@dataclass(frozen=True)
-class TextFile:
-    path: Path
-    date: str  # when it was last changed
-
-
-Document = tuple[TextFile, list[str]]
-
-
 def checked_fingerprint(path: Path) -> str:
-    """Reads the whole file first, so that a bad one is refused while an earlier corpus is still whole."""
+    """Validates and hashes a file, so that a bad one is refused while an earlier corpus is still whole."""
     if not sum(1 for _ in _lines(path)):
         raise UserError(f"{path} has no text. Write one sentence on each line.")
     if all(_NUMBERED.match(line) for line in islice(_lines(path), _LINES_PER_DOCUMENT)):
@@ -49,24 +37,29 @@ def checked_fingerprint(path: Path) -> str:
     return file_fingerprint(path)
 
 
-def copy_lines(files: Sequence[TextFile], language: str, place: Place) -> Plan:
-    """Returns counts of the kind that `extract` does."""
-    return (yield [partial(_copy, files, Tables(place.out, language))])
+def copy_lines(dates: dict[Path, str], language: str, folders: Folders) -> Plan:
+    """Takes each file with its date. Returns counts of the kind that `extract` does."""
+    return (yield [partial(_copy, dates, Tables(folders.out, language))])
 
 
-def _copy(files: Sequence[TextFile], out: Tables, _: Workspace) -> dict[str, dict[str, int]]:
+def _copy(dates: dict[Path, str], out: Tables, _: Workspace) -> dict[str, dict[str, int]]:
     documents, progress = 0, Progress("sentences copied")
-    for number, part in enumerate(batches(_documents(files), _text_bytes, PART_TEXT_BYTES)):
-        _write_part(part, out, number, documents + 1, progress.done + 1)
+    for number, part in enumerate(batches(_documents(dates, out.language), CorpusDocument.text_bytes, PART_TEXT_BYTES)):
+        write_part(out, number, part, progress.done + 1)
         documents += len(part)
-        progress.advance(sum(len(lines) for _, lines in part))
+        progress.advance(sum(len(document.sentences) for document in part))
     return {"language_documents": {out.language: documents}, "language_sentences": {out.language: progress.done}}
 
 
-def _documents(files: Sequence[TextFile]) -> Iterator[Document]:
-    for file in files:
-        for _, run in groupby(enumerate(_lines(file.path)), lambda numbered: numbered[0] // _LINES_PER_DOCUMENT):
-            yield file, [line for _, line in run]
+def _documents(dates: dict[Path, str], language: str) -> Iterator[CorpusDocument]:
+    ids = count(1)
+    for path, date in dates.items():
+        name, unread = name_of(path), _lines(path)
+        while lines := list(islice(unread, _LINES_PER_DOCUMENT)):
+            document = CorpusDocument(
+                name, date, script_of(max(lines, key=len)), name, language, lines, [""] * len(lines)
+            )
+            yield replace(document, id=next(ids), sentences=lines, sentence_paragraphs=range(len(lines)))
 
 
 def _lines(path: Path) -> Iterator[str]:
@@ -78,31 +71,3 @@ def _lines(path: Path) -> Iterator[str]:
             )
         if line and not line.isspace():
             yield line
-
-
-def _text_bytes(document: Document) -> int:
-    return len("\n".join(document[1]).encode())
-
-
-def _write_part(part: list[Document], out: Tables, number: int, first_document: int, first_sentence: int) -> None:
-    rows = [
-        {
-            "id": first_document + n,
-            **dict.fromkeys(("url", "site", "input"), name_of(file.path)),
-            "date": file.date,
-            "script": script_of(max(lines, key=len)),
-            "flags": [],
-            "opted_out": False,
-            "copies": 1,
-            "text": "\n".join(lines),
-        }
-        for n, (file, lines) in enumerate(part)
-    ]
-    write_rows(out.part("documents", number), DOCUMENTS, rows)
-    lengths = [len(lines) for _, lines in part]
-    texts = pa.array([line for _, lines in part for line in lines])
-    documents = np.repeat(first_document + np.arange(len(part)), lengths)
-    positions = np.concatenate([np.arange(length) for length in lengths])
-    write_table(out.part("paragraphs", number), pa.table([documents, positions, texts], schema=PARAGRAPHS))
-    ids = first_sentence + np.arange(len(texts))
-    write_table(out.part("sentences", number), pa.table([ids, documents, positions, texts], schema=SENTENCES))

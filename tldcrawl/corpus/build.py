@@ -1,9 +1,10 @@
-"""The five stages, from inputs to a corpus folder."""
+"""Builds a corpus in five stages: convert, filter, extract, annotate and count."""
 
 from __future__ import annotations
 
 import os
 import shutil
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -12,36 +13,44 @@ from functools import partial
 from pathlib import Path
 
 from tldcrawl import __version__
+from tldcrawl.archive.manifest import is_corpus_folder
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
 from tldcrawl.corpus.annotate import Annotator, annotate
-from tldcrawl.corpus.asis import TextFile, checked_fingerprint, copy_lines
+from tldcrawl.corpus.annotate.udpipe import check_model
+from tldcrawl.corpus.asis import checked_fingerprint, copy_lines
 from tldcrawl.corpus.convert import CONVERTED_FOLDER, convert
+from tldcrawl.corpus.convert.readers import find_model
 from tldcrawl.corpus.count import count_leipzig_tables, count_other_tables
-from tldcrawl.corpus.extract import Counts, Extractor, extract
+from tldcrawl.corpus.count.words import Sizes
+from tldcrawl.corpus.extract import Extractor, extract
 from tldcrawl.corpus.filter import filter_documents
-from tldcrawl.corpus.folder import FORMAT_VERSION, MANIFEST_FILE, Language, Tables, is_corpus_folder, locked
+from tldcrawl.corpus.folder import FORMAT_VERSION, MANIFEST_FILE, Counts, Language, Tables, locked
 from tldcrawl.corpus.inputs import Inputs, find_inputs, find_text_files
 from tldcrawl.corpus.options import BuildOptions
-from tldcrawl.corpus.pieces import find_model
 from tldcrawl.corpus.report import write_build_report
-from tldcrawl.corpus.space import check_space
-from tldcrawl.corpus.udpipe import check_model
-from tldcrawl.corpus.words import Sizes
 from tldcrawl.durable import read_versioned, write_json
 from tldcrawl.engine.budget import Resources, open_job
-from tldcrawl.engine.stages import Job, fingerprint
+from tldcrawl.engine.checkpoints import fingerprint
+from tldcrawl.engine.sizes import format_size
+from tldcrawl.engine.stages import Job
 from tldcrawl.errors import UserError
+
+TEMPORARY_PER_TEXT_BYTE = 3
+RESULTS_PER_TEXT_BYTE = 4
+_LEEWAY_FOR_A_GUESS = 3
 
 
 def build_corpus(paths: Sequence[Path], folder: Path, options: BuildOptions, resources: Resources) -> Counts:
-    """Builds it, goes on with a build that was cut short, or brings one up to date. Gives the counts of the report."""
+    """Builds, resumes or updates the corpus in `folder`. Returns the counts that its report shows."""
     inputs = find_text_files(paths) if options.as_is else find_inputs(paths)
     resources.share()  # refuses too little memory before a folder is made
     folder = _claim(folder)
     with locked(folder, writing=True), open_job(folder, resources) as job:
-        check_space(folder, inputs.likely_text_bytes, is_guess=True)
+        _check_space(folder, inputs.likely_text_bytes, is_guess=True)
         models = job.executor.map(check_model, options.udpipe_models.values(), "checking models")
-        key, counts = _copy_lines(job, inputs, options.as_is) if options.as_is else _clean(job, inputs, options)
+        key, counts = (
+            _copy_lines(job, inputs, options.as_is) if options.as_is else _convert_filter_extract(job, inputs, options)
+        )
         key = fingerprint(key, options.abbreviations, dict(zip(options.udpipe_models, models, strict=True)))
         sizes = _annotate_and_count(job, key, counts["language_sentences"], options)
         documents, parsed = counts["language_documents"], options.udpipe_models
@@ -57,7 +66,7 @@ def build_corpus(paths: Sequence[Path], folder: Path, options: BuildOptions, res
 
 
 def _claim(folder: Path) -> Path:
-    """A build removes files from its folder, so that must be a corpus already, or empty."""
+    """Checks that the folder is a corpus or empty, since a build removes files from it."""
     if is_corpus_folder(folder):
         read_versioned(folder / MANIFEST_FILE, FORMAT_VERSION)
         return folder.resolve()
@@ -81,22 +90,22 @@ def _copy_lines(job: Job, inputs: Inputs, language: str) -> tuple[str, Counts]:
     key = fingerprint(language, inputs.names, dates, contents)
     _mark_unfinished(job.folder)
     shutil.rmtree(job.folder / CONVERTED_FOLDER, ignore_errors=True)
-    plan = partial(copy_lines, list(map(TextFile, paths, dates)), language)
+    plan = partial(copy_lines, dict(zip(paths, dates, strict=True)), language)
     return key, _added_up(job.stage("extract", key, {"all": plan})["all"])
 
 
-def _clean(job: Job, inputs: Inputs, options: BuildOptions) -> tuple[str, Counts]:
-    """Stages 1 to 3."""
+def _convert_filter_extract(job: Job, inputs: Inputs, options: BuildOptions) -> tuple[str, Counts]:
+    """Stages 1 to 3. Returns the key of their result, and their counts."""
     [model] = job.executor.map(find_model, [options.model or inputs.language_model], "loading the language model")
     takedowns = read_takedowns(job.folder, *inputs.crawl_folders)
     converted = convert(job, inputs, model, takedowns)
     _mark_unfinished(job.folder)
     converted.remove_others()
 
-    key = fingerprint(converted.pieces, takedowns, options.languages)
+    key = fingerprint(converted.keys, takedowns, options.languages)
     filtered = job.stage("filter", key, {"all": partial(filter_documents, options.languages, converted.shards)})["all"]
     kept_bytes = _added_up(filtered)["kept"]["text_bytes"]
-    check_space(job.folder, kept_bytes, is_guess=False)
+    _check_space(job.folder, kept_bytes, is_guess=False)
 
     key = fingerprint(key, model.fingerprint, options.abbreviations)
     plan = partial(extract, Extractor(job.folder, model, options.abbreviations), converted.shards, kept_bytes)
@@ -125,7 +134,7 @@ def _added_up(results: Iterable[Mapping[str, Mapping[str, int]]]) -> Counts:
 def _write_manifest(
     folder: Path, key: str, inputs: Inputs, options: BuildOptions, languages: Mapping[str, Language], counts: Counts
 ) -> None:
-    """It has no time of day, so that the same inputs give the same folder."""
+    """The manifest has no timestamp, so that the same inputs give the same folder."""
     manifest = {
         "version": FORMAT_VERSION,
         "complete": True,
@@ -145,3 +154,18 @@ def _write_manifest(
         "opt_outs": dict(sorted(counts["opt_outs"].items())),
     }
     write_json(folder / MANIFEST_FILE, manifest)
+
+
+def _check_space(folder: Path, text_bytes: int, is_guess: bool) -> None:
+    """Refuses a build that cannot fit. Before conversion the amount of text is a guess, and gets some leeway."""
+    temporary, results = TEMPORARY_PER_TEXT_BYTE * text_bytes, RESULTS_PER_TEXT_BYTE * text_bytes
+    free = shutil.disk_usage(folder).free
+    estimate = (
+        f"{'About ' if is_guess else ''}{format_size(text_bytes)} of text: up to {format_size(temporary)} of "
+        f"temporary files and {format_size(results)} of results; {format_size(free)} is free."
+    )
+    needed = (temporary + results) / (_LEEWAY_FOR_A_GUESS if is_guess else 1)
+    # What an earlier or unfinished build has written is either kept or replaced.
+    if needed > free and needed > free + sum(path.stat().st_size for path in folder.rglob("*.parquet")):
+        raise UserError(f"{folder} is short of space. {estimate} Free some, or choose an --out on a larger disk.")
+    print(estimate, file=sys.stderr)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import fcntl
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tldcrawl.archive.manifest import is_corpus_folder as is_corpus_folder
+from tldcrawl.archive.manifest import is_corpus_folder
 from tldcrawl.archive.takedowns import Takedowns, read_takedowns
 from tldcrawl.corpus.tables import TABLES
 from tldcrawl.durable import read_versioned
@@ -21,6 +22,8 @@ FORMAT_VERSION = 1
 MANIFEST_FILE, REPORT_FILE = "corpus.json", "report.html"
 PART_TEXT_BYTES = 6_000_000
 """The text in one file of sentences: about a million words, which one task annotates or counts."""
+Counts = dict[str, Counter[str]]
+"""What a build read, kept and dropped: by kind, such as `sentences`, and then by reason or name."""
 
 
 @dataclass(frozen=True)
@@ -37,17 +40,19 @@ class Tables:
         return self.folder(table) / part_name(number)
 
     def files(self, table: str) -> list[Path]:
-        """None if the table was not built."""
+        """Empty if the table was not built."""
         return sorted(self.folder(table).glob("part-*.parquet"))
 
     def create_views(self, database: Database, *tables: str) -> None:
-        """Each under its own name. A table that was not built is empty."""
+        """A DuckDB view for each table, under its name. A table that was not built is empty."""
         for table in tables:
             create_view(database, table, self.files(table), TABLES[table])
 
 
 @dataclass(frozen=True)
 class Language:
+    """The size of one language's corpus."""
+
     documents: int
     sentences: int
     tokens: int
@@ -57,6 +62,8 @@ class Language:
 
 @dataclass(frozen=True)
 class Corpus:
+    """A finished corpus, as its manifest describes it."""
+
     folder: Path
     key: str  # changes whenever the content does
     languages: Mapping[str, Language]  # by code, largest first
@@ -75,7 +82,7 @@ class Corpus:
         return Tables(self.folder, language)
 
     def takedowns(self) -> Takedowns:
-        """As it is now, so with the pages that were forgotten after the build and are still in the tables."""
+        """The current takedown list, which may cover pages that are still in the tables."""
         return read_takedowns(self.folder, *self.crawl_folders)
 
 
@@ -98,7 +105,7 @@ def open_corpus(folder: Path) -> Corpus:
 
 @contextmanager
 def locked(folder: Path, writing: bool) -> Iterator[None]:
-    """One build, or any number of exports."""
+    """Locks a folder for one build, or for any number of exports."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:

@@ -26,7 +26,7 @@ _ARCHIVES = (".warc", ".arc", *_TEXT_ARCHIVES)
 
 @dataclass(frozen=True)
 class Inputs:
-    """All paths are absolute and sorted, so the order on the command line changes nothing."""
+    """A build's inputs. All paths are absolute and sorted, so their order on the command line changes nothing."""
 
     crawls: tuple[Path, ...] = ()
     archives: tuple[Path, ...] = ()
@@ -38,13 +38,13 @@ class Inputs:
 
     @property
     def crawl_folders(self) -> list[Path]:
-        """Those whose forgotten pages count: the inputs, and the crawls whose WARC files are inputs."""
+        """The crawls whose takedown lists apply: the inputs, and those whose WARC files are inputs."""
         owners = (folder.parent for path in self.archives for folder in path.parents if folder.name == "warc")
         return sorted({*self.crawls, *filter(is_crawl_folder, set(owners))})
 
     @property
     def language_model(self) -> str | None:
-        """The one that all the crawls used, if it is not the bundled one."""
+        """The model that all the crawls used, if it is not the bundled one."""
         manifests = map(read_manifest, self.crawls)
         models = {manifest.settings.get("LANGUAGE_MODEL") if manifest else None for manifest in manifests}
         return (models.pop() or None) if len(models) == 1 else None
@@ -80,7 +80,7 @@ def find_inputs(paths: Sequence[Path]) -> Inputs:
 
 
 def _with_crawls_apart(path: Path) -> list[Path]:
-    """A folder of crawls stands for those and its other archives. Their WARCs lack ingested and unchanged pages."""
+    """Expands a folder into its crawls and loose archives. A crawl's WARCs lack its ingested and unchanged pages."""
     if not path.is_dir() or is_crawl_folder(path):
         return [path]
     crawls = {file.parent for file in path.rglob(MANIFEST_FILE) if (file.parent / "text").is_dir()}

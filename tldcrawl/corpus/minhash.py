@@ -17,7 +17,6 @@ MIN_SIMILARITY = 0.75  # Jaccard
 BANDS = 16
 
 _HASHES, _BAND_HASHES = 256, 6
-SKETCH_BYTES = _HASHES // 8
 MAX_DIFFERING_BITS = int(_HASHES * (1 - MIN_SIMILARITY) / 2)  # half of the unequal hashes agree in a bit by chance
 
 # One changed word spoils five 5-grams, too many for a short text. Texts in the overlap are shingled both ways.

@@ -13,7 +13,7 @@ TRAINING_ITERATIONS = 10
 
 @dataclass(frozen=True)
 class BuildOptions:
-    """All that can change the results."""
+    """Every option that can change a build's results."""
 
     as_is: str = ""  # the language of text files whose lines are finished sentences
     languages: frozenset[str] = frozenset()  # all, if empty
@@ -30,6 +30,6 @@ class ExportOptions:
     languages: tuple[str, ...] = ()  # all, if empty
     sizes: tuple[int, ...] = ()  # in sentences; one export of everything, if empty
     sizes_that_fit: bool = False  # skips a size that is too large, and does not refuse it
-    max_per_site: int | None = None  # sentences
+    max_per_domain: int | None = None  # sentences
     include_opt_outs: bool = False
     tar: bool = False

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from tldcrawl.corpus.folder import REPORT_FILE, Language, Tables
-from tldcrawl.corpus.words import Sizes
+from tldcrawl.corpus.count.words import Sizes
+from tldcrawl.corpus.folder import REPORT_FILE, Counts, Language, Tables
+from tldcrawl.engine.checkpoints import fingerprint
 from tldcrawl.engine.sizes import format_size
-from tldcrawl.engine.stages import Job, Place, Plan, Workspace, fingerprint
+from tldcrawl.engine.stages import Folders, Job, Plan, Workspace
 from tldcrawl.reports.page import Block, Facts, Folded, Heading, Note, Picture, write_report
 from tldcrawl.reports.tables import Share, Table
 from tldcrawl.text.codes import language_name
 
-Counts = Mapping[str, Counter[str]]
-Survey = dict[str, Any]
+Statistics = dict[str, Any]
+"""The rows of each query in `_statistics`, for one language."""
 
-_TOP_SITES, _TOP_WORDS, _SAMPLE_SENTENCES, _CHARTED_LANGUAGES, _LONGEST_CHARTED = 20, 30, 100, 8, 80
+_TOP_DOMAINS, _TOP_WORDS, _SAMPLE_SENTENCES, _CHARTED_LANGUAGES, _LONGEST_CHARTED = 20, 30, 100, 8, 80
 _ZIPF_RANKS = sorted({round(rank) for rank in np.geomspace(1, 1e8, 200)})
 
 
@@ -33,12 +33,12 @@ def write_build_report(
     sizes: Mapping[str, Sizes],
     counts: Counts,
 ) -> None:
-    def plan(place: Place) -> Plan:
-        surveys = yield [partial(_survey, Tables(job.folder, code)) for code in languages]
+    def plan(folders: Folders) -> Plan:
+        statistics = yield [partial(_statistics, Tables(job.folder, code)) for code in languages]
         by_code = {
-            code: survey | {"lengths": sizes[code].lengths} for code, survey in zip(languages, surveys, strict=True)
+            code: found | {"lengths": sizes[code].lengths} for code, found in zip(languages, statistics, strict=True)
         }
-        yield [partial(_write, place.out / REPORT_FILE, inputs, languages, by_code, counts)]
+        yield [partial(_write, folders.out / REPORT_FILE, inputs, languages, by_code, counts)]
 
     job.stage("report", fingerprint(key, inputs, counts), {"all": plan})
 
@@ -61,12 +61,12 @@ def drops_table(counts: Counts) -> Table:
     return Table(("dropped", "reason", "count"), rows)
 
 
-def _survey(tables: Tables, workspace: Workspace) -> Survey:
+def _statistics(tables: Tables, workspace: Workspace) -> Statistics:
     queries = {
-        "sites": f"""
+        "domains": f"""
             SELECT site, count(*), sum(n) FROM documents
             JOIN (SELECT document AS id, count(*) AS n FROM sentences GROUP BY 1) USING (id)
-            GROUP BY 1 ORDER BY 3 DESC, 1 LIMIT {_TOP_SITES}
+            GROUP BY 1 ORDER BY 3 DESC, 1 LIMIT {_TOP_DOMAINS}
         """,
         "words": f"SELECT rank, word, frequency, frequency_class FROM words WHERE rank <= {_TOP_WORDS} ORDER BY rank",
         "zipf": f"SELECT rank, frequency FROM words WHERE rank IN (SELECT unnest({_ZIPF_RANKS})) ORDER BY rank",
@@ -90,7 +90,7 @@ def _write(
     path: Path,
     inputs: Sequence[str],
     languages: Mapping[str, Language],
-    surveys: Mapping[str, Survey],
+    statistics: Mapping[str, Statistics],
     counts: Counts,
     _: Workspace,
 ) -> None:
@@ -103,18 +103,18 @@ def _write(
         blocks += [Heading("Languages"), languages_table(languages), Note("The share is of tokens.")]
     else:
         blocks.append(Note("No sentence was kept. The reasons are below.", warning=True))
-    blocks += [Heading("From bytes to sentences"), _funnel(totals, surveys, counts), *_drops(counts)]
+    blocks += [Heading("From bytes to sentences"), _funnel(totals, statistics, counts), *_drops(counts)]
     if languages:
-        charted = dict(list(surveys.items())[:_CHARTED_LANGUAGES])
+        charted = dict(list(statistics.items())[:_CHARTED_LANGUAGES])
         blocks += [Heading("Word frequencies and sentence lengths"), *_charts(charted), Heading("Each language")]
-        blocks += [_language_section(code, languages[code], survey) for code, survey in surveys.items()]
+        blocks += [_language_section(code, languages[code], found) for code, found in statistics.items()]
     more = f" and {len(inputs) - 5:,} more" if len(inputs) > 5 else ""
     path.parent.mkdir(parents=True, exist_ok=True)
     write_report(path, "Corpus report", f"Built from {', '.join(inputs[:5])}{more}", blocks)
 
 
-def _funnel(totals: Mapping[str, int], surveys: Mapping[str, Survey], counts: Counts) -> Table:
-    document_bytes, sentence_bytes = (sum(survey["bytes"][0][n] for survey in surveys.values()) for n in (0, 1))
+def _funnel(totals: Mapping[str, int], statistics: Mapping[str, Statistics], counts: Counts) -> Table:
+    document_bytes, sentence_bytes = (sum(found["bytes"][0][n] for found in statistics.values()) for n in (0, 1))
     read, kept = counts["read"], counts["kept"]
     fetched_bytes = read["page_bytes"] + read["other_bytes"] if read["other_responses"] else 0  # if there was a log
     steps = [
@@ -142,12 +142,12 @@ def _drops(counts: Counts) -> Iterator[Block]:
         yield Note("These pages are in the figures above. They stay out of the samples below, and out of exports.")
 
 
-def _charts(surveys: Mapping[str, Survey]) -> Iterator[Picture]:
+def _charts(statistics: Mapping[str, Statistics]) -> Iterator[Picture]:
     from tldcrawl.reports.charts import chart, log_scale, svg  # Matplotlib would add 50 MB to every worker
 
     with chart() as axes:
-        for code, survey in surveys.items():
-            axes.plot(*np.array(survey["zipf"] or [(1, 1)]).T, label=language_name(code))
+        for code, found in statistics.items():
+            axes.plot(*np.array(found["zipf"] or [(1, 1)]).T, label=language_name(code))
         log_scale(axes)
         axes.set(xlabel="rank", ylabel="frequency")
         axes.legend()
@@ -155,8 +155,8 @@ def _charts(surveys: Mapping[str, Survey]) -> Iterator[Picture]:
             svg(axes), "Zipf plot. Natural text falls in a nearly straight line; a plateau high up means repeated text."
         )
     with chart() as axes:
-        for code, survey in surveys.items():
-            lengths, sentences = np.array(survey["lengths"]).T
+        for code, found in statistics.items():
+            lengths, sentences = np.array(found["lengths"]).T
             shares = np.bincount(lengths, sentences) / sentences.sum()
             axes.plot(100 * shares[: _LONGEST_CHARTED + 1], label=language_name(code))
         axes.set(xlabel="tokens in a sentence", ylabel="% of sentences")
@@ -164,15 +164,15 @@ def _charts(surveys: Mapping[str, Survey]) -> Iterator[Picture]:
         yield Picture(svg(axes), "Sentence lengths. A spike in a large corpus points to text made from a template.")
 
 
-def _language_section(code: str, language: Language, survey: Survey) -> Folded:
-    sites = [(*row, Share(row[2] / language.sentences)) for row in survey["sites"]]
+def _language_section(code: str, language: Language, found: Statistics) -> Folded:
+    domains = [(*row, Share(row[2] / language.sentences)) for row in found["domains"]]
     blocks: list[Block] = [
         Heading("Top sites", 3),
-        Table(("site", "documents", "sentences", "share"), sites),
+        Table(("site", "documents", "sentences", "share"), domains),
         Heading("Top words", 3),
-        Table(("rank", "word", "frequency", "frequency class"), survey["words"]),
+        Table(("rank", "word", "frequency", "frequency class"), found["words"]),
         Heading("Random sample", 3),
         Note(f"For a speaker to check: is each of these a whole sentence, in {language_name(code)}?"),
-        Table(("sentence", "source"), survey["sample"]),
+        Table(("sentence", "source"), found["sample"]),
     ]
     return Folded(f"{language_name(code)} ({code}): top sites, top words and a random sample", blocks)

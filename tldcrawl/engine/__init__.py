@@ -1,4 +1,4 @@
-"""Shards, and the executors that work through them."""
+"""Batch processing: executors for local processes and Dask, resumable stages, DuckDB and Parquet."""
 
 from __future__ import annotations
 

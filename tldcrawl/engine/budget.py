@@ -1,4 +1,4 @@
-"""How one cap on memory is shared between the processes of a job."""
+"""Divides a job's memory limit between its processes."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _DATABASE_SHARE = 0.7  # DuckDB goes somewhat past the limit that it is given
 
 @dataclass(frozen=True)
 class Resources:
-    """Where a job runs. None of it changes the results."""
+    """The workers, memory and cluster that a job may use. None of it changes the results."""
 
     workers: int | None = None
     memory_bytes: int | None = None  # for all local processes together, or for each worker of a cluster

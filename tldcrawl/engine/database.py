@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -41,3 +42,9 @@ def open_database(memory_bytes: int, temp_folder: Path | None = None, threads: i
                 if "interrupted" in str(error).lower():  # DuckDB's rendering of Ctrl-C
                     raise KeyboardInterrupt from None
                 raise
+
+
+def fetch_rows(result: Database) -> Iterator[tuple[Any, ...]]:
+    """Streams the rows of the query that was last executed."""
+    while rows := result.fetchmany(10_000):
+        yield from rows

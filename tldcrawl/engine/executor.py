@@ -7,18 +7,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self, TypeVar
 
-from tldcrawl.progress import Progress
+from tldcrawl.progress import tracked
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 class Executor(ABC):
-    """Use it in a `with` block, whose end stops whatever still runs.
+    """The interface of a worker pool. Use it in a `with` block, whose end stops whatever still runs.
 
-    The function must be importable by name (or a `functools.partial` of one), and items and results must pickle.
-    An item whose worker dies is run again, so a function may run twice: it should write its files under temporary
-    names and rename them. An exception that it raises is raised again in the caller.
+    The function must be importable by name (or a `functools.partial` of one), and items and results must pickle. An
+    item whose worker dies is run again, so a function may run twice: it should write its files under temporary names
+    and rename them. An exception that it raises is raised again in the caller.
     """
 
     workers: int
@@ -32,24 +32,15 @@ class Executor(ABC):
 
     def completed(
         self, function: Callable[[Item], Result], items: Iterable[Item], label: str
-    ) -> Iterator[tuple[Item, Result]]:
-        """Each item and its result in the order of finishing, with progress under the label."""
+    ) -> Iterator[tuple[int, Result]]:
+        """`run`, with progress shown under the label."""
         listed = list(items)
-        for index, result in self._with_progress(function, listed, label):
-            yield listed[index], result
+        return tracked(self.run(function, listed), label, len(listed))
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item], label: str) -> list[Result]:
         """The results in the order of the items, with progress under the label."""
-        results = dict(self._with_progress(function, list(items), label))
+        results = dict(self.completed(function, items, label))
         return [results[index] for index in range(len(results))]
-
-    def _with_progress(
-        self, function: Callable[[Item], Result], items: Sequence[Item], label: str
-    ) -> Iterator[tuple[int, Result]]:
-        progress = Progress(label, len(items))
-        for finished in self.run(function, items):
-            progress.advance()
-            yield finished
 
     def __enter__(self) -> Self:
         return self
@@ -59,7 +50,7 @@ class Executor(ABC):
 
 
 class InProcess(Executor):
-    """One worker needs no second process."""
+    """Runs the items in the caller's process, for a single worker."""
 
     workers = 1
 
@@ -72,3 +63,18 @@ class InProcess(Executor):
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def batches(items: Iterable[Item], size_of: Callable[[Item], int], most: int) -> Iterator[list[Item]]:
+    """Consecutive items in batches whose sizes add up to at most `most`. A larger item is a batch of its own."""
+    batch: list[Item] = []
+    total = 0
+    for item in items:
+        size = size_of(item)
+        if batch and total + size > most:
+            yield batch
+            batch, total = [], 0
+        batch.append(item)
+        total += size
+    if batch:
+        yield batch

@@ -35,8 +35,12 @@ def write_table(path: Path, table: pa.Table) -> None:
 
 
 def write_rows(path: Path, schema: pa.Schema, rows: Sequence[dict[str, Any]]) -> None:
-    """A row's other fields are ignored."""
+    """Writes dictionaries. Keys that are not in the schema are ignored."""
     write_table(path, pa.Table.from_pylist(rows, schema))
+
+
+def table_of(schema: pa.Schema, rows: Sequence[tuple[Any, ...]]) -> pa.Table:
+    return pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()
 
 
 def write_query(path: Path, schema: pa.Schema, database: Database, query: str) -> int:

@@ -28,8 +28,8 @@ MAX_DEATHS_PER_ITEM = 4
 class ProcessPool(Executor):
     def __init__(self, workers: int) -> None:
         self.workers = workers
-        self._idle: list[_Worker] = []
-        self._busy: dict[_Worker, int] = {}
+        self._idle: list[_Process] = []
+        self._busy: dict[_Process, int] = {}
 
     def run(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[int, Result]]:
         self._stop_busy()  # an abandoned run must not answer this one
@@ -37,7 +37,7 @@ class ProcessPool(Executor):
         deaths: Counter[int] = Counter()
         while waiting or self._busy:
             while waiting and len(self._busy) < self.workers:
-                worker = self._idle.pop() if self._idle else _Worker()
+                worker = self._idle.pop() if self._idle else _Process()
                 self._busy[worker] = index = waiting.popleft()
                 worker.send(function, items[index])
             ready = wait([worker.pipe for worker in self._busy])
@@ -68,7 +68,7 @@ class ProcessPool(Executor):
             self._busy.popitem()[0].stop()
 
 
-class _Worker:
+class _Process:
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")  # DuckDB's and Arrow's threads do not survive a fork
         self.pipe, theirs = context.Pipe()
@@ -92,7 +92,7 @@ class _Worker:
         self.pipe.close()
 
 
-def _keeps_dying(worker: _Worker) -> UserError:
+def _keeps_dying(worker: _Process) -> UserError:
     return UserError(
         f"a worker died {MAX_DEATHS_PER_ITEM} times on the same task (exit code {worker.process.exitcode}), most often "
         "for lack of memory. Run the same command with fewer --workers; finished work is kept."

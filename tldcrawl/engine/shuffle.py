@@ -24,7 +24,7 @@ _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 def partitions_for(rows: float, rows_each: int) -> int:
-    """It depends on the data alone, never on workers or memory, so that every run writes the same files."""
+    """The number of partitions. It never depends on workers or memory, so every run writes the same files."""
     return min(MAX_PARTITIONS, max(1, math.ceil(rows / rows_each)))
 
 
@@ -40,7 +40,7 @@ class Shuffle:
     partitions: int
 
     def partition_of(self, hashes: Hashes) -> NDArray[np.uint8]:
-        """By the high half of each hash."""
+        """The partition of each hash, from its high 32 bits."""
         high = hashes >> np.uint64(32)
         high *= np.uint64(self.partitions)
         high >>= np.uint64(32)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 from glob import escape
 from pathlib import Path
@@ -18,14 +17,15 @@ from tldcrawl import urls
 from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, read_takedowns
+from tldcrawl.engine.checkpoints import StepCache, open_cache
 from tldcrawl.engine.database import Database, open_database
+from tldcrawl.engine.executor import batches
 from tldcrawl.engine.sizes import parse_size
 from tldcrawl.errors import UserError
 from tldcrawl.graph.defaults import JOIN_MEMORY
 from tldcrawl.graph.model import Labels, PageGraph
 from tldcrawl.graph.pages import FORGOTTEN, read_pages
 from tldcrawl.graph.rows import pair_batches, streamed, unfollowed_batches
-from tldcrawl.graph.steps import Steps, open_steps
 from tldcrawl.progress import Progress
 from tldcrawl.records import UNDETERMINED
 
@@ -63,7 +63,7 @@ def load_graph(folder: Path, cache: Path | None = None, memory_bytes: int = MEMO
     """Files that are still being written count as far as they go. `memory_bytes` caps DuckDB, not the graph."""
     require_crawl_folder(folder)
     files = {part: all_files(folder, part) for part in ("text", "links", "link-notes", "redirects")}
-    with open_steps(cache, [folder / TAKEDOWNS_FILE, *(path for paths in files.values() for path in paths)]) as steps:
+    with open_cache(cache, [folder / TAKEDOWNS_FILE, *(path for paths in files.values() for path in paths)]) as steps:
         takedowns = read_takedowns(folder)
         pages = steps.result("pages", partial(_save_pages, files, takedowns))
         if not parquet.read_metadata(pages / "pages.parquet").num_rows:
@@ -76,49 +76,35 @@ def load_graph(folder: Path, cache: Path | None = None, memory_bytes: int = MEMO
         return _read_graph(pages, matrices, +steps.left_out)
 
 
-def _save_pages(files: dict[str, list[Path]], takedowns: Takedowns, out: Path, left_out: Counter[str]) -> None:
-    pages, aliases = read_pages(files["text"], files["redirects"], takedowns, left_out)
+def _save_pages(files: dict[str, list[Path]], takedowns: Takedowns, out: Path) -> Counter[str]:
+    pages, aliases = read_pages(files["text"], files["redirects"], takedowns, left_out := Counter[str]())
     parquet.write_table(pages, out / "pages.parquet", compression="zstd")
     parquet.write_table(aliases, out / "aliases.parquet", compression="zstd")
+    return left_out
 
 
-def _numbered_links(database: Database, steps: Steps, paths: list[Path]) -> list[Path]:
-    def save(shard: list[Path], progress: Progress, out: Path, left_out: Counter[str]) -> None:
-        with streamed(database, "pairs", pair_batches(shard, left_out, progress)):
+def _numbered_links(database: Database, steps: StepCache, paths: list[Path]) -> list[Path]:
+    def save(shard: list[Path], progress: Progress, out: Path) -> Counter[str]:
+        with streamed(database, "pairs", pair_batches(shard, left_out := Counter[str](), progress)):
             database.execute(f"COPY ({_NUMBERED_LINKS}) TO ? (FORMAT parquet)", [str(out / "links.parquet")])
+        return left_out
 
-    shards, results = list(_shards(paths)), []
+    shards, results = list(batches(paths, _size_bytes, SHARD_BYTES)) or [[]], []
     for number, shard in enumerate(shards, 1):
         progress = Progress(f"Links read in part {number} of {len(shards)}")
         results.append(steps.result(f"links-{number}", partial(save, shard, progress)) / "links.parquet")
     return results
 
 
-def _shards(paths: list[Path]) -> Iterator[list[Path]]:
-    """At least one, even if it is empty."""
-    shard: list[Path] = []
-    size_bytes = 0
-    for path in paths:
-        if size_bytes >= SHARD_BYTES:
-            yield shard
-            shard, size_bytes = [], 0
-        shard.append(path)
-        size_bytes += path.stat().st_size if path.exists() else 0  # an open file may have been finished by now
-    yield shard
+def _size_bytes(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0  # a running crawl may just have renamed an open file
 
 
 def _save_matrices(
-    database: Database,
-    pages: Path,
-    shards: list[Path],
-    note_files: list[Path],
-    takedowns: Takedowns,
-    out: Path,
-    left_out: Counter[str],
-) -> None:
+    database: Database, pages: Path, shards: list[Path], note_files: list[Path], takedowns: Takedowns, out: Path
+) -> Counter[str]:
     progress = Progress("Steps of building the graph", 3)
     database.read_parquet([escape(str(shard)) for shard in shards]).create_view("links")
-    left_out.update(database.sql(_LEFT_OUT).to_arrow_table().to_pylist()[0])
     hosts = _number_hosts(database, parquet.read_table(pages / "pages.parquet")["url"].to_pylist(), takedowns)
     parquet.write_table(pa.table({"name": hosts.names}), out / "hosts.parquet")
     np.save(out / "page-hosts.npy", hosts.ids)
@@ -132,6 +118,7 @@ def _save_matrices(
         query = f"SELECT source, target, true FROM {name} WHERE {_BETWEEN_PAGES}"
         save_npz(out / f"{name}.npz", _matrix(database, query, (count, count)), compressed=False)
     progress.advance()
+    return Counter(database.sql(_LEFT_OUT).to_arrow_table().to_pylist()[0])
 
 
 def _number_hosts(database: Database, page_urls: list[str], takedowns: Takedowns) -> Labels:

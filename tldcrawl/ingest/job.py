@@ -1,6 +1,6 @@
 """One run of `ingest`: survey the archives, extract the slices that are not done, then set the shared flags.
 
-A shard's name holds a hash of its archive's records and of the options, so a changed one is never taken for done.
+Output files are named by a hash of their archive's records and of the options, so changed work is never taken for done.
 """
 
 from __future__ import annotations
@@ -27,8 +27,8 @@ from tldcrawl.durable import TEMPORARY, read_versioned, rewriting, write_json
 from tldcrawl.engine import Executor
 from tldcrawl.engine.executor import InProcess, Item, Result
 from tldcrawl.errors import UserError
+from tldcrawl.ingest.outputs import PARTS, STATE, SliceFiles, apply_flags, flag_updates
 from tldcrawl.ingest.pages import IngestOptions, PageReader, identifier
-from tldcrawl.ingest.shards import PARTS, STATE, Shard, apply_flags, flaggings
 from tldcrawl.ingest.survey import Slice, Survey, find_archives, survey
 
 _VERSION = 1
@@ -36,7 +36,7 @@ _VERSION = 1
 
 @dataclass
 class Summary:
-    """Of all the archives that were named, whichever run extracted them."""
+    """Totals over the archives that were named, including those that an earlier run extracted."""
 
     archives: int
     slices: int = 0
@@ -50,7 +50,7 @@ class Summary:
 
 
 def ingest(files: Iterable[Path], out: Path, options: IngestOptions, executor: Executor) -> Summary:
-    """`files` are archives, folders of them, or crawl folders. What `out` has from other archives stays."""
+    """Extracts archives, folders of them, or crawl folders into `out`. What it has from other archives stays."""
     archives = find_archives(files)
     settings = _key(asdict(options.page), identifier(options.model).fingerprint, __version__)
     takedowns = _prepare(out, archives)
@@ -64,23 +64,23 @@ def ingest(files: Iterable[Path], out: Path, options: IngestOptions, executor: E
         sources, summary.replaced = _register(out, archives, surveys, keys)
         hosts = frozenset(host for source in sources for host in source["no_training_hosts"])
         slices = {
-            _shard(out, key, number): piece
+            _slice_files(out, key, number): piece
             for key, found in zip(keys, surveys, strict=True)
             for number, piece in enumerate(found.slices)
         }
-        waiting = [(shard, piece) for shard, piece in slices.items() if not shard.is_done()]
+        waiting = [(output, piece) for output, piece in slices.items() if not output.is_done()]
         summary.slices, summary.slices_done_before = len(slices), len(slices) - len(waiting)
         _map(executor, partial(_extract, options, takedowns, hosts), waiting, "Slices extracted")
-        summary.duplicates = sum(count for shard, count in _flag(out, sources, hosts, executor) if shard in slices)
-        for receipt in filter(None, map(Shard.receipt, slices)):
-            summary.rows.update(receipt["parts"])
-            summary.languages.update(receipt["languages"])
-            summary.skipped.update(receipt["skipped"])
+        summary.duplicates = sum(count for output, count in _flag(out, sources, hosts, executor) if output in slices)
+        for checkpoint in filter(None, map(SliceFiles.checkpoint, slices)):
+            summary.rows.update(checkpoint["parts"])
+            summary.languages.update(checkpoint["languages"])
+            summary.skipped.update(checkpoint["skipped"])
     return summary
 
 
 def _prepare(out: Path, archives: Sequence[Path]) -> Takedowns:
-    """Makes the folder, and gives it all that the archives' own crawl folders have forgotten."""
+    """Creates the output folder, and copies in the takedown lists of the archives' own crawl folders."""
     crawls = list(dict.fromkeys(filter(None, map(_crawl_folder_of, archives))))
     if out.resolve() in crawls:
         raise UserError(f"{out} already has the text of its own WARCs. To extract it anew, give --out a new folder.")
@@ -118,7 +118,7 @@ def _cached_survey(out: Path, path: Path) -> Survey:
 def _register(
     out: Path, archives: Sequence[Path], surveys: Sequence[Survey], keys: Sequence[str]
 ) -> tuple[list[dict[str, Any]], int]:
-    """Notes which shards belong to which archive, and removes all others. Gives every source, and how many changed."""
+    """Records each archive's key and removes the files of other keys. Returns all sources, and how many changed."""
     path = out / STATE / "sources.json"
     before: dict[str, dict[str, Any]] = read_versioned(path, _VERSION)["sources"] if path.exists() else {}
     given = {
@@ -142,33 +142,35 @@ def _register(
     return list(sources.values()), len({source["key"] for source in before.values()} - wanted)
 
 
-def _extract(options: IngestOptions, takedowns: Takedowns, hosts: frozenset[str], task: tuple[Shard, Slice]) -> None:
-    shard, piece = task
+def _extract(
+    options: IngestOptions, takedowns: Takedowns, hosts: frozenset[str], task: tuple[SliceFiles, Slice]
+) -> None:
+    output, piece = task
     reader = PageReader(options, takedowns, hosts)
     if crawl := _crawl_folder_of(piece.path):
-        earlier = cache(lambda: EarlierCrawl(crawl, shard.folder / STATE / f"crawl-{_key(str(crawl))}"))
+        earlier = cache(lambda: EarlierCrawl(crawl, output.folder / STATE / f"crawl-{_key(str(crawl))}"))
         reader.unchanged = lambda url: earlier().page(url)
-    shard.write(reader.read(piece), reader.skipped)
+    output.write(reader.read(piece), reader.skipped)
 
 
 def _flag(
     out: Path, sources: Sequence[dict[str, Any]], hosts: frozenset[str], executor: Executor
-) -> list[tuple[Shard, int]]:
-    """Gives the number of duplicates in each shard of the folder."""
-    shards = (_shard(out, source["key"], number) for source in sources for number in range(source["slices"]))
-    applied = {shard: receipt["flags"] for shard in shards if (receipt := shard.receipt())}
-    wanted = list(flaggings(list(applied), hosts))
-    _map(executor, apply_flags, [one for one in wanted if one.key != applied[one.shard]], "Slices flagged")
-    return [(one.shard, len(one.duplicates)) for one in wanted]
+) -> list[tuple[SliceFiles, int]]:
+    """Sets the `duplicate` and `no-ai-training` flags. Returns the number of duplicates in each slice."""
+    outputs = (_slice_files(out, source["key"], number) for source in sources for number in range(source["slices"]))
+    applied = {output: checkpoint["flags"] for output in outputs if (checkpoint := output.checkpoint())}
+    wanted = list(flag_updates(list(applied), hosts))
+    _map(executor, apply_flags, [one for one in wanted if one.key != applied[one.output]], "Slices flagged")
+    return [(one.output, len(one.duplicates)) for one in wanted]
 
 
 def _map(executor: Executor, function: Callable[[Item], Result], items: Sequence[Item], label: str) -> list[Result]:
-    """One item is not worth starting a process for."""
+    """`executor.map`, but a single item runs in this process."""
     return (executor if len(items) > 1 else InProcess()).map(function, items, label)
 
 
-def _shard(out: Path, key: str, number: int) -> Shard:
-    return Shard(out, f"{INGESTED}{key}-{number:05}")
+def _slice_files(out: Path, key: str, number: int) -> SliceFiles:
+    return SliceFiles(out, f"{INGESTED}{key}-{number:05}")
 
 
 def _source_name(archive: Path) -> str:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from tldcrawl.corpus.count.words import FIRST_WORD_ID
 from tldcrawl.corpus.folder import Corpus, Language, open_corpus
-from tldcrawl.corpus.words import FIRST_WORD_ID
 from tldcrawl.errors import UserError
 from tldcrawl.text.codes import language_name
 from tldcrawl.web.background import in_background

@@ -11,9 +11,10 @@ from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.manifest import read_manifest
 from tldcrawl.crawl.config.attach import dotted, has_frontier
 from tldcrawl.crawl.operate.status import State, Status, read_status
+from tldcrawl.engine.checkpoints import file_stamps
 from tldcrawl.errors import UserError
 from tldcrawl.web.activity import Activity
-from tldcrawl.web.takedowns import TakedownWatcher, file_stamps
+from tldcrawl.web.takedowns import TakedownWatcher
 
 _FRESH_SECONDS, _IDLE_FRESH_SECONDS = 1, 60
 

@@ -11,8 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
-from tldcrawl.archive.manifest import MANIFEST_FILE, is_crawl_folder, require_crawl_folder
-from tldcrawl.corpus.folder import is_corpus_folder
+from tldcrawl.archive.manifest import MANIFEST_FILE, is_corpus_folder, is_crawl_folder, require_crawl_folder
 from tldcrawl.errors import UserError
 from tldcrawl.text.codes import known_code
 from tldcrawl.web.corpora import ServedCorpus, Shelf

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE
+from tldcrawl.engine.checkpoints import file_stamps
 from tldcrawl.errors import UserError
 from tldcrawl.text.codes import language_name
 from tldcrawl.web.background import in_background
 from tldcrawl.web.refusals import not_ready
-from tldcrawl.web.takedowns import file_stamps
 
 _WAIT_SECONDS = 15
 _REST_FACTOR = 10  # a running crawl's analysis takes at most a tenth of one core

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, read_takedowns
+from tldcrawl.engine.checkpoints import file_stamps
 
 
 class TakedownWatcher:
@@ -19,15 +19,3 @@ class TakedownWatcher:
         if stamp != self._known[0]:
             self._known = stamp, read_takedowns(*self._folders)
         return self._known[1]
-
-
-def file_stamps(paths: Iterable[Path]) -> list[tuple[int, int, int]]:
-    """A value that changes when any of the files does."""
-    stamps = []
-    for path in paths:
-        try:
-            facts = path.stat()
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        stamps.append((facts.st_ino, facts.st_size, facts.st_mtime_ns))
-    return stamps

@@ -13,15 +13,16 @@ from tldcrawl.corpus.count import count_leipzig_tables, count_other_tables
 from tldcrawl.corpus.export import huggingface
 from tldcrawl.corpus.export.leipzig import write_leipzig
 from tldcrawl.corpus.export.package import Package, package_name
-from tldcrawl.corpus.export.selection import Choice, Pool, draw_sample, find_pool
+from tldcrawl.corpus.export.selection import Criteria, Eligible, draw_sample, find_eligible
 from tldcrawl.corpus.export.spreadsheets import write_csv_tables
 from tldcrawl.corpus.export.streams import write_conllu, write_text, write_vertical
 from tldcrawl.corpus.folder import Corpus, Tables, locked, open_corpus
 from tldcrawl.corpus.options import ExportOptions
 from tldcrawl.durable import replacing
 from tldcrawl.engine.budget import Resources, open_job
+from tldcrawl.engine.checkpoints import fingerprint
 from tldcrawl.engine.database import Database, open_database
-from tldcrawl.engine.stages import Job, fingerprint
+from tldcrawl.engine.stages import Job
 from tldcrawl.errors import UserError
 
 _WORK = ".tldcrawl-export"
@@ -36,21 +37,21 @@ _WRITERS: dict[str, Callable[[Package, Database], None]] = {
 
 
 class _TooLittleError(UserError):
-    """Trying again cannot help, so no work is kept."""
+    """There is too little text for the export. Trying again cannot help, so no work is kept."""
 
 
 def export_corpus(folder: Path, out: Path, options: ExportOptions, resources: Resources) -> Iterator[str]:
-    """Gives a line about each thing that it has written, or left out."""
+    """Writes the export, and yields a line for the user about each thing written or left out."""
     _check(open_corpus(folder), out, options)
     resources.share()
     out.mkdir(parents=True, exist_ok=True)
     with locked(folder, writing=False), locked(out, writing=True):
         corpus, work = open_corpus(folder), out.resolve() / _WORK
-        choice = Choice(corpus.takedowns(), options.include_opt_outs, options.max_per_site)
+        criteria = Criteria(corpus.takedowns(), options.include_opt_outs, options.max_per_domain)
         work.mkdir(exist_ok=True)
         try:
             with open_job(work, resources) as job:
-                yield from _export_languages(job, corpus, choice, out, options)
+                yield from _export_languages(job, corpus, criteria, out, options)
         except _TooLittleError:
             shutil.rmtree(work, ignore_errors=True)
             raise
@@ -65,7 +66,7 @@ def _check(corpus: Corpus, out: Path, options: ExportOptions) -> None:
     if out.resolve() == corpus.folder or (out.exists() and not out.is_dir()):
         raise UserError(f"{out} is a file, or the corpus itself. Name another folder with --out.")
     if options.format == "huggingface":
-        if options.sizes or options.max_per_site or options.tar:
+        if options.sizes or options.max_per_domain or options.tar:
             raise UserError("a Hugging Face dataset holds whole documents. Leave out --size, --max-per-site and --tar.")
         huggingface.check_folder(out)
     names = {crawl.name for crawl in corpus.crawl_folders}
@@ -77,15 +78,17 @@ def _check(corpus: Corpus, out: Path, options: ExportOptions) -> None:
         )
 
 
-def _export_languages(job: Job, corpus: Corpus, choice: Choice, out: Path, options: ExportOptions) -> Iterator[str]:
+def _export_languages(job: Job, corpus: Corpus, criteria: Criteria, out: Path, options: ExportOptions) -> Iterator[str]:
     languages = options.languages or tuple(corpus.languages)
-    key = fingerprint(corpus.key, choice, languages)
-    found = job.stage("choosing", key, {code: partial(find_pool, choice, corpus.tables(code)) for code in languages})
-    pools = {code: Pool(**row) for code, row in found.items()}
-    wanted = [(code, size) for code, pool in pools.items() for size in _sizes(code, pool, options)]
-    for code, pool in pools.items():
-        if pool.left_out:
-            yield f"{code}: left out {pool.left_out_text()}"
+    key = fingerprint(corpus.key, criteria, languages)
+    found = job.stage(
+        "choosing", key, {code: partial(find_eligible, criteria, corpus.tables(code)) for code in languages}
+    )
+    eligible = {code: Eligible(**row) for code, row in found.items()}
+    wanted = [(code, size) for code, available in eligible.items() for size in _sizes(code, available, options)]
+    for code, available in eligible.items():
+        if available.left_out:
+            yield f"{code}: left out {available.left_out_text()}"
     if not wanted:
         remedy = (
             "Leave out --size."
@@ -94,7 +97,7 @@ def _export_languages(job: Job, corpus: Corpus, choice: Choice, out: Path, optio
         )
         raise _TooLittleError(f"there is too little to export in {', '.join(languages)}. {remedy}")
     for code, size in wanted:
-        is_whole = size == corpus.languages[code].sentences and not pools[code].left_out
+        is_whole = size == corpus.languages[code].sentences and not eligible[code].left_out
         tables = (
             corpus.tables(code) if is_whole else _sample(job, fingerprint(key, code, size), corpus, code, size, options)
         )
@@ -103,22 +106,22 @@ def _export_languages(job: Job, corpus: Corpus, choice: Choice, out: Path, optio
         huggingface.write_card(out, corpus.as_is)
 
 
-def _sizes(language: str, pool: Pool, options: ExportOptions) -> list[int]:
-    """A sample is never padded."""
+def _sizes(language: str, available: Eligible, options: ExportOptions) -> list[int]:
+    """The sample sizes to export. A size that the language cannot fill is refused or skipped."""
     if not options.sizes:
-        return [pool.sentences] if pool.sentences else []
-    if max(options.sizes) > pool.sentences and not options.sizes_that_fit:
-        left_out = f" Left out: {pool.left_out_text()}." if pool.left_out else ""
+        return [available.sentences] if available.sentences else []
+    if max(options.sizes) > available.sentences and not options.sizes_that_fit:
+        left_out = f" Left out: {available.left_out_text()}." if available.left_out else ""
         raise _TooLittleError(
-            f"{language} has {pool.sentences:,} sentences to draw from, not {max(options.sizes):,}, and a sample is "
-            f"never padded.{left_out} Give a smaller --size, or none."
+            f"{language} has {available.sentences:,} sentences to draw from, not {max(options.sizes):,}, and a sample "
+            f"is never padded.{left_out} Give a smaller --size, or none."
         )
-    return [size for size in sorted(set(options.sizes)) if size <= pool.sentences]
+    return [size for size in sorted(set(options.sizes)) if size <= available.sentences]
 
 
 def _sample(job: Job, key: str, corpus: Corpus, language: str, size: int, options: ExportOptions) -> Tables:
     sample = Tables(job.folder, language)
-    drawn = size if options.sizes or options.max_per_site else None
+    drawn = size if options.sizes or options.max_per_domain else None
     job.stage("sampling", key, {language: partial(draw_sample, corpus.tables(language), sample, drawn)})
     if options.format in ("leipzig", "csv"):
         sizes = count_leipzig_tables(job, key, [language])
@@ -130,7 +133,7 @@ def _sample(job: Job, key: str, corpus: Corpus, language: str, size: int, option
 
 
 def _write(job: Job, corpus: Corpus, tables: Tables, size: int, out: Path, options: ExportOptions) -> Path:
-    """The folder appears whole, in place of one of the same name."""
+    """Writes one package. Its folder appears whole, in place of any of the same name."""
     draft = job.folder / "draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()

@@ -13,8 +13,8 @@ from jinja2 import Environment, StrictUndefined
 from tldcrawl import __version__
 from tldcrawl.corpus.export.package import Package
 from tldcrawl.engine.database import Database
+from tldcrawl.engine.executor import batches
 from tldcrawl.engine.parquet import parquet_writer, part_name, read_table
-from tldcrawl.engine.shards import batches
 from tldcrawl.errors import UserError
 from tldcrawl.progress import Progress
 from tldcrawl.records import OPT_OUTS
@@ -74,7 +74,7 @@ def _rows(part: Path, language: str, script: str) -> pa.Table:
 
 
 def write_card(out: Path, as_is: bool) -> None:
-    """It lists every subset in the folder, so that languages can be exported one after another."""
+    """The dataset card lists every subset in the folder, so that languages can be exported one after another."""
     subsets = [_subset(folder) for folder in {path.parent for path in out.glob("data/???/????/part-*.parquet")}]
     subsets.sort(key=lambda subset: (-subset["documents"], subset["name"]))
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)

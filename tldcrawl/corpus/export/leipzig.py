@@ -9,7 +9,7 @@ from importlib.resources import files
 
 from tldcrawl.corpus.export.package import Package
 from tldcrawl.engine.database import Database
-from tldcrawl.progress import Progress
+from tldcrawl.progress import tracked
 
 # An as-is line may hold a tab, or something else that a reader would take for the end of a line.
 _ONE_FIELD = r"regexp_replace({}, '[\x00\t-\r\x1c-\x1e\x85\x{{2028}}\x{{2029}}]', ' ', 'g')"
@@ -47,10 +47,8 @@ _QUERIES = {
 def write_leipzig(package: Package, database: Database) -> None:
     package.tables.create_views(database, "words", "word_ids", "sentence_cooccurrences", "neighbour_cooccurrences")
     database.execute(_NUMBERING)
-    progress = Progress("writing tables", len(_QUERIES))
-    for table, query in _QUERIES.items():
+    for table, query in tracked(_QUERIES.items(), "writing tables", len(_QUERIES)):
         path = str(package.path(f"-{table}.txt"))
         database.execute(f"COPY ({query}) TO ? (FORMAT csv, HEADER false, DELIMITER '\t', QUOTE '', ESCAPE '')", [path])
-        progress.advance()
     with package.open("-import.sql") as file:
         file.write(files(__package__).joinpath("import.sql").read_text(encoding="utf-8").format(name=package.name))

@@ -1,4 +1,4 @@
-"""What a format's writer is given."""
+"""One exported folder: the tables to write, and its name."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
-"""Which of a language's sentences an export may hold, and a random sample of them.
+"""Selects the sentences that an export may hold, and draws a random sample of them.
 
-Each sentence draws a lot from its own hash, and a sample takes the lowest. So the same command gives the same sample,
-and a smaller sample lies within a larger one.
+Each sentence is ranked by its own hash, and a sample takes the lowest. So the same command gives the same sample, and a
+smaller sample lies within a larger one.
 """
 
 from __future__ import annotations
@@ -18,21 +18,23 @@ from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import SENTENCES
 from tldcrawl.engine.parquet import create_view, read_range, read_table, write_query, write_table
-from tldcrawl.engine.stages import Place, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan, Workspace
 
-_LOTS = pa.schema([("id", pa.int64()), ("site", pa.string()), ("lot", pa.uint64())])
+_RANKS = pa.schema([("id", pa.int64()), ("site", pa.string()), ("rank", pa.uint64())])
 _IDS = pa.schema([("id", pa.int64())])
 
 
 @dataclass(frozen=True)
-class Choice:
+class Criteria:
     takedowns: Takedowns
     include_opt_outs: bool
-    max_per_site: int | None
+    max_per_domain: int | None
 
 
 @dataclass(frozen=True)
-class Pool:
+class Eligible:
+    """How many of a language's sentences may be exported, and what was left out."""
+
     sentences: int
     left_out: dict[str, int]
 
@@ -40,63 +42,63 @@ class Pool:
         return "; ".join(f"{what}: {count:,}" for what, count in self.left_out.items())
 
 
-def find_pool(choice: Choice, tables: Tables, place: Place) -> Plan:
-    """Writes the tables `allowed`, of documents, and `lots`, of sentences. Returns a `Pool`."""
-    out, names = Tables(place.out, tables.language), [file.name for file in tables.files("sentences")]
-    lots = [(place.temp if choice.max_per_site else out.folder("lots")) / name for name in names]
-    parts = yield [partial(_draw_lots, choice, tables, out, path) for path in lots]
+def find_eligible(criteria: Criteria, tables: Tables, folders: Folders) -> Plan:
+    """Writes the tables `allowed`, of documents, and `ranks`, of sentences. Returns an `Eligible`."""
+    out, names = Tables(folders.out, tables.language), [file.name for file in tables.files("sentences")]
+    ranks = [(folders.temp if criteria.max_per_domain else out.folder("ranks")) / name for name in names]
+    parts = yield [partial(_rank_sentences, criteria, tables, out, path) for path in ranks]
     sentences, left_out = sum(count for count, _ in parts), sum((Counter(counts) for _, counts in parts), Counter())
-    if choice.max_per_site:
-        [capped] = yield [partial(_cap, choice.max_per_site, lots, out.part("lots", 0))]
+    if criteria.max_per_domain:
+        [capped] = yield [partial(_cap, criteria.max_per_domain, ranks, out.part("ranks", 0))]
         sentences, left_out = capped, left_out + Counter({"sentences over --max-per-site": sentences - capped})
-    return asdict(Pool(sentences, dict(left_out)))
+    return asdict(Eligible(sentences, dict(left_out)))
 
 
-def _draw_lots(
-    choice: Choice, tables: Tables, out: Tables, path: Path, workspace: Workspace
+def _rank_sentences(
+    criteria: Criteria, tables: Tables, out: Tables, path: Path, workspace: Workspace
 ) -> tuple[int, Counter[str]]:
     documents = read_table(tables.folder("documents") / path.name, ["id", "url", "site", "opted_out"])
-    reasons = [_why_left_out(choice, row["url"], row["opted_out"]) for row in documents.to_pylist()]
+    reasons = [_why_left_out(criteria, row["url"], row["opted_out"]) for row in documents.to_pylist()]
     allowed = documents.filter(pa.array([not reason for reason in reasons], pa.bool_()))
     write_table(out.folder("allowed") / path.name, allowed.select(["id"]))
     with workspace.database() as database:
         database.register("allowed", allowed)
         create_view(database, "sentences", [tables.folder("sentences") / path.name], SENTENCES)
-        query = "SELECT s.id, site, hash(s.id, text) AS lot FROM sentences s JOIN allowed ON allowed.id = document"
-        return write_query(path, _LOTS, database, query), Counter(filter(None, reasons))
+        query = "SELECT s.id, site, hash(s.id, text) AS rank FROM sentences s JOIN allowed ON allowed.id = document"
+        return write_query(path, _RANKS, database, query), Counter(filter(None, reasons))
 
 
-def _why_left_out(choice: Choice, url: str, opted_out: bool) -> str:
-    if choice.takedowns.covers(url):
+def _why_left_out(criteria: Criteria, url: str, opted_out: bool) -> str:
+    if criteria.takedowns.covers(url):
         return "forgotten pages"
-    return "pages that opted out" if opted_out and not choice.include_opt_outs else ""
+    return "pages that opted out" if opted_out and not criteria.include_opt_outs else ""
 
 
-def _cap(max_per_site: int, lots: list[Path], path: Path, workspace: Workspace) -> int:
+def _cap(max_per_domain: int, ranks: list[Path], path: Path, workspace: Workspace) -> int:
     with workspace.database() as database:
-        create_view(database, "lots", lots, _LOTS)
-        query = f"SELECT * FROM lots QUALIFY row_number() OVER (PARTITION BY site ORDER BY lot, id) <= {max_per_site}"
-        return write_query(path, _LOTS, database, query)
+        create_view(database, "ranks", ranks, _RANKS)
+        query = f"FROM ranks QUALIFY row_number() OVER (PARTITION BY site ORDER BY rank, id) <= {max_per_domain}"
+        return write_query(path, _RANKS, database, query)
 
 
-def draw_sample(tables: Tables, pool: Tables, size: int | None, place: Place) -> Plan:
+def draw_sample(tables: Tables, eligible: Tables, size: int | None, folders: Folders) -> Plan:
     """Copies the documents, sentences and tokens of so many sentences, or of all the allowed documents."""
-    chosen = place.temp / "chosen.parquet" if size else None
+    chosen = folders.temp / "chosen.parquet" if size else None
     if chosen and size:
-        yield [partial(_choose, pool.files("lots"), size, chosen)]
-    out = Tables(place.out, tables.language)
-    yield [partial(_copy_part, tables, pool, chosen, out, file.name) for file in tables.files("sentences")]
+        yield [partial(_choose, eligible.files("ranks"), size, chosen)]
+    out = Tables(folders.out, tables.language)
+    yield [partial(_copy_part, tables, eligible, chosen, out, file.name) for file in tables.files("sentences")]
 
 
-def _choose(lots: list[Path], size: int, path: Path, workspace: Workspace) -> None:
+def _choose(ranks: list[Path], size: int, path: Path, workspace: Workspace) -> None:
     with workspace.database() as database:
-        create_view(database, "lots", lots, _LOTS)
-        write_query(path, _IDS, database, f"SELECT id FROM (FROM lots ORDER BY lot, id LIMIT {size}) ORDER BY id")
+        create_view(database, "ranks", ranks, _RANKS)
+        write_query(path, _IDS, database, f"SELECT id FROM (FROM ranks ORDER BY rank, id LIMIT {size}) ORDER BY id")
 
 
-def _copy_part(tables: Tables, pool: Tables, chosen: Path | None, out: Tables, name: str, _: Workspace) -> None:
+def _copy_part(tables: Tables, eligible: Tables, chosen: Path | None, out: Tables, name: str, _: Workspace) -> None:
     sentences, documents = (read_table(tables.folder(table) / name) for table in ("sentences", "documents"))
-    document_ids = read_table(pool.folder("allowed") / name)["id"]
+    document_ids = read_table(eligible.folder("allowed") / name)["id"]
     is_kept = pc.is_in(sentences["document"], document_ids.combine_chunks())
     if chosen and len(sentences):
         span = range(sentences["id"][0].as_py(), sentences["id"][-1].as_py() + 1)

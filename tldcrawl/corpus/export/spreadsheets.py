@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from tldcrawl.corpus.export.package import Package
 from tldcrawl.corpus.tables import TABLES
-from tldcrawl.engine.database import Database
-from tldcrawl.progress import Progress
-from tldcrawl.reports.tables import Row, write_csv
-
-_ROWS_AT_ONCE = 10_000
+from tldcrawl.engine.database import Database, fetch_rows
+from tldcrawl.progress import tracked
+from tldcrawl.reports.tables import write_csv
 
 
 def _pairs(table: str, columns: str, order: str, names: tuple[str, str] = ("word", "other")) -> str:
@@ -53,10 +49,4 @@ def write_csv_tables(package: Package, database: Database) -> None:
     for table, query in _QUERIES.items():
         if package.tables.files(table):
             columns = [column[0] for column in database.execute(query).description]
-            write_csv(package.path(f"-{table}.csv"), columns, _rows(database, Progress(f"writing {table}")))
-
-
-def _rows(database: Database, progress: Progress) -> Iterator[Row]:
-    while rows := database.fetchmany(_ROWS_AT_ONCE):
-        yield from rows
-        progress.advance(len(rows))
+            write_csv(package.path(f"-{table}.csv"), columns, tracked(fetch_rows(database), f"writing {table}"))

@@ -14,7 +14,7 @@ from tldcrawl.engine.parquet import read_rows
 from tldcrawl.progress import Progress
 from tldcrawl.text.codes import language_name
 
-Row = dict[str, Any]
+Columns = dict[str, Any]
 
 _DOCUMENT_ATTRIBUTES = ("id", "url", "date", "title", "site")
 _PARSE_COLUMNS = ("lemmas", "upos", "xpos", "features", "heads", "relations")
@@ -37,7 +37,7 @@ def write_conllu(package: Package, _: Database) -> None:
                 file.writelines(map(_conllu_sentence, paragraph))
 
 
-def _conllu_sentence(sentence: Row) -> str:
+def _conllu_sentence(sentence: Columns) -> str:
     tokens = sentence["tokens"]
     parse = [sentence[column] or "_" * len(tokens) for column in _PARSE_COLUMNS]
     misc = ["SpaceAfter=No" if is_glued else "_" for is_glued in _glue(sentence)]
@@ -58,7 +58,7 @@ def write_vertical(package: Package, _: Database) -> None:
         file.write(_registry(package))
 
 
-def _vertical_sentence(sentence: Row) -> str:
+def _vertical_sentence(sentence: Columns) -> str:
     lines = sentence["tokens"]
     if sentence["lemmas"]:
         rows = zip(lines, *(sentence[column] for column in _PARSE_COLUMNS), range(1, len(lines) + 1), strict=True)
@@ -94,7 +94,7 @@ def _registry(package: Package) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _documents(package: Package) -> Iterator[tuple[Row, list[list[Row]]]]:
+def _documents(package: Package) -> Iterator[tuple[Columns, list[list[Columns]]]]:
     """Each document that has sentences, and those in their paragraphs, with their tokens."""
     tables, progress = package.tables, Progress("writing documents")
     for part in tables.files("sentences"):
@@ -105,7 +105,7 @@ def _documents(package: Package) -> Iterator[tuple[Row, list[list[Row]]]]:
             progress.advance()
 
 
-def _glue(sentence: Row) -> list[bool]:
+def _glue(sentence: Columns) -> list[bool]:
     """For each token, whether the next follows it with no space between."""
     text, end, glue = sentence["text"].rstrip(), 0, []
     for token in sentence["tokens"]:

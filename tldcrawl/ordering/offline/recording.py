@@ -22,8 +22,8 @@ from tldcrawl.archive.log import parse_fetch
 from tldcrawl.archive.lookup import read_capture
 from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
+from tldcrawl.engine.checkpoints import open_cache
 from tldcrawl.errors import UserError
-from tldcrawl.graph.steps import open_steps
 from tldcrawl.progress import Progress
 from tldcrawl.records import Document, Link, Page
 from tldcrawl.text.page import PageOptions, read_page
@@ -123,7 +123,7 @@ def open_recording(folder: Path, cache: Path | None = None) -> Iterator[Recordin
     """The index is kept in `cache` until the crawl folder changes."""
     require_crawl_folder(folder)
     inputs = [folder / TAKEDOWNS_FILE, *(path for part in _PARTS for path in all_files(folder, part))]
-    with open_steps(cache, inputs) as steps:
+    with open_cache(cache, inputs) as steps:
         index = steps.result("recording", partial(_index, folder)) / "pages.sqlite"
         with closing(sqlite3.connect(index)) as database:
             recording = Recording(folder, database, +steps.left_out)
@@ -134,7 +134,8 @@ def open_recording(folder: Path, cache: Path | None = None) -> Iterator[Recordin
             yield recording
 
 
-def _index(folder: Path, out: Path, left_out: Counter[str]) -> None:
+def _index(folder: Path, out: Path) -> Counter[str]:
+    left_out: Counter[str] = Counter()
     notes = (parse_row(line, 4) for line in part_lines(folder, "link-notes", include_open=True))
     with closing(sqlite3.connect(out / "pages.sqlite")) as database, database:
         database.executescript(_SCHEMA)
@@ -143,6 +144,7 @@ def _index(folder: Path, out: Path, left_out: Counter[str]) -> None:
         database.executemany("REPLACE INTO unfollowed VALUES (?, ?)", (n[:2] for n in notes if n[3] == "nofollow"))
         database.executemany("REPLACE INTO redirects VALUES (?, ?)", read_redirects(folder, include_open=True))
         database.executemany("INSERT INTO fetches VALUES (?, ?, ?, ?, ?, ?, ?, ?)", _fetch_rows(folder, left_out))
+    return left_out
 
 
 def _page_rows(folder: Path, left_out: Counter[str]) -> Iterator[tuple[str, str, bytes]]:

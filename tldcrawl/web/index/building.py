@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.lib.format import open_memmap
 
+from tldcrawl.corpus.count.tuples import MAX_NGRAM_LENGTH
+from tldcrawl.corpus.count.words import FIRST_WORD_ID
 from tldcrawl.corpus.folder import Corpus, Language, Tables, locked, open_corpus
-from tldcrawl.corpus.ngrams import MAX_LENGTH
-from tldcrawl.corpus.words import FIRST_WORD_ID
 from tldcrawl.durable import exclusive, rename
 from tldcrawl.engine.database import Database, open_database
 from tldcrawl.engine.parquet import read_rows, read_table
@@ -226,7 +226,7 @@ def _add_partners(tables: Tables, database: Database, index: sqlite3.Connection,
 
 def _add_ngrams(tables: Tables, database: Database, index: sqlite3.Connection) -> None:
     tables.create_views(database, "ngrams")
-    for n in range(2, MAX_LENGTH + 1):
+    for n in range(2, MAX_NGRAM_LENGTH + 1):
         index.executemany("INSERT INTO ngrams VALUES (?, ?, ?, ?, ?)", _rows(database, _NGRAMS, n))
 
 

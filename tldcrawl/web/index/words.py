@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tldcrawl.corpus.words import FIRST_WORD_ID
+from tldcrawl.corpus.count.words import FIRST_WORD_ID
 from tldcrawl.web.index.layout import Integers, Relation
 from tldcrawl.web.index.patterns import beginning, occurrences, spelt
 from tldcrawl.web.index.reading import Index

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from tldcrawl.corpus.ngrams import MAX_LENGTH
+from tldcrawl.corpus.count.tuples import MAX_NGRAM_LENGTH
 from tldcrawl.web.index import words
 from tldcrawl.web.index.patterns import cleaned
 from tldcrawl.web.index.words import Ngram, Word
@@ -42,7 +42,7 @@ def frequency_list(shelf: TheShelf, prefix: str = "", case: MatchCase = False, p
 @views.get("/{language}/ngrams", "ngrams.html")
 def ngram_list(
     shelf: TheShelf,
-    n: Annotated[int, Query(ge=2, le=MAX_LENGTH)] = 2,
+    n: Annotated[int, Query(ge=2, le=MAX_NGRAM_LENGTH)] = 2,
     word: Annotated[str, Query(description="Only those that have this word, in this case")] = "",
     punctuation: Annotated[bool, Query(description="Also those that have punctuation")] = False,
     page: PageNumber = 1,

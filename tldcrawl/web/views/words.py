@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from tldcrawl.corpus.cooccurrences import MAX_DISTANCE
+from tldcrawl.corpus.count.cooccurrences import MAX_DISTANCE
 from tldcrawl.errors import UserError
 from tldcrawl.web.index import words
 from tldcrawl.web.index.concordance import MarkedSentence, marked_sentences

@@ -17,12 +17,12 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
+from tldcrawl.corpus.count.words import Sizes
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import SUBTREES
-from tldcrawl.corpus.words import Sizes
 from tldcrawl.engine.parquet import read_rows, write_query
 from tldcrawl.engine.shuffle import Hashes, Shuffle, partitions_for
-from tldcrawl.engine.stages import Place, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan, Workspace
 
 _TOKENS_PER_PARTITION = 500_000
 _SUBTREES_AT_ONCE = 200_000
@@ -30,10 +30,10 @@ _SUBTREES_AT_ONCE = 200_000
 Subtree = tuple[str, int, str]  # the head's lemma, the number of words, the written form
 
 
-def count_subtrees(min_frequency: int, tables: Tables, sizes: Sizes, place: Place) -> Plan:
-    shuffle = Shuffle(place.temp, SUBTREES, partitions_for(sizes.tokens, _TOKENS_PER_PARTITION))
+def count_subtrees(min_frequency: int, tables: Tables, sizes: Sizes, folders: Folders) -> Plan:
+    shuffle = Shuffle(folders.temp, SUBTREES, partitions_for(sizes.tokens, _TOKENS_PER_PARTITION))
     yield [partial(_map, file, part, shuffle) for part, file in enumerate(tables.files("tokens"))]
-    out = Tables(place.out, tables.language)
+    out = Tables(folders.out, tables.language)
     yield [partial(_reduce, min_frequency, shuffle, n, out.part("subtrees", n)) for n in range(shuffle.partitions)]
 
 

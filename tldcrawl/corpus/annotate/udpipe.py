@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tldcrawl.durable import replacing
+from tldcrawl.engine.checkpoints import file_fingerprint
 from tldcrawl.engine.pool import ProcessPool
-from tldcrawl.engine.stages import file_fingerprint
 from tldcrawl.errors import UserError
 from tldcrawl.userfiles import read_lines
 
@@ -38,7 +38,7 @@ class Parser:
         self._model = model
 
     def parse(self, tokens: Sequence[str]) -> Parse:
-        """It takes our tokens as they are, so that the parse and the counts speak of the same words."""
+        """Tags and parses our own tokens, so that the parse and the counts refer to the same words."""
         sentence, error = self._udpipe.Sentence(), self._udpipe.ProcessingError()
         for token in tokens:
             sentence.addWord(token.replace("\0", "\ufffd"))

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from tldcrawl.corpus.count.words import FIRST_WORD_ID, Sizes
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import SIMILAR_WORDS
-from tldcrawl.corpus.words import FIRST_WORD_ID, Sizes
 from tldcrawl.engine.parquet import create_view, part_name, write_query
 from tldcrawl.engine.shuffle import partitions_for
-from tldcrawl.engine.stages import Place, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan, Workspace
 
 CONTEXTS_OF_EACH_KIND = 50
 WORDS_PER_CONTEXT = 200
@@ -32,23 +32,21 @@ _CONTEXTS = pa.schema(
 )
 
 
-def find_similar_words(tables: Tables, sizes: Sizes, place: Place) -> Plan:
+def find_similar_words(tables: Tables, sizes: Sizes, folders: Folders) -> Plan:
     count = partitions_for(sizes.tokens, _TOKENS_PER_PARTITION)
-    by_word = [place.temp / "by-word" / part_name(partition) for partition in range(count)]
-    by_context = [place.temp / "by-context" / part_name(partition) for partition in range(count)]
-    yield [partial(_best_contexts, tables, (n, count), path) for n, path in enumerate(by_word)]
-    pairs = yield [partial(_best_words, by_word, (n, count), path) for n, path in enumerate(by_context)]
-    shutil.rmtree(place.temp / "by-word", ignore_errors=True)
-    count, out = partitions_for(sum(pairs), _PAIRS_PER_PARTITION), Tables(place.out, tables.language)
-    yield [partial(_most_similar, by_context, (n, count), out.part("similar_words", n)) for n in range(count)]
+    by_word = [folders.temp / "by-word" / part_name(partition) for partition in range(count)]
+    by_context = [folders.temp / "by-context" / part_name(partition) for partition in range(count)]
+    yield [partial(_best_contexts, tables, f"word_id % {count} = {n}", path) for n, path in enumerate(by_word)]
+    pairs = yield [partial(_best_words, by_word, f"context % {count} = {n}", path) for n, path in enumerate(by_context)]
+    shutil.rmtree(folders.temp / "by-word", ignore_errors=True)
+    count, out = partitions_for(sum(pairs), _PAIRS_PER_PARTITION), Tables(folders.out, tables.language)
+    yield [
+        partial(_most_similar, by_context, f"word_id % {count} = {n}", out.part("similar_words", n))
+        for n in range(count)
+    ]
 
 
-def _is_in(column: str, partition: tuple[int, int]) -> str:
-    number, count = partition
-    return f"{column} % {count} = {number}"
-
-
-def _best_contexts(tables: Tables, partition: tuple[int, int], path: Path, workspace: Workspace) -> None:
+def _best_contexts(tables: Tables, in_partition: str, path: Path, workspace: Workspace) -> None:
     with workspace.database() as database:
         tables.create_views(database, "sentence_cooccurrences", "neighbour_cooccurrences")
         query = f"""
@@ -58,7 +56,7 @@ def _best_contexts(tables: Tables, partition: tuple[int, int], path: Path, works
                 UNION ALL SELECT other_id, word_id, significance, 2 FROM neighbour_cooccurrences WHERE above_chance
             ), ranked AS (
                 SELECT *, row_number() OVER (PARTITION BY word_id, kind ORDER BY significance DESC, other_id) AS place
-                FROM pairs WHERE least(word_id, other_id) >= {FIRST_WORD_ID} AND {_is_in("word_id", partition)}
+                FROM pairs WHERE least(word_id, other_id) >= {FIRST_WORD_ID} AND {in_partition}
             )
             SELECT word_id, (kind::BIGINT << 32) + other_id AS context, significance,
                    count(*) OVER (PARTITION BY word_id) AS contexts
@@ -67,12 +65,12 @@ def _best_contexts(tables: Tables, partition: tuple[int, int], path: Path, works
         write_query(path, _CONTEXTS, database, query)
 
 
-def _best_words(files: list[Path], partition: tuple[int, int], path: Path, workspace: Workspace) -> int:
+def _best_words(files: list[Path], in_partition: str, path: Path, workspace: Workspace) -> int:
     """Gives the number of pairs of words that the contexts will yield."""
     with workspace.database() as database:
         create_view(database, "contexts", files, _CONTEXTS)
         query = f"""
-            SELECT * FROM contexts WHERE contexts >= {MIN_SHARED} AND {_is_in("context", partition)}
+            SELECT * FROM contexts WHERE contexts >= {MIN_SHARED} AND {in_partition}
             QUALIFY row_number() OVER (PARTITION BY context ORDER BY significance DESC, word_id) <= {WORDS_PER_CONTEXT}
         """
         write_query(path, _CONTEXTS, database, query)
@@ -81,10 +79,10 @@ def _best_words(files: list[Path], partition: tuple[int, int], path: Path, works
         return int(pairs.fetchall()[0][0] or 0)
 
 
-def _most_similar(files: list[Path], partition: tuple[int, int], path: Path, workspace: Workspace) -> None:
+def _most_similar(files: list[Path], in_partition: str, path: Path, workspace: Workspace) -> None:
     with workspace.database() as database:
         create_view(database, "contexts", files, _CONTEXTS)
-        database.execute(f"CREATE TEMP TABLE own AS SELECT * FROM contexts WHERE {_is_in('word_id', partition)}")
+        database.execute(f"CREATE TEMP TABLE own AS SELECT * FROM contexts WHERE {in_partition}")
         query = f"""
             WITH pairs AS (
                 SELECT own.word_id, other.word_id AS other_id, count(*) AS shared,

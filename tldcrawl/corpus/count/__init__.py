@@ -1,34 +1,40 @@
-"""Stage 5: all the counts. Each table is a stage of its own, so a changed option redoes only what it touches."""
+"""Stage 5, count: words, co-occurrences, n-grams, subtrees and similar words.
+
+Each table has a checkpoint of its own, so a changed option redoes only the tables that it affects.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
-from tldcrawl.corpus import cooccurrences
+from tldcrawl.corpus.count.cooccurrences import MAX_DISTANCE, count_distance_cooccurrences, count_sentence_cooccurrences
+from tldcrawl.corpus.count.similar import find_similar_words
+from tldcrawl.corpus.count.subtrees import count_subtrees
+from tldcrawl.corpus.count.tuples import count_ngrams
+from tldcrawl.corpus.count.words import Sizes, count_words
 from tldcrawl.corpus.folder import Tables
-from tldcrawl.corpus.ngrams import count_ngrams
-from tldcrawl.corpus.similar import find_similar_words
-from tldcrawl.corpus.subtrees import count_subtrees
-from tldcrawl.corpus.words import Sizes, count_words
-from tldcrawl.engine.stages import Job, Place, Plan, fingerprint
+from tldcrawl.engine.checkpoints import fingerprint
+from tldcrawl.engine.stages import Folders, Job, Plan
 
-Count = Callable[[Tables, Sizes, Place], Plan]
+Count = Callable[[Tables, Sizes, Folders], Plan]
 
 
 def count_leipzig_tables(job: Job, key: str, languages: Collection[str]) -> dict[str, Sizes]:
     """Words, and sentence and neighbour co-occurrences, from the tokens in the job's folder."""
     plans = {code: partial(count_words, Tables(job.folder, code)) for code in languages}
     sizes = {code: Sizes(**row) for code, row in job.stage("words", key, plans).items()}
-    _count(job, "sentence_cooccurrences", key, cooccurrences.count_sentence_cooccurrences, sizes)
-    _count(job, "neighbour_cooccurrences", key, cooccurrences.count_neighbour_cooccurrences, sizes)
+    _count(job, "sentence_cooccurrences", key, count_sentence_cooccurrences, sizes)
+    table = "neighbour_cooccurrences"
+    _count(job, table, key, partial(count_distance_cooccurrences, table, 1), sizes)
     return sizes
 
 
 def count_other_tables(
     job: Job, key: str, sizes: Mapping[str, Sizes], min_frequency: int, parsed_languages: Sequence[str]
 ) -> None:
-    _count(job, "positional_cooccurrences", key, cooccurrences.count_positional_cooccurrences, sizes)
+    table = "positional_cooccurrences"
+    _count(job, table, key, partial(count_distance_cooccurrences, table, MAX_DISTANCE), sizes)
     _count(job, "similar_words", key, find_similar_words, sizes)
     key = fingerprint(key, min_frequency)
     _count(job, "ngrams", key, partial(count_ngrams, min_frequency), sizes)

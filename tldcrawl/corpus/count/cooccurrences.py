@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from tldcrawl.corpus.count.tuples import Ids, Round, TupleCount, count_tuples, tokens_after
+from tldcrawl.corpus.count.words import Sizes, distinct_in_sentences
 from tldcrawl.corpus.folder import Tables
-from tldcrawl.corpus.tally import Ids, Round, Tally, run_tally, tokens_after
-from tldcrawl.corpus.words import Sizes, distinct_in_sentences
-from tldcrawl.engine.stages import Place, Plan
+from tldcrawl.engine.stages import Folders, Plan
 
 MIN_FREQUENCY = 3
 MIN_SENTENCE_SIGNIFICANCE = 6.63  # 1% chance of error
@@ -20,7 +20,7 @@ MAX_DISTANCE = 5
 _DISTANCE_BITS = 3  # the low bits of a pair's second member
 
 
-def count_sentence_cooccurrences(tables: Tables, sizes: Sizes, place: Place) -> Plan:
+def count_sentence_cooccurrences(tables: Tables, sizes: Sizes, folders: Folders) -> Plan:
     pairs = f"SELECT w0 AS word_id, w1 AS other_id, frequency, {sizes.sentences} AS trials FROM counts"
     query = f"""
         SELECT unnest([word_id, other_id]) AS word_id, unnest([other_id, word_id]) AS other_id,
@@ -28,19 +28,11 @@ def count_sentence_cooccurrences(tables: Tables, sizes: Sizes, place: Place) -> 
         FROM ({_significant(pairs, "sentences", MIN_SENTENCE_SIGNIFICANCE)}) WHERE above_chance ORDER BY 1, 2
     """
     tuples = partial(_sentence_pairs, sizes.last_id(MIN_FREQUENCY))
-    tally = Tally("sentence_cooccurrences", 2, tuples, _all_pairs, MIN_FREQUENCY, query)
-    yield from run_tally(tally, tables, sizes, place)
+    spec = TupleCount("sentence_cooccurrences", 2, tuples, _all_pairs, MIN_FREQUENCY, query)
+    yield from count_tuples(spec, tables, sizes, folders)
 
 
-def count_neighbour_cooccurrences(tables: Tables, sizes: Sizes, place: Place) -> Plan:
-    yield from run_tally(_distance_tally("neighbour_cooccurrences", 1, sizes), tables, sizes, place)
-
-
-def count_positional_cooccurrences(tables: Tables, sizes: Sizes, place: Place) -> Plan:
-    yield from run_tally(_distance_tally("positional_cooccurrences", MAX_DISTANCE, sizes), tables, sizes, place)
-
-
-def _distance_tally(table: str, max_distance: int, sizes: Sizes) -> Tally:
+def count_distance_cooccurrences(table: str, max_distance: int, tables: Tables, sizes: Sizes, folders: Folders) -> Plan:
     trials = [sizes.pairs_at(distance) for distance in range(1, max_distance + 1)]
     pairs = f"""
         SELECT w0 AS word_id, w1 >> {_DISTANCE_BITS} AS other_id, w1 % {1 << _DISTANCE_BITS} AS distance,
@@ -49,7 +41,8 @@ def _distance_tally(table: str, max_distance: int, sizes: Sizes) -> Tally:
     """
     query = f"{_significant(pairs, 'frequency', MIN_NEIGHBOUR_SIGNIFICANCE)} ORDER BY word_id, other_id, distance"
     tuples = partial(_distance_pairs, max_distance, sizes.last_id(MIN_FREQUENCY))
-    return Tally(table, 2, tuples, partial(np.multiply, max_distance), MIN_FREQUENCY, query)
+    spec = TupleCount(table, 2, tuples, partial(np.multiply, max_distance), MIN_FREQUENCY, query)
+    yield from count_tuples(spec, tables, sizes, folders)
 
 
 def _significant(pairs: str, marginal: str, min_significance: float) -> str:
@@ -74,13 +67,13 @@ def _all_pairs(lengths: NDArray[np.int64]) -> NDArray[np.int64]:
     return lengths * (lengths - 1) // 2
 
 
-def _sentence_pairs(last_id: int, ids: Ids, lengths: Ids, turn: Round) -> list[Ids]:
+def _sentence_pairs(last_id: int, ids: Ids, lengths: Ids, round_: Round) -> list[Ids]:
     """Each pair of distinct words once for a sentence, the lower id first."""
     sentences, ids = distinct_in_sentences(ids, lengths)
     is_frequent = ids <= last_id
     ids = ids[is_frequent]
     partners = tokens_after(np.bincount(sentences[is_frequent]).astype(np.int32))
-    partners[~turn.takes(ids)] = 0
+    partners[~round_.takes(ids)] = 0
     # A token's partners are the run of tokens that starts right after it.
     run_starts = partners.cumsum(dtype=np.int32) - partners
     seconds = np.repeat(np.arange(1, len(ids) + 1, dtype=np.int32) - run_starts, partners)
@@ -88,9 +81,9 @@ def _sentence_pairs(last_id: int, ids: Ids, lengths: Ids, turn: Round) -> list[I
     return [np.repeat(ids, partners), ids[seconds]]
 
 
-def _distance_pairs(max_distance: int, last_id: int, ids: Ids, lengths: Ids, turn: Round) -> list[Ids]:
+def _distance_pairs(max_distance: int, last_id: int, ids: Ids, lengths: Ids, round_: Round) -> list[Ids]:
     after, is_frequent = tokens_after(lengths), ids <= last_id
-    is_first = is_frequent & turn.takes(ids)
+    is_first = is_frequent & round_.takes(ids)
     firsts, seconds = [], []
     for distance in range(1, max_distance + 1):
         starts = np.flatnonzero((after >= distance) & is_first)

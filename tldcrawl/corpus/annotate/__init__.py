@@ -1,4 +1,4 @@
-"""Stage 4: tokens for every sentence, and lemmas, tags and a parse where the language has a UDPipe model."""
+"""Stage 4, annotate: tokens for every sentence, and lemmas, tags and a parse where there is a UDPipe model."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tldcrawl.corpus.annotate.udpipe import Parser
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import TOKENS
-from tldcrawl.corpus.udpipe import Parser
 from tldcrawl.engine.parquet import parquet_writer, part_name, read_table
-from tldcrawl.engine.stages import Place, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan, Workspace
 from tldcrawl.text.tokens import tokenize
 
 _SENTENCES_AT_ONCE = 8192
@@ -27,23 +27,23 @@ class Annotator:
     udpipe_model: Path | None
 
 
-def annotate(annotator: Annotator, tables: Tables, place: Place) -> Plan:
-    files, folder = tables.files("sentences"), Tables(place.out, tables.language).folder("tokens")
+def annotate(annotator: Annotator, tables: Tables, folders: Folders) -> Plan:
+    files, folder = tables.files("sentences"), Tables(folders.out, tables.language).folder("tokens")
     if not annotator.udpipe_model:
         yield [partial(_annotate, annotator, file, slice(None), folder / file.name) for file in files]
         return
     # Parsing a whole part takes minutes, so it is cut up, to be shared among the workers and to resume sooner.
     step = _SENTENCES_PER_PARSING_TASK
-    pieces = {
-        file: {n: place.temp / file.stem / part_name(n) for n in range(0, pq.read_metadata(file).num_rows, step)}
+    chunks = {
+        file: {n: folders.temp / file.stem / part_name(n) for n in range(0, pq.read_metadata(file).num_rows, step)}
         for file in files
     }
     yield [
         partial(_annotate, annotator, file, slice(start, start + step), path)
         for file in files
-        for start, path in pieces[file].items()
+        for start, path in chunks[file].items()
     ]
-    yield [partial(_join, list(pieces[file].values()), folder / file.name) for file in files]
+    yield [partial(_join, list(chunks[file].values()), folder / file.name) for file in files]
 
 
 def _annotate(annotator: Annotator, file: Path, rows: slice, path: Path, _: Workspace) -> None:
@@ -58,7 +58,7 @@ def _annotate(annotator: Annotator, file: Path, rows: slice, path: Path, _: Work
             writer.write_table(pa.table([batch["id"], tokens, *parses], schema=TOKENS))
 
 
-def _join(pieces: list[Path], path: Path, _: Workspace) -> None:
+def _join(chunks: list[Path], path: Path, _: Workspace) -> None:
     with parquet_writer(path, TOKENS) as writer:
-        for piece in pieces:
-            writer.write_table(read_table(piece))
+        for chunk in chunks:
+            writer.write_table(read_table(chunk))

@@ -29,7 +29,7 @@ from tldcrawl.engine.parquet import (
     write_table,
 )
 from tldcrawl.engine.shuffle import Shuffle, partitions_for
-from tldcrawl.engine.stages import Place, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan, Workspace
 
 FIRST_WORD_ID = 101
 _ASCII_PUNCTUATION_IDS = {mark: number for number, mark in enumerate(string.punctuation, 1)}
@@ -42,7 +42,7 @@ _IDS = pa.schema([("part", pa.int32()), ("local_id", pa.int32()), ("id", pa.int3
 
 @dataclass(frozen=True)
 class Sizes:
-    """What later counts need to know of a language's text."""
+    """The statistics of a language's text that the later counts need."""
 
     parts: int
     lengths: list[list[int]]  # pairs of a length in tokens and the sentences that have it
@@ -66,13 +66,13 @@ class Sizes:
         return self.last_ids[min(min_frequency, len(self.last_ids)) - 1]
 
 
-def count_words(tables: Tables, place: Place) -> Plan:
+def count_words(tables: Tables, folders: Folders) -> Plan:
     """Each part sends one row for each of its words, so "the" weighs no more than any other. Returns `Sizes`."""
-    files, out = tables.files("tokens"), Tables(place.out, tables.language)
-    shuffle = Shuffle(place.temp / "words", _PART_WORDS, partitions_for(len(files), _PARTS_PER_PARTITION))
+    files, out = tables.files("tokens"), Tables(folders.out, tables.language)
+    shuffle = Shuffle(folders.temp / "words", _PART_WORDS, partitions_for(len(files), _PARTS_PER_PARTITION))
     partitions = range(shuffle.partitions)
-    totals = [place.temp / "totals" / part_name(partition) for partition in partitions]
-    ids = [place.temp / "ids" / part_name(partition) for partition in partitions]
+    totals = [folders.temp / "totals" / part_name(partition) for partition in partitions]
+    ids = [folders.temp / "ids" / part_name(partition) for partition in partitions]
 
     measures = yield [partial(_count_part, file, part, shuffle) for part, file in enumerate(files)]
     types = yield [partial(_add_up, shuffle, partition, totals[partition]) for partition in partitions]

@@ -1,21 +1,20 @@
-"""The pieces of input that one task converts, and their documents as rows, with personal data masked."""
+"""Reads the documents of one task's input: a file of a crawl folder, or a slice of an archive."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from tldcrawl import urls
 from tldcrawl.archive.folder import finished_path, parse_document, read_lines
 from tldcrawl.archive.log import parse_fetch
+from tldcrawl.corpus.document import CorpusDocument
 from tldcrawl.corpus.inputs import name_of
-from tldcrawl.corpus.masking import mask
-from tldcrawl.engine.stages import file_fingerprint, fingerprint
+from tldcrawl.engine.checkpoints import file_fingerprint, fingerprint
 from tldcrawl.ingest import IngestOptions, PageReader, Slice
 from tldcrawl.ingest.pages import identifier
 from tldcrawl.records import UNDETERMINED, Document, Flag, Outcome, WarcPlace
@@ -25,11 +24,11 @@ from tldcrawl.text.language import Identifier
 
 _UNREADABLE = (ValueError, TypeError, KeyError, AttributeError, OverflowError)
 
-Row = dict[str, Any]
-
 
 @dataclass(frozen=True)
 class LanguageModel:
+    """Names a language model, so that each worker can load the same one."""
+
     name: str | None
     fingerprint: str
 
@@ -46,6 +45,8 @@ def find_model(name: str | None) -> LanguageModel:
 
 @dataclass(frozen=True)
 class CrawlFile:
+    """A file of `text/`, or one of `log/`, which only adds to the counts of what was read."""
+
     crawl: str
     path: Path
     is_log: bool
@@ -56,11 +57,11 @@ class CrawlFile:
         except FileNotFoundError:  # a running crawl has just finished the file
             return fingerprint(self.crawl, self.is_log, file_fingerprint(finished_path(self.path)))
 
-    def rows(self, read: Counter[str], skipped: Counter[str]) -> Iterator[Row]:
+    def documents(self, read: Counter[str], skipped: Counter[str]) -> Iterator[CorpusDocument]:
         for line in read_lines(self.path):
             try:
                 if not self.is_log:
-                    yield _row(_checked(parse_document(line)), self.crawl, read)
+                    yield _converted(_checked(parse_document(line)), self.crawl, read)
                 elif (fetch := parse_fetch(line)).outcome == Outcome.ANSWERED and not fetch.document:
                     read.update(other_responses=1, other_bytes=fetch.size_bytes)
             except _UNREADABLE:
@@ -69,25 +70,25 @@ class CrawlFile:
 
 @dataclass(frozen=True)
 class ArchiveSlice:
-    piece: Slice
+    slice: Slice
     digest: str
     model: LanguageModel
 
     def key(self) -> str:
-        cut = (self.piece.offset, self.piece.skip, self.piece.count)
-        return fingerprint(name_of(self.piece.path), self.digest, cut, self.model.fingerprint)
+        cut = (self.slice.offset, self.slice.skip, self.slice.count)
+        return fingerprint(name_of(self.slice.path), self.digest, cut, self.model.fingerprint)
 
-    def rows(self, read: Counter[str], skipped: Counter[str]) -> Iterator[Row]:
+    def documents(self, read: Counter[str], skipped: Counter[str]) -> Iterator[CorpusDocument]:
         self.model.load()
-        for document in PageReader(IngestOptions(model=self.model.name), skipped=skipped).documents(self.piece):
-            yield _row(document, name_of(self.piece.path), read)
+        for document in PageReader(IngestOptions(model=self.model.name), skipped=skipped).documents(self.slice):
+            yield _converted(document, name_of(self.slice.path), read)
 
 
-Piece = CrawlFile | ArchiveSlice
+InputPart = CrawlFile | ArchiveSlice
 
 
 def _checked(document: Document) -> Document:
-    """Other tools may have written the line. Raises one of `_UNREADABLE` if it makes no sense."""
+    """Normalises a document that another tool may have written. Raises one of `_UNREADABLE` if it is invalid."""
     if not (url := urls.canonical(document.url)):
         raise ValueError(document.url)
     place = document.warc
@@ -107,36 +108,26 @@ def _checked(document: Document) -> Document:
     )
 
 
-def _row(document: Document, input_name: str, read: Counter[str]) -> Row:
-    title, *paragraphs = map(mask, [document.title, *(paragraph.text for paragraph in document.paragraphs)])
-    place = document.warc
-    read.update(
-        documents=1,
-        page_bytes=document.size_bytes,
-        text_bytes=len(document.text.encode()),
-        masks=sum(masks for _, masks in paragraphs),
+def _converted(document: Document, input_name: str, read: Counter[str]) -> CorpusDocument:
+    read.update(documents=1, page_bytes=document.size_bytes, text_bytes=len(document.text.encode()))
+    return CorpusDocument(
+        url=document.url,
+        date=_utc(document.date),
+        script=document.script,
+        input=input_name,
+        language=document.language,
+        paragraphs=[paragraph.text for paragraph in document.paragraphs],
+        paragraph_flags=[str(next(iter(paragraph.flags), "")) for paragraph in document.paragraphs],
+        title=document.title,
+        confidence=document.confidence,
+        flags=[str(flag) for flag in document.flags if flag != Flag.DUPLICATE],
+        page_id=document.id,
+        **({f"warc_{name}": value for name, value in asdict(document.warc).items()} if document.warc else {}),
     )
-    return {
-        "url": document.url,
-        "date": _utc(document.date),
-        "title": title[0],
-        "script": document.script,
-        "confidence": document.confidence,
-        "flags": [str(flag) for flag in document.flags if flag != Flag.DUPLICATE],
-        "input": input_name,
-        "page_id": document.id,
-        "warc_file": place and place.file,
-        "warc_offset": place and place.offset,
-        "warc_length": place and place.length,
-        "warc_record_id": place and place.record_id,
-        "language": document.language,
-        "paragraphs": [text for text, _ in paragraphs],
-        "paragraph_flags": [str(next(iter(paragraph.flags), "")) for paragraph in document.paragraphs],
-    }
 
 
 def _utc(date: str) -> str:
-    """The empty string for what is no date. A time without a zone is taken for UTC."""
+    """A date as UTC, or the empty string if it is invalid. A time without a zone is taken for UTC."""
     try:
         moment = datetime.fromisoformat(date)
         moment = moment.astimezone(UTC) if moment.tzinfo else moment

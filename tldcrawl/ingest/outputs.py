@@ -1,4 +1,4 @@
-"""The files that one slice gives, and the flags that only all slices together can decide."""
+"""The files that ingest writes for one slice of an archive, and the flags that depend on all slices."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import orjson
 import xxhash
 
 from tldcrawl import urls
 from tldcrawl.archive import folder as layout
 from tldcrawl.archive.gzip_members import MemberWriter
-from tldcrawl.durable import replacing, write_json
+from tldcrawl.durable import replacing
+from tldcrawl.engine.checkpoints import Checkpoint, is_intact, read_checkpoint, write_checkpoint
 from tldcrawl.ingest.pages import Redirect, with_flag
 from tldcrawl.records import Document, Flag, Page
 
@@ -27,7 +26,9 @@ _HASHES = np.dtype([("url", "<u8"), ("text", "<u8"), ("host", "<u8")])  # of eac
 
 
 @dataclass(frozen=True)
-class Shard:
+class SliceFiles:
+    """One slice's text, links and redirects in a crawl folder, with its checkpoint."""
+
     folder: Path
     name: str
 
@@ -37,30 +38,26 @@ class Shard:
     def state(self, suffix: str) -> Path:
         return self.folder / STATE / f"{self.name}.{suffix}"
 
-    def receipt(self) -> dict[str, Any] | None:
-        """What the shard holds, if it is finished and all its files are still there."""
-        try:
-            receipt: dict[str, Any] = orjson.loads(self.state("json").read_bytes())
-        except (FileNotFoundError, orjson.JSONDecodeError):
-            return None
-        return receipt if all(map(Path.exists, [self.state("hashes"), *map(self.part, receipt["parts"])])) else None
+    def checkpoint(self) -> Checkpoint:
+        """Its row counts and flags. Empty unless it was finished and all its files still exist."""
+        found = read_checkpoint(self.state("json"))
+        return found if found and all(map(Path.exists, self._files(found))) else {}
 
     def is_done(self) -> bool:
-        """Not if a file has since been torn, or shortened by `forget`."""
-        receipt = self.receipt()
-        return receipt is not None and receipt["bytes"] == self._size(receipt["parts"])
+        """False also if a file has since been truncated, or shortened by `forget`."""
+        return is_intact(self.checkpoint(), self.folder)
 
-    def write_receipt(self, receipt: dict[str, Any]) -> None:
-        write_json(self.state("json"), receipt | {"bytes": self._size(receipt["parts"])})
+    def mark_done(self, results: Checkpoint) -> None:
+        write_checkpoint(self.state("json"), results, self.folder, self._files(results))
 
-    def _size(self, parts: Iterable[str]) -> int:
-        return sum(self.part(part).stat().st_size for part in parts)
+    def _files(self, results: Checkpoint) -> list[Path]:
+        return [self.state("hashes"), *map(self.part, results["parts"])]
 
     def hashes(self) -> np.ndarray:
         return np.fromfile(self.state("hashes"), _HASHES)
 
     def write(self, items: Iterable[Page | Redirect], skipped: Counter[str]) -> None:
-        """The receipt comes last, so a shard that was interrupted is written again."""
+        """The checkpoint comes last, so a output that was interrupted is written again."""
         for path in (self.state("json"), *map(self.part, PARTS)):
             path.unlink(missing_ok=True)
         hashes, languages, rows = [], Counter[str](), Counter[str]()
@@ -76,7 +73,7 @@ class Shard:
                         rows[part] += lines.count(b"\n")
         with replacing(self.state("hashes")) as stream:
             stream.write(np.array(hashes, _HASHES).tobytes())
-        self.write_receipt({"parts": rows, "languages": languages, "skipped": skipped, "flags": _NO_FLAGS})
+        self.mark_done({"parts": rows, "languages": languages, "skipped": skipped, "flags": _NO_FLAGS})
 
     def rewrite(self, documents: Iterable[Document]) -> None:
         with self._writing("text") as writer:
@@ -91,10 +88,10 @@ class Shard:
 
 
 @dataclass(frozen=True)
-class Flagging:
-    """The documents of one shard that get a flag because of what other records hold."""
+class FlagUpdate:
+    """The documents of one slice that are duplicates, or whose host forbids AI training."""
 
-    shard: Shard
+    output: SliceFiles
     duplicates: np.ndarray  # their hashes of URL and text
     no_training_hosts: np.ndarray
 
@@ -106,22 +103,22 @@ class Flagging:
 _NO_FLAGS = xxhash.xxh3_64_hexdigest(b"|")
 
 
-def flaggings(shards: Sequence[Shard], no_training_hosts: Iterable[str]) -> Iterator[Flagging]:
-    """A duplicate has the text of an earlier document under another URL, so the order of finishing plays no part."""
-    sizes = [shard.state("hashes").stat().st_size // _HASHES.itemsize for shard in shards]
-    every = np.concatenate([np.empty(0, _HASHES), *(shard.hashes() for shard in shards)])
+def flag_updates(outputs: Sequence[SliceFiles], no_training_hosts: Iterable[str]) -> Iterator[FlagUpdate]:
+    """A duplicate has the text of an earlier document under another URL, whichever slice finished first."""
+    sizes = [output.state("hashes").stat().st_size // _HASHES.itemsize for output in outputs]
+    every = np.concatenate([np.empty(0, _HASHES), *(output.hashes() for output in outputs)])
     _, first, group = np.unique(every["text"], return_index=True, return_inverse=True)
     is_duplicate = (every["url"] != every["url"][first][group]) & (every["text"] != 0)
     is_opted_out = np.isin(every["host"], np.array([_hash(host) for host in no_training_hosts], np.uint64))
     start = 0
-    for shard, size in zip(shards, sizes, strict=True):
+    for output, size in zip(outputs, sizes, strict=True):
         rows = slice(start, start + size)
-        yield Flagging(shard, every[rows][is_duplicate[rows]], np.unique(every["host"][rows][is_opted_out[rows]]))
+        yield FlagUpdate(output, every[rows][is_duplicate[rows]], np.unique(every["host"][rows][is_opted_out[rows]]))
         start += size
 
 
-def apply_flags(flagging: Flagging) -> None:
-    duplicates, hosts = set(flagging.duplicates.tolist()), set(flagging.no_training_hosts.tolist())
+def apply_flags(update: FlagUpdate) -> None:
+    duplicates, hosts = set(update.duplicates.tolist()), set(update.no_training_hosts.tolist())
 
     def flagged(line: bytes) -> Document:
         document = layout.parse_document(line)
@@ -131,11 +128,11 @@ def apply_flags(flagging: Flagging) -> None:
             document = with_flag(document, Flag.NO_AI_TRAINING)
         return with_flag(document, Flag.DUPLICATE) if (url, text, host) in duplicates else document
 
-    shard = flagging.shard
-    receipt = shard.receipt() or {}
-    shard.write_receipt(receipt | {"flags": ""})  # so that an interrupted rewrite is never taken for the old state
-    shard.rewrite(map(flagged, layout.read_lines(shard.part("text"))))
-    shard.write_receipt(receipt | {"flags": flagging.key})
+    output = update.output
+    checkpoint = output.checkpoint()
+    output.mark_done(checkpoint | {"flags": ""})  # so that an interrupted rewrite is never taken for the old state
+    output.rewrite(map(flagged, layout.read_lines(output.part("text"))))
+    output.mark_done(checkpoint | {"flags": update.key})
 
 
 def _lines(item: Page | Redirect) -> Iterator[tuple[str, bytes]]:

@@ -1,0 +1,158 @@
+"""Stage 1, convert: read crawl folders and archives, mask personal data, drop takedowns, and write Parquet.
+
+Masks and takedowns come first so that no file of the corpus holds that text. Each part of the input goes to a folder
+named by a hash of its content, so when a crawl has grown, only its new files are converted.
+"""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from tldcrawl import urls
+from tldcrawl.archive.folder import all_files
+from tldcrawl.archive.takedowns import Takedowns
+from tldcrawl.corpus.convert.masking import mask
+from tldcrawl.corpus.convert.readers import ArchiveSlice, CrawlFile, InputPart, LanguageModel
+from tldcrawl.corpus.document import CorpusDocument
+from tldcrawl.corpus.inputs import Inputs, name_of
+from tldcrawl.corpus.tables import CONVERTED
+from tldcrawl.engine.checkpoints import Checkpoint, cached_folder, fingerprint
+from tldcrawl.engine.executor import batches
+from tldcrawl.engine.parquet import part_name, read_rows, write_rows
+from tldcrawl.engine.stages import Job
+from tldcrawl.errors import UserError
+from tldcrawl.ingest import survey
+from tldcrawl.records import Flag
+
+CONVERTED_FOLDER = "converted"
+SHARD_CHARACTERS = 12_000_000
+
+_ROW_CHARACTERS = 1000  # what a document costs beside its text, mostly in MinHash bands
+_WARNINGS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A run of converted documents: one task's share in stages 2 and 3."""
+
+    number: int
+    files: tuple[Path, ...]
+    ids: range  # of its documents
+    paragraphs: int
+    no_training_hosts: frozenset[str]  # one archive may hold the robots.txt for the pages of another
+
+    def documents(self) -> Iterator[CorpusDocument]:
+        rows = (row for file in self.files for row in read_rows(file, batch_rows=256))
+        for number, row in zip(self.ids, rows, strict=True):
+            if self.no_training_hosts and urls.host(row["url"]) in self.no_training_hosts:
+                row["flags"] = sorted({*row["flags"], Flag.NO_AI_TRAINING.value})
+            yield CorpusDocument(id=number, **row)
+
+
+@dataclass(frozen=True)
+class Converted:
+    """The result of stage 1."""
+
+    folder: Path
+    keys: list[str]  # the names of the folders that are in use
+    shards: list[Shard]
+    counts: list[dict[str, dict[str, int]]]
+
+    def remove_others(self) -> None:
+        """Removes the output of inputs that have changed or gone, and of killed tasks."""
+        for name in {path.name for path in self.folder.iterdir()}.difference(self.keys):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+
+
+def convert(job: Job, inputs: Inputs, model: LanguageModel, takedowns: Takedowns) -> Converted:
+    surveys = dict(zip(inputs.archives, job.executor.map(survey, inputs.archives, "surveying archives"), strict=True))
+    _show([f"{path}: {warning}. The whole records are read" for path in surveys for warning in surveys[path].warnings])
+    parts: list[InputPart] = [
+        CrawlFile(name_of(crawl), path, part == "log")
+        for crawl in inputs.crawls
+        for part in ("text", "log")
+        for path in all_files(crawl, part)
+    ]
+    parts += [ArchiveSlice(one, found.digest, model) for found in surveys.values() for one in found.slices]
+    folder = job.folder / CONVERTED_FOLDER
+    folder.mkdir(exist_ok=True)
+    summaries = job.executor.map(partial(_convert, folder, takedowns), parts, "converting")
+    if not any(summary["parts"] for summary in summaries):
+        skipped = sum(
+            (Counter(row["counts"][kind]) for row in summaries for kind in ("records", "documents")), Counter()
+        )
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in skipped.most_common(5))
+        raise UserError(
+            f"there is no page in {', '.join(inputs.names[:5])}{f' (skipped {reasons})' if reasons else ''}. "
+            "Name a crawl that has fetched some, or an archive with HTML responses or text."
+        )
+    hosts = frozenset(host for found in surveys.values() for host in found.no_training_hosts)
+    keys, counts = [summary["key"] for summary in summaries], [summary["counts"] for summary in summaries]
+    return Converted(folder, keys, list(_shards(folder, summaries, hosts)), counts)
+
+
+def _show(warnings: list[str]) -> None:
+    for warning in warnings[:_WARNINGS_SHOWN]:
+        print(f"warning: {warning}.", file=sys.stderr)
+    if (more := len(warnings) - _WARNINGS_SHOWN) > 0:
+        print(f"warning: {more:,} more damaged places.", file=sys.stderr)
+
+
+def _shards(folder: Path, summaries: Iterable[Checkpoint], hosts: frozenset[str]) -> Iterator[Shard]:
+    parts = (part | {"path": folder / row["key"] / part["name"]} for row in summaries for part in row["parts"])
+    first = 1
+    for number, group in enumerate(batches(parts, lambda part: part["characters"], SHARD_CHARACTERS)):
+        documents, paragraphs = (sum(part[what] for part in group) for what in ("documents", "paragraphs"))
+        yield Shard(number, tuple(part["path"] for part in group), range(first, first + documents), paragraphs, hosts)
+        first += documents
+
+
+def _convert(root: Path, takedowns: Takedowns, part: InputPart) -> Checkpoint:
+    folder = root / part.key()
+
+    def is_current(summary: Checkpoint) -> bool:
+        """Whether the stored documents lack exactly the pages that are taken down now."""
+        stored = (row["url"] for name in summary["files"] for row in read_rows(folder / name, ["url"]))
+        is_stale = takedowns and any(map(takedowns.covers, stored))
+        return not is_stale and summary["forgotten"] in ("", fingerprint(takedowns))
+
+    return cached_folder(folder, partial(_write, part, takedowns), is_current)
+
+
+def _write(part: InputPart, takedowns: Takedowns, folder: Path) -> Checkpoint:
+    read, skipped, dropped, written = Counter[str](), Counter[str](), Counter[str](), []
+
+    def documents() -> Iterator[CorpusDocument]:
+        for document in part.documents(read, skipped):
+            masked = _masked(document, read)
+            if takedowns.covers(document.url):
+                dropped["forgotten"] += 1
+            else:
+                yield masked
+
+    for number, batch in enumerate(batches(documents(), _characters, SHARD_CHARACTERS)):
+        write_rows(folder / part_name(number), CONVERTED, list(map(vars, batch)))
+        sizes = {"characters": sum(map(_characters, batch)), "paragraphs": sum(len(one.paragraphs) for one in batch)}
+        written.append({"name": part_name(number), "documents": len(batch), **sizes})
+    counts, forgotten = (
+        {"read": read, "records": skipped, "documents": dropped},
+        fingerprint(takedowns) if dropped else "",
+    )
+    return {"key": folder.name, "forgotten": forgotten, "parts": written, "counts": counts}
+
+
+def _masked(document: CorpusDocument, read: Counter[str]) -> CorpusDocument:
+    """With personal data masked in its title and paragraphs. Adds the masks in the paragraphs to `read`."""
+    (title, _), *paragraphs = map(mask, [document.title or "", *document.paragraphs])
+    read["masks"] += sum(masks for _, masks in paragraphs)
+    return replace(document, title=title, paragraphs=[text for text, _ in paragraphs])
+
+
+def _characters(document: CorpusDocument) -> int:
+    return _ROW_CHARACTERS + sum(map(len, document.paragraphs))
