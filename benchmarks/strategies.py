@@ -23,8 +23,7 @@ from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.errors import UserError
 from tldcrawl.ordering import STRATEGIES, load_strategy
 from tldcrawl.ordering.memory import MemoryStore
-from tldcrawl.ordering.offline.harvest import Trial
-from tldcrawl.ordering.offline.replay import Web, replay
+from tldcrawl.ordering.offline.replay import Trial, Web, replay
 from tldcrawl.ordering.strategy import Goal, Visit
 from tldcrawl.records import Capture, Page
 from tldcrawl.reports.tables import Share, Table

@@ -12,8 +12,8 @@ import sys, time
 from scrapy.cmdline import execute
 from tldcrawl.text import page
 
-read_layout = page.read_layout
-page.read_layout = lambda *markup: time.sleep(float(sys.argv[1])) or read_layout(*markup)
+segment = page.segment
+page.segment = lambda *markup: time.sleep(float(sys.argv[1])) or segment(*markup)
 execute(["scrapy", "crawl", "tld", "-a", "tld=fo", "-a", "out=out", "-s", "DOWNLOAD_DELAY=0.02", *sys.argv[2:]])
 """
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from tests.ordering.webs import Words, country, fetched, page
 from tldcrawl.ordering import load_strategy
-from tldcrawl.ordering.adaptive.notes import Note, Source, pack, unpack
+from tldcrawl.ordering.adaptive.features import LinkFeatures, LinkingPage, pack, unpack
 from tldcrawl.ordering.adaptive.reward import text_reward
-from tldcrawl.ordering.adaptive.sites import MAX_SECTIONS, Sites, place_of
+from tldcrawl.ordering.adaptive.sections import MAX_SECTIONS, SectionStats, sections_of
 from tldcrawl.ordering.memory import MemoryStore
 from tldcrawl.ordering.offline.replay import replay
 from tldcrawl.ordering.strategy import Goal, Queued, Visit
@@ -145,16 +145,16 @@ def test_the_reward_is_new_wanted_prose_for_each_byte():
     ],
 )
 def test_sections(one, other, is_same):
-    assert (place_of(f"http://a.ke{one}") == place_of(f"http://a.ke{other}")) == is_same
+    assert (sections_of(f"http://a.ke{one}") == sections_of(f"http://a.ke{other}")) == is_same
 
 
 def test_a_domains_state_is_bounded_and_two_workers_add_up():
     store, words = MemoryStore(), Words()
-    workers = Sites(store, "goal"), Sites(store, "goal")
+    workers = SectionStats(store, "goal"), SectionStats(store, "goal")
     for n in range(2000):
-        workers[n % 2].count(place_of(f"http://a.fo/{words(1, 'x')}{words(1, 'y')}/page"), 0, 0)
+        workers[n % 2].count(sections_of(f"http://a.fo/{words(1, 'x')}{words(1, 'y')}/page"), 0, 0)
     for sites in workers:
-        sites.count(place := place_of("http://b.fo/"), 1, 1)
+        sites.count(place := sections_of("http://b.fo/"), 1, 1)
         sites.flush()
     assert workers[1].pages_and_reward(place.domain) == (2, 2)
     assert sum(map(len, store.scan("sites-goal").values())) < 30 * MAX_SECTIONS
@@ -162,7 +162,7 @@ def test_a_domains_state_is_bounded_and_two_workers_add_up():
 
 @given(st.lists(st.integers(0, 2**32 - 1), max_size=20), st.booleans())
 def test_a_note_fits_24_bytes(anchor, is_cue):
-    source = Source(2**32 - 1, "65535", 1.0, 0.0)
-    packed = pack(Note(source, is_cue, anchor))
+    source = LinkingPage(2**32 - 1, "65535", 1.0, 0.0)
+    packed = pack(LinkFeatures(source, is_cue, anchor))
     assert len(packed) <= 24
-    assert unpack(packed) == Note(source, is_cue, tuple(word & 0xFFFF for word in anchor[:8]))
+    assert unpack(packed) == LinkFeatures(source, is_cue, tuple(word & 0xFFFF for word in anchor[:8]))

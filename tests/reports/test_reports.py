@@ -7,7 +7,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from tldcrawl.reports.charts import chart, log_scale, svg
-from tldcrawl.reports.page import Command, Facts, Folded, Gallery, Heading, Note, Picture, report_html
+from tldcrawl.reports.page import Facts, Folded, Gallery, Heading, Note, Picture, ShellCommand, report_html
 from tldcrawl.reports.tables import Share, Table, write_csv
 
 HOSTILE = '"><script>alert(1)</script> $\\frac{$ \x1b[2J ꦗꦮ'
@@ -41,7 +41,7 @@ def test_crawled_text_stays_text_in_every_block_and_chart(recwarn):
         axes.legend()
         log_scale(axes)
         picture = Picture(svg(axes), HOSTILE)
-    blocks = [Heading(HOSTILE), Note(HOSTILE), Facts({HOSTILE: HOSTILE}), Command(HOSTILE), Gallery([picture])]
+    blocks = [Heading(HOSTILE), Note(HOSTILE), Facts({HOSTILE: HOSTILE}), ShellCommand(HOSTILE), Gallery([picture])]
     blocks += [picture, Table([HOSTILE], [[HOSTILE]], HOSTILE)]
     page = LexborHTMLParser(report_html(HOSTILE, HOSTILE, [*blocks, Folded(HOSTILE, blocks)]))
     assert not page.css("script")

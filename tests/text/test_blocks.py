@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tldcrawl.text.blocks import read_layout
+from tldcrawl.text.blocks import segment
 from tldcrawl.text.parser_limits import MAX_ELEMENTS, is_ordinary, simplified
 
 
@@ -22,7 +22,7 @@ from tldcrawl.text.parser_limits import MAX_ELEMENTS, is_ordinary, simplified
     ],
 )
 def test_words_are_neither_glued_nor_split(markup, texts):
-    assert read_layout(markup).texts == texts
+    assert segment(markup).texts == texts
 
 
 TROUBLES = {
@@ -38,10 +38,10 @@ TROUBLES = {
 @pytest.mark.parametrize("trouble", TROUBLES.values(), ids=TROUBLES)
 def test_a_costly_page_is_simplified_and_keeps_its_words_and_links(trouble):
     markup = f"<title>t</title><p>first</p>{trouble}<p>Før<b>oyar</b></p><div>1 < 2 <a href='/x?a>b'>last</a></div>"
-    layout = read_layout(markup)
-    assert layout.markup != markup
-    assert [line for text in layout.texts for line in text.split("\n") if line] == ["first", "Føroyar", "1 < 2 last"]
-    assert (layout.title, [(a.href, a.text) for a in layout.anchors]) == ("t", [("/x?a>b", "last")])
+    tree = segment(markup)
+    assert tree.markup != markup
+    assert [line for text in tree.texts for line in text.split("\n") if line] == ["first", "Føroyar", "1 < 2 last"]
+    assert (tree.title, [(a.href, a.text) for a in tree.anchors]) == ("t", [("/x?a>b", "last")])
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_a_costly_page_is_simplified_and_keeps_its_words_and_links(trouble):
 def test_a_costly_part_cannot_hide_where_it_only_looks_like_text(cover, trouble):
     markup = cover.replace("@", TROUBLES[trouble]) + "<p>last"
     assert not is_ordinary(markup.encode())
-    assert read_layout(markup).texts[-1] == "last"
+    assert segment(markup).texts[-1] == "last"
 
 
 def test_a_vertical_tab_is_no_space_in_a_tag():
@@ -76,9 +76,9 @@ PIECES = [*(f"<{tag}>" for tag in TAGS), *(f"</{tag.split()[0]}>" for tag in TAG
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_any_markup_gives_a_sound_tree(markup):
-    for layout in (read_layout(markup), read_layout(simplified(markup))):
-        assert all(text and text == text.strip() and "\0" not in text for text in layout.texts)
-        assert all(0 < owner < len(layout.parents) for owner in layout.owners)
-        assert all(anchor.block <= len(layout.texts) for anchor in layout.anchors)
-        for box, parent in enumerate(layout.parents[1:], 1):
-            assert parent < box < layout.ends[box] <= layout.ends[parent]
+    for tree in (segment(markup), segment(simplified(markup))):
+        assert all(text and text == text.strip() and "\0" not in text for text in tree.texts)
+        assert all(0 < owner < len(tree.parents) for owner in tree.owners)
+        assert all(anchor.block <= len(tree.texts) for anchor in tree.anchors)
+        for box, parent in enumerate(tree.parents[1:], 1):
+            assert parent < box < tree.ends[box] <= tree.ends[parent]

@@ -1,7 +1,8 @@
 """The `tldcrawl` command.
 
 Each command is a module here with `add_arguments(parser)` and `run(options)`, which may return an exit code.
-Only the chosen one is imported, and it imports heavy libraries inside `run`, so that `--help` is instant.
+An action such as `corpus build` sets its own `run`. Only the chosen module is imported, and it imports heavy
+libraries inside `run`, so that `--help` is instant.
 """
 
 from __future__ import annotations
@@ -40,6 +41,7 @@ COMMANDS = {
     "compare": "replay a crawl under several strategies",
     "serve": "watch crawls and explore corpora in the browser",
 }
+_STEERING = ("pause", "resume", "block", "unblock", "slow", "retry", "seed")  # these share one module
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -50,9 +52,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if words[:1] == [name]:
-            module = import_module(f"{__name__}.{name}")
+            module = import_module(f"{__name__}.{'steering' if name in _STEERING else name}")
+            command.set_defaults(command=name, run=getattr(module, "run", None))
             module.add_arguments(command)
-            command.set_defaults(run=module.run)
     options = parser.parse_args(words or ["--help"])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

@@ -14,8 +14,8 @@ from tldcrawl.ordering.memory import MemoryStore
 from tldcrawl.ordering.strategy import Goal, Strategy
 
 if TYPE_CHECKING:
-    from tldcrawl.ordering.offline.harvest import Harvest
     from tldcrawl.ordering.offline.recording import Recording
+    from tldcrawl.ordering.offline.replay import Harvest
 
 _CACHE = ".compare-cache"
 
@@ -47,7 +47,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from tldcrawl.archive.manifest import require_crawl_folder
     from tldcrawl.ordering.offline import report
-    from tldcrawl.ordering.offline.domains import yield_histories
     from tldcrawl.ordering.offline.recording import open_recording
     from tldcrawl.reports.page import Facts, Note, write_report
 
@@ -59,7 +58,7 @@ def run(options: argparse.Namespace) -> None:
         harvests = _replay(strategies, recording, goal, seeds, options)
         notes += _cautions(recording, harvests, len(seeds), options.pages)
         blocks = report.write_harvest(harvests, options.out)
-        blocks += report.write_yields(yield_histories(recording, goal.languages), options.out)
+        blocks += report.write_yields(report.yield_histories(recording, goal.languages), options.out)
     wanted = ", ".join([*sorted(goal.languages), *([goal.topic.name] if goal.topic else [])]) or "any new text"
     facts = Facts({"pages recorded": recording.page_count, "seeds": len(seeds), "wanted": wanted})
     page = options.out / "compare.html"
@@ -111,7 +110,7 @@ def _seeds(given: str | None, recording: Recording) -> list[str]:
 def _replay(
     strategies: dict[str, Strategy], recording: Recording, goal: Goal, seeds: list[str], options: argparse.Namespace
 ) -> list[Harvest]:
-    from tldcrawl.ordering.offline.harvest import JUDGE_SAMPLE, Judge, Trial
+    from tldcrawl.ordering.offline.replay import JUDGE_SAMPLE, Judge, Trial
 
     trial = Trial(seeds, Judge(goal, recording.sample(JUDGE_SAMPLE)), options.pages, options.slots)
     return [

@@ -29,11 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ):
         command = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         add(command)
-        command.set_defaults(action=action)
-
-
-def run(options: argparse.Namespace) -> None:
-    options.action(options)
+        command.set_defaults(run=action)
 
 
 def _add_build(parser: argparse.ArgumentParser) -> None:

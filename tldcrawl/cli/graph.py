@@ -12,7 +12,7 @@ from tldcrawl.graph import defaults
 
 if TYPE_CHECKING:
     from tldcrawl.graph.model import PageGraph
-    from tldcrawl.graph.summary import Findings
+    from tldcrawl.graph.summary import Analysis
 
 _ANALYSES = {
     "languages": "how languages link: probabilities, distances and intermediaries, also by sector",
@@ -93,7 +93,7 @@ def run(options: argparse.Namespace) -> None:
     print(_analyse(graph, options).publish(graph, options.folder, options.out / f"{options.analysis}.html"))
 
 
-def _analyse(graph: PageGraph, options: argparse.Namespace) -> Findings:
+def _analyse(graph: PageGraph, options: argparse.Namespace) -> Analysis:
     from tldcrawl.graph.component_report import write_components
     from tldcrawl.graph.components import EFFORT, language_components
     from tldcrawl.graph.export_report import write_exports

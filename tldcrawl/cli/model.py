@@ -26,12 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add.add_argument("--language", required=True, help="its ISO 639 code or name; qaa to qtz if it has none")
     add.add_argument("--out", required=True, type=Path, metavar="FOLDER", help="the model folder to make or extend")
     add.add_argument("--model", help=f"the model to start from: {MODEL_HELP}")
-    add.set_defaults(action=_add)
+    add.set_defaults(run=_add)
 
     train = actions.add_parser("train", help="train a model from labelled text")
     train.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=_LABELLED_HELP)
     train.add_argument("--out", required=True, type=Path, metavar="FOLDER", help="the model folder to make")
-    train.set_defaults(action=_train)
+    train.set_defaults(run=_train)
 
     evaluate = actions.add_parser("evaluate", help="score a model on labelled text that it was not trained on")
     evaluate.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=_LABELLED_HELP)
@@ -40,15 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     evaluate.add_argument(
         "--neighbour", metavar="LANGUAGE", help="the language that outnumbers the others; default: each one's worst"
     )
-    evaluate.set_defaults(action=_evaluate)
+    evaluate.set_defaults(run=_evaluate)
 
     languages = actions.add_parser("languages", help="list the languages that a model knows")
     languages.add_argument("--model", help=MODEL_HELP)
-    languages.set_defaults(action=_languages)
-
-
-def run(options: argparse.Namespace) -> None:
-    options.action(options)
+    languages.set_defaults(run=_languages)
 
 
 def _add(options: argparse.Namespace) -> None:

@@ -47,8 +47,8 @@ def run_demo(folder: Path) -> None:
         print("\n== 3 of 3: analysing the links", flush=True)
         graph = load_graph(crawl_folder)
         graph_folder.mkdir(parents=True, exist_ok=True)
-        findings = write_languages(graph, graph_folder, TOP_LANGUAGES, between_domains=False, min_confidence=0)
-        print(findings.publish(graph, crawl_folder, graph_folder / "languages.html"), end="\n\n", flush=True)
+        analysis = write_languages(graph, graph_folder, TOP_LANGUAGES, between_domains=False, min_confidence=0)
+        print(analysis.publish(graph, crawl_folder, graph_folder / "languages.html"), end="\n\n", flush=True)
 
 
 @contextmanager
@@ -79,7 +79,7 @@ def _crawl(folder: Path) -> None:
 
 
 def _unrecord_settings(folder: Path) -> None:
-    """Other commands advise going on with the recorded settings, and these are not fit for the real web."""
+    """Removes the demo's settings from the manifest, so that no command suggests them for the real web."""
     if manifest := read_manifest(folder):
         kept = {name: value for name, value in manifest.settings.items() if name not in _SETTINGS}
         write_manifest(folder, replace(manifest, settings=kept))
@@ -87,7 +87,7 @@ def _unrecord_settings(folder: Path) -> None:
 
 @contextmanager
 def _only_through(address: str) -> Iterator[None]:
-    """Whatever proxy, exceptions and Redis the user has set."""
+    """Sends all traffic through this proxy, whatever proxy, exceptions and Redis the user has set."""
     before = os.environ.copy()
     for name in before:
         if name.lower().endswith("_proxy") or name == "REDIS_URL":

@@ -28,7 +28,7 @@ _SENTENCES_PER_PARAGRAPH, _PARAGRAPHS = 3, 2
 
 
 @dataclass(frozen=True)
-class _Page:
+class _DemoPage:
     path: str
     title: str
     paragraphs: list[str]
@@ -52,11 +52,11 @@ def bundled_web() -> dict[str, bytes]:
     return bodies
 
 
-def _pages(site: Mapping[str, Any]) -> Iterator[_Page]:
+def _pages(site: Mapping[str, Any]) -> Iterator[_DemoPage]:
     language = site.get("language", "fo")
     for page in site["pages"]:
         links = [*page.get("links", []), *site["links"]]
-        yield _Page(page["path"], page["title"], page["text"].splitlines(), links, page.get("language", language))
+        yield _DemoPage(page["path"], page["title"], page["text"].splitlines(), links, page.get("language", language))
     for series in site.get("series", []):
         for number in range(1, series["count"] + 1):
             path = f"{series['path']}/{number}"
@@ -64,7 +64,7 @@ def _pages(site: Mapping[str, Any]) -> Iterator[_Page]:
             patterns = chance.sample(series["sentences"], _SENTENCES_PER_PARAGRAPH * _PARAGRAPHS)
             title, *sentences = (_filled(pattern, series["slots"], chance) for pattern in [series["title"], *patterns])
             paragraphs = [" ".join(sentences[start::_PARAGRAPHS]) for start in range(_PARAGRAPHS)]
-            yield _Page(path, title, paragraphs, [chance.choice(series["links"])], language)
+            yield _DemoPage(path, title, paragraphs, [chance.choice(series["links"])], language)
 
 
 def _filled(pattern: str, slots: Mapping[str, list[str]], chance: random.Random) -> str:

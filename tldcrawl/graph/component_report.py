@@ -15,9 +15,9 @@ from tldcrawl.graph.drawings import component_dot, neato_svg
 from tldcrawl.graph.model import subgraph
 from tldcrawl.graph.outside import is_outside
 from tldcrawl.graph.seeds import SeedPlan, plan_seeds
-from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, Findings, Line, named
+from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, Analysis, TerminalBlock, named
 from tldcrawl.progress import counted
-from tldcrawl.reports.page import Block, Command, Facts, Gallery, Heading, Note, Picture
+from tldcrawl.reports.page import Block, Facts, Gallery, Heading, Note, Picture, ShellCommand
 from tldcrawl.reports.tables import Row, Share, Table, readable, write_csv
 from tldcrawl.urls import host
 
@@ -28,7 +28,7 @@ _ABOUT = (
 )
 
 
-def write_components(components: Components, language: str, share: float, scope: Sequence[str], out: Path) -> Findings:
+def write_components(components: Components, language: str, share: float, scope: Sequence[str], out: Path) -> Analysis:
     plan = plan_seeds(components, share)
     write_csv(out / "components.csv", ["size", "diameter", "exact", "seed", "diameter_at_most"], _rows(components))
     seeds = [components.urls[centre] for centre in components.centres.tolist()]
@@ -37,7 +37,7 @@ def write_components(components: Components, language: str, share: float, scope:
     pages, largest = len(components.urls), _largest(components)
     facts = {"Pages": pages, "Links among them": components.links.nnz, "Components": len(components.sizes)}
     headline = Facts({**facts, "Pages in the largest": Share(components.sizes[0] / pages)})
-    advice: list[Line] = [_advice(plan, pages), _write_crawl(plan, components.urls, language, scope, out)]
+    advice: list[TerminalBlock] = [_advice(plan, pages), _write_crawl(plan, components.urls, language, scope, out)]
     bounded = components.exact.count(False)
     caveat = f"For {counted(bounded, 'component')} the diameter is given by its bounds. --exact works them all out."
     caveats = [Note(caveat, warning=True)] if bounded else []
@@ -59,7 +59,7 @@ def write_components(components: Components, language: str, share: float, scope:
         *_drawings(components, out / "components"),
     ]
     summary = [headline, largest.head(TERMINAL_ROWS), *caveats, *advice]
-    return Findings(f"The components of {named(language)}", summary, blocks)
+    return Analysis(f"The components of {named(language)}", summary, blocks)
 
 
 def _rows(components: Components) -> Iterator[tuple[int, int, bool, str, int]]:
@@ -83,7 +83,7 @@ def _advice(plan: SeedPlan, pages: int) -> Note:
     return Note(f"From {counted(len(plan.seeds), 'seed')}, a crawl to depth {plan.depth:,} reaches {reach}. {fewest}")
 
 
-def _write_crawl(plan: SeedPlan, urls: list[str], language: str, scope: Sequence[str], out: Path) -> Command:
+def _write_crawl(plan: SeedPlan, urls: list[str], language: str, scope: Sequence[str], out: Path) -> ShellCommand:
     """The command that crawls by the plan, and the lists that it reads."""
     lists = {"seeds": ("seeds.txt", plan.seeds)}
     if outside := sorted(name for name in {host(url).rstrip(".") for url in urls} if is_outside(name, scope)):
@@ -93,7 +93,7 @@ def _write_crawl(plan: SeedPlan, urls: list[str], language: str, scope: Sequence
         (out / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         words += [f"--{argument}", str((out / name).resolve())]
     words += ["--out", f"crawls/{scope[0]}-{language}", "--strategy", "bfs"]
-    return Command(shlex.join([*words, "-s", f"DEPTH_LIMIT={max(plan.depth, 1)}"]))  # to Scrapy, 0 means no limit
+    return ShellCommand(shlex.join([*words, "-s", f"DEPTH_LIMIT={max(plan.depth, 1)}"]))  # to Scrapy, 0 means no limit
 
 
 def _drawings(components: Components, folder: Path) -> list[Block]:

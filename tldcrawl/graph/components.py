@@ -8,8 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from tldcrawl.arrays import Integers
 from tldcrawl.graph.diameters import Diameter, diameter
-from tldcrawl.graph.model import Integers, PageGraph, subgraph, weighted
+from tldcrawl.graph.model import PageGraph, subgraph, weighted
 from tldcrawl.progress import Progress
 
 # Effort is counted in links followed, not in seconds, so that every machine gives the same answer.
@@ -20,7 +21,7 @@ _MIN_SWEEPS = 7
 
 @dataclass(frozen=True, slots=True)
 class Components:
-    """Components are numbered from 0, largest first. Pages are numbered within the language."""
+    """Strongly connected components, numbered from 0, largest first. Pages are numbered within the language."""
 
     urls: list[str]
     links: csr_array
@@ -41,7 +42,7 @@ class Components:
 def language_components(
     graph: PageGraph, language: str, min_confidence: float = 0.0, effort: int | None = EFFORT
 ) -> Components:
-    """By the links that a crawl follows. With an `effort` of None, every diameter is exact however long that takes."""
+    """Uses only the links that a crawl follows. With an `effort` of None, every diameter is exact."""
     pages = graph.pages_in(language, min_confidence)
     links = subgraph(graph.links, pages) > subgraph(graph.unfollowed, pages)
     return strong_components([graph.urls[page] for page in pages.tolist()], links, effort)

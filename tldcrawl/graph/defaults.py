@@ -1,4 +1,4 @@
-"""Defaults and choices that `--help` shows, and so can be imported at no cost."""
+"""The defaults of the `graph` commands, in a module that `--help` can import quickly."""
 
 TOP_LANGUAGES = 20
 MAX_TOP_LANGUAGES = 300  # the search for intermediaries grows with its cube

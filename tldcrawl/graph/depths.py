@@ -1,4 +1,4 @@
-"""How far each URL of a crawl is from the seeds by the shortest way, which a polite crawl may not have taken."""
+"""Shortest link distances from the seeds. A polite crawl may first have reached a URL by a longer path."""
 
 from __future__ import annotations
 
@@ -11,12 +11,11 @@ import pyarrow as pa
 
 from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.takedowns import read_takedowns
-from tldcrawl.engine.database import Database, open_database
+from tldcrawl.engine.database import Database, fetch_rows, open_database
 from tldcrawl.graph.rows import pair_batches, streamed, unfollowed_batches
 from tldcrawl.progress import Progress
 
 _MEMORY_BYTES = 500_000_000
-_BATCH_ROWS = 10_000
 _PARTS = ("links", "redirects")
 # The search runs on 64-bit hashes, which take a tenth of the room of URLs. A second reading gives the URLs back.
 _HASHED_PAIRS = "SELECT hash(source) AS source, hash(target) AS target FROM pairs"
@@ -44,8 +43,7 @@ def within_depth(folder: Path, seeds: Iterable[str], limit: int) -> Iterator[tup
         found = database.execute("""
             FROM targets ANTI JOIN seeds USING (url) UNION ALL SELECT url, 0 FROM seeds ORDER BY depth, url
         """)
-        while rows := found.fetchmany(_BATCH_ROWS):
-            yield from ((url, depth) for url, depth in rows if not takedowns.covers(url))
+        yield from ((url, depth) for url, depth in fetch_rows(found) if not takedowns.covers(url))
 
 
 def _pairs(folder: Path, parts: Iterable[str]) -> Iterator[pa.RecordBatch]:

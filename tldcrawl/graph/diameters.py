@@ -13,7 +13,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, shortest_path
 
-from tldcrawl.graph.model import Integers, weighted
+from tldcrawl.arrays import Integers
+from tldcrawl.graph.model import weighted
 from tldcrawl.progress import Progress
 
 UNREACHED = -1

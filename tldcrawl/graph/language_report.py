@@ -16,7 +16,7 @@ from tldcrawl.graph import plots
 from tldcrawl.graph.drawings import MAX_DRAWN_DISTANCE, language_dot, neato_svg
 from tldcrawl.graph.languages import LanguageLinks, LinkCounts, count_links
 from tldcrawl.graph.model import PageGraph
-from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, Findings, Line, named
+from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, Analysis, TerminalBlock, named
 from tldcrawl.progress import counted
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.reports.page import Block, Facts, Folded, Heading, Note, Picture
@@ -34,7 +34,7 @@ _METHOD = (
 )
 
 
-def write_languages(graph: PageGraph, out: Path, top: int, between_domains: bool, min_confidence: float) -> Findings:
+def write_languages(graph: PageGraph, out: Path, top: int, between_domains: bool, min_confidence: float) -> Analysis:
     counts = count_links(graph, between_domains, min_confidence)
     whole = counts.language_links(top)
     if not whole.languages:
@@ -53,10 +53,15 @@ def write_languages(graph: PageGraph, out: Path, top: int, between_domains: bool
         Heading("Method"),
         Note(_METHOD),
     ]
-    summary: list[Line] = [*notes, _overview(whole), Heading("Nearest"), _nearest_pairs(whole).head(_MOST_LINKED)]
+    summary: list[TerminalBlock] = [
+        *notes,
+        _overview(whole),
+        Heading("Nearest"),
+        _nearest_pairs(whole).head(_MOST_LINKED),
+    ]
     summary += [Heading("Intermediaries"), _intermediary_counts(whole).head(TERMINAL_ROWS)]
     summary += [Heading("Sectors"), _sector_overview(sectors).head(TERMINAL_ROWS)]
-    return Findings("How the languages link", summary, blocks)
+    return Analysis("How the languages link", summary, blocks)
 
 
 def heat_map(table: LanguageLinks) -> str:

@@ -9,8 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tldcrawl import urls
+from tldcrawl.arrays import Floats, Integers
 from tldcrawl.graph.defaults import TOP_LANGUAGES
-from tldcrawl.graph.model import Floats, Integers, Labels, PageGraph, membership, only_between
+from tldcrawl.graph.model import Labels, PageGraph, membership, only_between
 from tldcrawl.records import UNDETERMINED
 
 _EPSILON = 0.0001
@@ -28,7 +29,7 @@ class Intermediary:
 
 @dataclass(frozen=True, slots=True)
 class LanguageLinks:
-    """Rows and columns are `languages`, most pages first, and then `und`."""
+    """The matrix of links between languages. Rows and columns are `languages`, largest first, and then `und`."""
 
     languages: list[str]
     pages: Integers
@@ -47,7 +48,7 @@ class LanguageLinks:
 
     @property
     def relationships(self) -> Floats:
-        """R."""
+        """R: the links between two languages, as a share of all the links out of both."""
         strengths: Floats = (self.links + self.links.T) / np.maximum(np.add.outer(self.totals, self.totals), 1)
         np.fill_diagonal(strengths, 1)
         return strengths
@@ -58,7 +59,7 @@ class LanguageLinks:
         return np.asarray(np.sqrt(1 / (self.relationships + _EPSILON)) - 1).clip(min=0)
 
     def intermediaries(self) -> list[Intermediary]:
-        """Those that add most first. `und` is no community, so it takes no part."""
+        """The languages through which two links beat the direct one, largest gain first. `und` takes no part."""
         names, links, p = self.languages, self.links[:-1, :-1], self.probabilities.tolist()
         found = []
         for k, via in enumerate(names):

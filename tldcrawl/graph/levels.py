@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import ipaddress
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tldcrawl import urls
-from tldcrawl.graph.model import Integers, Labels, PageGraph, membership, only_between, subgraph
+from tldcrawl.arrays import Integers
+from tldcrawl.graph.model import Labels, PageGraph, membership, only_between, subgraph
 from tldcrawl.records import UNDETERMINED
 
 
 @dataclass(frozen=True, slots=True)
 class Level:
-    """Vertices are in the order of their keys."""
+    """A graph of pages, hosts or domains. Its vertices are in the order of their keys."""
 
     names: list[str]
     keys: list[str]  # as Common Crawl names vertices: a host or domain reversed, such as `fo.kvf.www`
     languages: list[str]  # of most of its pages
-    pages: Integers  # downloaded: 0 for a site that is only linked to
+    pages: Integers  # downloaded: 0 for a host or domain that is only linked to
     links: csr_array  # the number of links between pages that each edge stands for; none from a vertex to itself
 
 
@@ -32,33 +32,23 @@ def page_level(graph: PageGraph, pages: Integers) -> Level:
     return Level(names, names, languages, np.ones(len(pages), dtype=np.int32), links)
 
 
-def site_level(graph: PageGraph, pages: Integers, by_domain: bool = False) -> Level:
+def host_level(graph: PageGraph, pages: Integers, by_domain: bool = False) -> Level:
     """The hosts or domains of these pages, and all that they link to."""
-    site_names = map(urls.domain_of_host, graph.hosts.names) if by_domain else graph.hosts.names
-    sites = Labels.of(map(reversed_name, site_names))
-    own = membership(sites.ids[graph.hosts.ids[pages]], len(sites.names)).T.tocsr()
-    every = np.arange(len(sites.names), dtype=np.int32)
-    links = only_between(own @ graph.links_to_hosts()[pages] @ sites.membership(), every, every)
+    names = map(urls.domain_of_host, graph.hosts.names) if by_domain else graph.hosts.names
+    groups = Labels.of(map(reversed_name, names))
+    own = membership(groups.ids[graph.hosts.ids[pages]], len(groups.names)).T.tocsr()
+    every = np.arange(len(groups.names), dtype=np.int32)
+    links = only_between(own @ graph.links_to_hosts()[pages] @ groups.membership(), every, every)
     page_counts = np.diff(own.indptr)
     used = np.flatnonzero(page_counts + np.bincount(links.indices, minlength=len(every)))
-    keys = [sites.names[site] for site in used.tolist()]
+    keys = [groups.names[group] for group in used.tolist()]
     languages = _main_languages((own @ graph.languages.membership()[pages])[used], graph.languages.names)
     return Level(list(map(reversed_name, keys)), keys, languages, page_counts[used], subgraph(links, used))
 
 
 def reversed_name(host: str) -> str:
-    """An IP address stays as it is."""
-    if host[-1:].isdigit() and _is_address(host):
-        return host
-    return ".".join(reversed(host.split(".")))
-
-
-def _is_address(host: str) -> bool:
-    try:
-        ipaddress.ip_address(host)
-    except ValueError:
-        return False
-    return True
+    """`www.kvf.fo` as `fo.kvf.www`, and back. An IP address stays as it is."""
+    return host if host.replace(".", "").isdigit() else ".".join(reversed(host.split(".")))
 
 
 def _main_languages(pages_by_language: csr_array, names: list[str]) -> list[str]:

@@ -1,36 +1,45 @@
-"""From a crawl folder to a PageGraph. DuckDB joins the links' URLs to page numbers, and only numbers reach memory."""
+"""Loads a crawl folder as a PageGraph. DuckDB joins link URLs to page numbers, so that only numbers reach memory."""
 
 from __future__ import annotations
 
 import os
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import partial
 from glob import escape
 from pathlib import Path
+from sys import intern
 
 import numpy as np
+import orjson
 import pyarrow as pa
 from pyarrow import parquet
 from scipy.sparse import csr_array, load_npz, save_npz
 
 from tldcrawl import urls
-from tldcrawl.archive.folder import all_files
+from tldcrawl.archive.folder import all_files, read_lines
 from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, read_takedowns
 from tldcrawl.engine.checkpoints import StepCache, open_cache
 from tldcrawl.engine.database import Database, open_database
 from tldcrawl.engine.executor import batches
+from tldcrawl.engine.parquet import write_table
 from tldcrawl.engine.sizes import parse_size
 from tldcrawl.errors import UserError
 from tldcrawl.graph.defaults import JOIN_MEMORY
 from tldcrawl.graph.model import Labels, PageGraph
-from tldcrawl.graph.pages import FORGOTTEN, read_pages
-from tldcrawl.graph.rows import pair_batches, streamed, unfollowed_batches
-from tldcrawl.progress import Progress
+from tldcrawl.graph.rows import UNREADABLE_LINES, pair_batches, streamed, unfollowed_batches
+from tldcrawl.progress import Progress, tracked
 from tldcrawl.records import UNDETERMINED
 
 MEMORY_BYTES = parse_size(JOIN_MEMORY)
 SHARD_BYTES = 256_000_000  # of gzipped links: what Ctrl-C loses at most
+FORGOTTEN = -1
+"""The page number of a URL that was taken down."""
+PAGES = pa.schema([("url", pa.large_string()), ("language", pa.string()), ("confidence", pa.float64())])
+ALIASES = pa.schema([("url", pa.large_string()), ("page", pa.int32()), ("redirect", pa.large_string())])
+"""`redirect` is where a URL's redirects end, and `page` is the page there or at the URL itself, if there is one."""
+MAX_REDIRECTS = 100
 
 # A target that was not downloaded is kept as its host and a hash, which need only differ among one page's links.
 _NUMBERED_LINKS = """
@@ -60,7 +69,7 @@ _LEFT_OUT = """
 
 
 def load_graph(folder: Path, cache: Path | None = None, memory_bytes: int = MEMORY_BYTES) -> PageGraph:
-    """Files that are still being written count as far as they go. `memory_bytes` caps DuckDB, not the graph."""
+    """The crawl's link graph, including files still being written. `memory_bytes` limits DuckDB, not the graph."""
     require_crawl_folder(folder)
     files = {part: all_files(folder, part) for part in ("text", "links", "link-notes", "redirects")}
     with open_cache(cache, [folder / TAKEDOWNS_FILE, *(path for paths in files.values() for path in paths)]) as steps:
@@ -74,13 +83,6 @@ def load_graph(folder: Path, cache: Path | None = None, memory_bytes: int = MEMO
             save = partial(_save_matrices, database, pages, shards, files["link-notes"], takedowns)
             matrices = steps.result("matrices", save)
         return _read_graph(pages, matrices, +steps.left_out)
-
-
-def _save_pages(files: dict[str, list[Path]], takedowns: Takedowns, out: Path) -> Counter[str]:
-    pages, aliases = read_pages(files["text"], files["redirects"], takedowns, left_out := Counter[str]())
-    parquet.write_table(pages, out / "pages.parquet", compression="zstd")
-    parquet.write_table(aliases, out / "aliases.parquet", compression="zstd")
-    return left_out
 
 
 def _numbered_links(database: Database, steps: StepCache, paths: list[Path]) -> list[Path]:
@@ -159,3 +161,68 @@ def _read_graph(pages: Path, matrices: Path, left_out: Counter[str]) -> PageGrap
         unfollowed=load_npz(matrices / "unfollowed.npz"),
         left_out=left_out,
     )
+
+
+def _save_pages(files: dict[str, list[Path]], takedowns: Takedowns, out: Path) -> Counter[str]:
+    """Writes PAGES, in the order of their URLs, and ALIASES."""
+    newest, spellings = _newest_documents(files["text"], takedowns, left_out := Counter[str]())
+    numbers = {url: number for number, url in enumerate(sorted(newest))}
+    languages, confidences = [newest[url][2] for url in numbers], [newest[url][1] for url in numbers]
+    write_table(out / "pages.parquet", pa.table([list(numbers), languages, confidences], schema=PAGES))
+    del newest
+    numbers |= {spelling: numbers[url] for spelling, url in spellings.items()}
+    for url in takedowns.urls:
+        numbers |= {f"{scheme}://{url.partition('://')[2]}": FORGOTTEN for scheme in ("http", "https")}
+    # A URL that once redirected and once gave a page, as where a cookie is set, is that page.
+    redirects = {url: target for url, target in _redirects(files["redirects"], left_out) if url not in numbers}
+    ends = {source: end for source in redirects if (end := _end_of_redirects(source, redirects))}
+    columns = [
+        [*numbers, *ends],
+        [*numbers.values(), *map(numbers.get, ends.values())],
+        [*[None] * len(numbers), *ends.values()],
+    ]
+    write_table(out / "aliases.parquet", pa.table(columns, schema=ALIASES))
+    return left_out
+
+
+def _newest_documents(
+    paths: Iterable[Path], takedowns: Takedowns, left_out: Counter[str]
+) -> tuple[dict[str, tuple[str, float, str]], dict[str, str]]:
+    """Date, confidence and language by canonical URL; and the canonical form of URLs that were written otherwise."""
+    newest: dict[str, tuple[str, float, str]] = {}
+    spellings = {}
+    for line in tracked((line for path in paths for line in read_lines(path)), "Pages read"):
+        try:
+            spelling, url, facts = _page(line)
+        except (ValueError, TypeError, KeyError):
+            left_out[UNREADABLE_LINES] += 1
+            continue
+        if not takedowns.covers(url):
+            newest[url] = max(facts, newest.get(url, facts))
+            if spelling != url:
+                spellings[spelling] = url
+    return newest, spellings
+
+
+def _page(line: bytes) -> tuple[str, str, tuple[str, float, str]]:
+    """Only what the graph needs: making a whole Document would take several times as long."""
+    row = orjson.loads(line.removeprefix(b"\xef\xbb\xbf"))
+    if not isinstance(row["url"], str) or not (url := urls.canonical(row["url"])):
+        raise ValueError("no web address")
+    confidence = 1.0 if row.get("confidence") is None else float(row["confidence"])
+    return row["url"], url, (str(row.get("date") or ""), confidence, intern(row.get("language") or UNDETERMINED))
+
+
+def _redirects(paths: Iterable[Path], left_out: Counter[str]) -> Iterable[tuple[str, str]]:
+    for batch in pair_batches(paths, left_out, Progress("Redirects read")):
+        pairs = zip(batch["source"].to_pylist(), batch["target"].to_pylist(), strict=True)
+        yield from ((source, target) for source, target in pairs if source != target)
+
+
+def _end_of_redirects(url: str, redirects: Mapping[str, str]) -> str | None:
+    """None for a loop."""
+    for _ in range(MAX_REDIRECTS + 1):
+        if url not in redirects:
+            return url
+        url = redirects[url]
+    return None

@@ -5,23 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from tldcrawl.arrays import Floats, Integers
 from tldcrawl.errors import UserError
 from tldcrawl.records import UNDETERMINED
-
-Integers = NDArray[np.integer[Any]]
-Floats = NDArray[np.floating[Any]]
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, slots=True)
 class Labels:
-    """One name for each of many things, such as each page's language: that of thing i is `names[ids[i]]`."""
+    """A categorical column, such as each page's language: the label of item i is `names[ids[i]]`."""
 
     names: list[str]  # sorted
     ids: Integers
@@ -88,7 +83,7 @@ class PageGraph:
 
 
 def membership(groups: Integers, group_count: int) -> csr_array:
-    """Things by groups, with a 1 in each row. Multiplying by it adds up the things of one group."""
+    """An indicator matrix of items by groups. Multiplying by it sums over each group."""
     ones, rows = np.ones(len(groups), dtype=np.int32), np.arange(len(groups) + 1, dtype=np.int32)
     return csr_array((ones, groups.astype(np.int32), rows), shape=(len(groups), group_count))
 

@@ -14,7 +14,7 @@ from tldcrawl import urls
 from tldcrawl.archive.manifest import read_manifest
 from tldcrawl.graph import plots
 from tldcrawl.graph.model import PageGraph, membership
-from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, Line, named
+from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, TerminalBlock, named
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.reports.page import Block, Heading, Note, Picture
 from tldcrawl.reports.tables import Share, Table, write_csv
@@ -66,8 +66,8 @@ def outside_hosts(graph: PageGraph, scope: Sequence[str], language: str | None =
 
 def write_outside_hosts(
     graph: PageGraph, scope: Sequence[str], language: str | None, out: Path
-) -> tuple[list[Line], list[Block]]:
-    """What the terminal and the report say of them."""
+) -> tuple[list[TerminalBlock], list[Block]]:
+    """Writes the lists of outside hosts, and returns blocks for the terminal and for the report."""
     found = list(outside_hosts(graph, scope, language))
     write_csv(out / "outside-hosts.csv", [field.name for field in fields(OutsideHost)], map(astuple, found))
     heading = Heading(f"Hosts outside {', '.join(f'.{suffix}' for suffix in scope)}")

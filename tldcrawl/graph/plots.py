@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from tldcrawl.arrays import Floats, Integers
 from tldcrawl.graph.components import Components
-from tldcrawl.graph.model import Floats, Integers
 from tldcrawl.reports.charts import COLOURS, INK, MUTED, RULE, chart, log_scale, svg
 
 _MAX_POINTS = 400

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from tldcrawl.arrays import Floats, Integers
 from tldcrawl.graph import plots
-from tldcrawl.graph.levels import Level, page_level, site_level
-from tldcrawl.graph.model import Floats, Integers, Labels, PageGraph, only_between, subgraph, weighted
+from tldcrawl.graph.levels import Level, host_level, page_level
+from tldcrawl.graph.model import Labels, PageGraph, only_between, subgraph, weighted
 from tldcrawl.graph.outside import write_outside_hosts
 from tldcrawl.graph.ranks import DAMPING, hits, pagerank
-from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, Findings, Line, named
+from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, Analysis, TerminalBlock, named
 from tldcrawl.progress import Progress
 from tldcrawl.reports.page import Block, Heading, Note, Picture
 from tldcrawl.reports.tables import Row, Table, write_csv
@@ -53,21 +54,21 @@ class _Ranking:
 
 def write_ranks(
     graph: PageGraph, language: str | None, between_domains: bool, scope: Sequence[str], out: Path
-) -> Findings:
+) -> Analysis:
     """The whole graph is ranked. With a `language`, only its pages and the hosts that have some are listed."""
     every = np.arange(len(graph.urls))
     listed = graph.pages_in(language) if language else every
-    host_level = site_level(graph, every)
+    by_host = host_level(graph, every)
     listed_hosts = {graph.hosts.names[host] for host in np.unique(graph.hosts.ids[listed]).tolist()}
-    host_vertices = np.flatnonzero([name in listed_hosts for name in host_level.names])
-    host_domains = Labels.of(map(domain_of_host, host_level.names)).ids if between_domains else None
+    host_vertices = np.flatnonzero([name in listed_hosts for name in by_host.names])
+    host_domains = Labels.of(map(domain_of_host, by_host.names)).ids if between_domains else None
     page_domains = graph.hosts.renamed(domain_of_host).ids if between_domains else None
-    hosts = _rank("host", host_level, host_vertices, host_domains)
+    hosts = _rank("host", by_host, host_vertices, host_domains)
     pages = _rank("page", page_level(graph, every), listed, page_domains)
     notes = [Note("Only links between different domains are counted.")] if between_domains else []
     if language:
         notes.append(Note(f"Listed are the pages in {named(language)}, and all hosts that have some."))
-    summary: list[Line] = [*notes]
+    summary: list[TerminalBlock] = [*notes]
     blocks: list[Block] = [*notes]
     for ranking, first_column in ((hosts, "host"), (pages, "url")):
         rows = ranking.rows("pagerank", list(ranking.scores))
@@ -78,11 +79,11 @@ def write_ranks(
     blocks.append(Picture(chart, "Links between downloaded pages.").write(out / "degrees.svg"))
     outside_summary, outside_blocks = write_outside_hosts(graph, scope, language, out)
     title = f"The most central pages and hosts{f' in {named(language)}' if language else ''}"
-    return Findings(title, summary + outside_summary, [*blocks, *outside_blocks, Heading("Method"), Note(_METHOD)])
+    return Analysis(title, summary + outside_summary, [*blocks, *outside_blocks, Heading("Method"), Note(_METHOD)])
 
 
 def _rank(noun: str, level: Level, listed: Integers, domains: Integers | None) -> _Ranking:
-    """Among what was downloaded. The links of anything else are unknown, so it would only soak up rank."""
+    """Ranks only downloaded vertices. The links of the others are unknown, so they would just absorb rank."""
     links = level.links if domains is None else only_between(level.links, domains, domains)
     downloaded = np.flatnonzero(level.pages)
     links = weighted((links if level.pages.all() else subgraph(links, downloaded)).astype(bool, copy=False))

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import islice, pairwise
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from tldcrawl.graph.model import Floats, weighted
+from tldcrawl.arrays import Floats
+from tldcrawl.graph.model import weighted
 from tldcrawl.progress import Progress
 
 DAMPING = 0.85
@@ -32,30 +36,33 @@ def pagerank(links: csr_array, tolerance: float = TOLERANCE) -> Floats:
             return ranks
 
 
+def hits_rounds(links: csr_array, weights: Floats | float = 1.0) -> Iterator[tuple[Floats, Floats]]:
+    """Hub and authority scores after each round of Kleinberg's iteration. `weights` scale the authorities."""
+    hubs = np.ones(links.shape[0])
+    while True:
+        authorities = _normalised(weights * (links.T @ hubs))
+        hubs = links @ authorities
+        yield _normalised(hubs), authorities
+
+
 def hits(links: csr_array, tolerance: float = TOLERANCE) -> tuple[Floats, Floats]:
-    """Hub and authority scores. Each sums to 1, or is all 0 in a graph with no links."""
-    count = links.shape[0]
-    links = weighted(links)
-    if not links.data.any():
-        return np.zeros(count), np.zeros(count)
-    progress = Progress("HITS rounds")
+    """Converged hub and authority scores. Each sums to 1, or is all 0 in a graph with no links."""
+    links, progress = weighted(links), Progress("HITS rounds")
+    for (_, previous), (hubs, authorities) in islice(pairwise(hits_rounds(links)), _PLAIN_HITS_ROUNDS):
+        progress.advance()
+        if np.abs(authorities - previous).sum() <= tolerance:
+            return hubs, authorities
 
     def step(authorities: Floats) -> Floats:
         progress.advance()
         return np.asarray(links.T @ (links @ authorities))
 
-    # Kleinberg's iteration treats tied communities alike, but crawls where two are nearly tied. Lanczos finishes those.
-    authorities = _normalised(links.T @ np.ones(count))
-    for _ in range(_PLAIN_HITS_ROUNDS):
-        previous, authorities = authorities, _normalised(step(authorities))
-        if np.abs(authorities - previous).sum() <= tolerance:
-            break
-    else:
-        operator = LinearOperator((count, count), matvec=step, dtype=np.float64)
-        _, vectors = eigsh(operator, k=1, which="LA", v0=authorities, tol=tolerance)
-        authorities = _normalised(step(np.abs(vectors[:, 0])))
+    # Kleinberg's iteration treats tied communities alike, but is slow on a near tie. Lanczos finishes those.
+    operator = LinearOperator(links.shape, matvec=step, dtype=np.float64)
+    _, vectors = eigsh(operator, k=1, which="LA", v0=authorities, tol=tolerance)
+    authorities = _normalised(step(np.abs(vectors[:, 0])))
     return _normalised(links @ authorities), authorities
 
 
 def _normalised(scores: Floats) -> Floats:
-    return np.asarray(scores / scores.sum())
+    return np.asarray(scores / (scores.sum() or 1))

@@ -39,7 +39,7 @@ def unfollowed_batches(paths: Iterable[Path]) -> Iterator[pa.RecordBatch]:
 
 @contextmanager
 def streamed(database: Database, name: str, batches: Iterator[pa.RecordBatch]) -> Iterator[None]:
-    """Offers pairs to one query, as a table that is never whole in memory. Put it first in the query's joins."""
+    """Registers batches as a table that one query can stream. Put it first in the query's joins."""
     failures: list[BaseException] = []
 
     def guarded() -> Iterator[pa.RecordBatch]:

@@ -16,10 +16,11 @@ import numpy as np
 from scipy.optimize import LinearConstraint, milp
 from scipy.sparse import csr_array, eye_array
 
+from tldcrawl.arrays import Integers
 from tldcrawl.graph.components import Components
 from tldcrawl.graph.defaults import SHARE
 from tldcrawl.graph.diameters import UNREACHED, distances_from_any
-from tldcrawl.graph.model import Integers, membership, only_between
+from tldcrawl.graph.model import membership, only_between
 from tldcrawl.progress import Progress
 
 _MAX_EXACT_COMPONENTS, _MAX_EXACT_SECONDS = 5_000, 10
@@ -28,6 +29,8 @@ _LONG_WALK, _LONG_WALKS_PER_SEED = 200, 30
 
 @dataclass(frozen=True, slots=True)
 class SeedPlan:
+    """Seeds and a depth that reach the wanted share of a language's pages."""
+
     seeds: list[str]  # the most useful first
     depth: int  # the least that reaches the share
     pages_by_seeds: list[int]  # reached at any depth by the first seed, the first two, and so on

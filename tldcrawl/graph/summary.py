@@ -9,19 +9,21 @@ from pathlib import Path
 
 from tldcrawl.graph.model import PageGraph
 from tldcrawl.progress import counted
-from tldcrawl.reports.page import Block, Command, Facts, Heading, Note, write_report
+from tldcrawl.reports.page import Block, Facts, Heading, Note, ShellCommand, write_report
 from tldcrawl.reports.tables import Table, readable
 from tldcrawl.text.codes import language_name
 
 REPORT_ROWS, TERMINAL_ROWS = 25, 10
-Line = Heading | Note | Facts | Command | Table
+TerminalBlock = Heading | Note | Facts | ShellCommand | Table
 """A block that a terminal can show too."""
 
 
 @dataclass(frozen=True, slots=True)
-class Findings:
+class Analysis:
+    """The output of one `graph` command: blocks for the terminal and for the HTML report."""
+
     title: str
-    summary: Sequence[Line]  # for the terminal
+    summary: Sequence[TerminalBlock]  # for the terminal
     blocks: Sequence[Block]  # for the report
 
     def publish(self, graph: PageGraph, folder: Path, report: Path) -> str:
@@ -40,13 +42,13 @@ def named(language: str) -> str:
     return language if name == language else f"{name} ({language})"
 
 
-def _as_text(line: Line) -> str:
+def _as_text(line: TerminalBlock) -> str:
     match line:
         case Table():
             return line.as_text() if line.rows else "None."
         case Facts():
             return "\n".join(f"{label}: {readable(value)}" for label, value in line.values.items())
-        case Command():
+        case ShellCommand():
             return f"    {line.text}"
         case Heading():
             return f"{line.text}:"

@@ -1,17 +1,18 @@
-"""HITS in which a link weighs 1, plus 1 for each topic word in or near it. It also lists the topic's best pages.
+"""ARC: hubs and authorities, with each link weighted by the topic words in or near it. It also lists the best pages.
 
 Chakrabarti, Dom, Raghavan, Rajagopalan, Gibson and Kleinberg, "Automatic resource compilation by analyzing hyperlink
-structure and associated text", WWW 1998.
+structure and associated text", WWW 1998. Unlike HITS here, it has no root set and keeps the links within a host.
 """
 
 from __future__ import annotations
 
-import numpy as np
+from itertools import islice
 
+from tldcrawl.arrays import Floats
 from tldcrawl.durable import replacing
 from tldcrawl.errors import UserError
-from tldcrawl.graph.model import Floats
-from tldcrawl.ordering.ranked import Graph, Ranked, Row
+from tldcrawl.graph.ranks import hits_rounds
+from tldcrawl.ordering.ranked import CrawledGraph, Outlinks, Ranked
 from tldcrawl.ordering.strategy import Goal, Store, Visit
 from tldcrawl.ordering.terms import words
 from tldcrawl.ordering.topic import read_topic
@@ -34,11 +35,11 @@ class Arc(Ranked):
         super().__init__(goal, store)
         self._keywords = Keywords(read_topic(goal.topic))
 
-    def row(self, visit: Visit) -> Row:
+    def outlinks(self, visit: Visit) -> Outlinks:
         language = language_of(visit.document)
-        return Row({link.target: 1 + self._keywords.count(_window(link), language) for link in visit.links})
+        return Outlinks({link.target: 1 + self._keywords.count(_window(link), language) for link in visit.links})
 
-    def rank(self, graph: Graph) -> Floats:
+    def rank(self, graph: CrawledGraph) -> Floats:
         return _hubs_and_authorities(graph)[1]
 
     def close(self) -> None:
@@ -57,12 +58,6 @@ def _window(link: Link) -> list[str]:
     return words(f"{link.before[-WINDOW:]} {link.anchor} {link.after[:WINDOW]}")
 
 
-def _hubs_and_authorities(graph: Graph) -> tuple[Floats, Floats]:
+def _hubs_and_authorities(graph: CrawledGraph) -> tuple[Floats, Floats]:
     """The paper stops after a few rounds: only the order matters, and convergence drifts away from the topic."""
-    hubs = authorities = np.ones(len(graph.hashes))
-    for _ in range(ROUNDS):
-        authorities = graph.links.T @ hubs
-        authorities /= authorities.sum() or 1
-        hubs = graph.links @ authorities
-        hubs /= hubs.sum() or 1
-    return hubs, authorities
+    return next(islice(hits_rounds(graph.links), ROUNDS - 1, None))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tldcrawl.graph.model import Floats, Integers
+from tldcrawl.arrays import Floats, Integers
 from tldcrawl.ordering.terms import hashes
 
 BUCKETS = 1 << 16

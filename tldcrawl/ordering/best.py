@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from xxhash import xxh3_64_hexdigest
 
-from tldcrawl.ordering.strategy import MAX_PRIORITY, Queued, Score, Strategy, Verdict, Visit
+from tldcrawl.errors import UserError
+from tldcrawl.ordering.relevance import Relevance
+from tldcrawl.ordering.strategy import MAX_PRIORITY, Goal, Queued, Score, Store, Strategy, Verdict, Visit
 
 TABLE = "best"
+LEVELS = 31  # the priorities in each of two queues, such as the hot one and the other
 
 
 def url_key(url: str) -> str:
@@ -51,7 +55,7 @@ class BestFirst(Strategy):
         return [max(entry.priority, record[0] if record else 0) for entry, record in zip(queued, records, strict=True)]
 
     def _record(self, entry: Queued, stored: bytes | None) -> bytes | None:
-        """A redirect's target has only the note. What another strategy queued has neither, and counts as a seed."""
+        """The page's stored record. A redirect's target has only its note, and a page with neither counts as a seed."""
         return stored or entry.note if entry.depth and len(entry.note) == self.record_bytes else None
 
     def _keep_best(self, offers: Sequence[tuple[str, bytes]]) -> dict[str, Score]:
@@ -62,3 +66,20 @@ class BestFirst(Strategy):
             best[url] = bytes(map(max, record, best.get(url) or before[url] or record))
         self.store.put(TABLE, {keys[url]: record for url, record in best.items() if record != before[url]})
         return {url: Score(record[0], record) for url, record in best.items()}
+
+
+class Focused(BestFirst):
+    """A best-first strategy that needs a goal, and judges pages by their relevance to it."""
+
+    name: ClassVar[str]
+
+    def __init__(self, goal: Goal, store: Store) -> None:
+        if not goal.languages and goal.topic is None:
+            raise UserError(
+                f"the strategy {self.name} needs to know what is relevant. Give it `languages`, `topic`, or both."
+            )
+        super().__init__(goal, store)
+        self.relevance = Relevance(goal, store)
+
+    def close(self) -> None:
+        self.relevance.close()

@@ -12,7 +12,7 @@ from functools import cached_property
 import orjson
 
 from tldcrawl.errors import UserError
-from tldcrawl.ordering.earlier import need_earlier
+from tldcrawl.ordering.relevance import need_earlier
 from tldcrawl.ordering.strategy import MAX_PRIORITY, Goal, Score, Store, Strategy, Verdict, Visit
 
 LARGE_SHARE = 0.9  # of the pages in components of more than one page: the largest that hold this many are large

@@ -9,20 +9,20 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 
 from tldcrawl.archive.folder import read_documents
-from tldcrawl.graph.model import Floats, Integers
+from tldcrawl.arrays import Floats, Integers
 from tldcrawl.ordering.bayes import BUCKETS, buckets_of, posteriors
-from tldcrawl.ordering.best import BestFirst, url_key
-from tldcrawl.ordering.earlier import need_earlier
+from tldcrawl.ordering.best import Focused, url_key
 from tldcrawl.ordering.memory import MemoryStore
-from tldcrawl.ordering.relevance import RELEVANT, Relevance, need_goal
+from tldcrawl.ordering.relevance import RELEVANT, Relevance, need_earlier
 from tldcrawl.ordering.shared import SharedCounts
 from tldcrawl.ordering.strategy import Goal, Store, Visit
 from tldcrawl.ordering.terms import page_text, url_words, words
-from tldcrawl.progress import Progress
+from tldcrawl.progress import tracked
 from tldcrawl.records import Document
 
 LAYERS = 4  # layer 0 is the wanted pages
@@ -33,19 +33,19 @@ EXAMPLES_PER_LAYER = 500
 LEVELS_PER_LAYER = 12
 
 
-class ContextGraph(BestFirst):
+class ContextGraph(Focused):
+    name = "context-graph"
+
     def __init__(self, goal: Goal, store: Store) -> None:
-        need_goal(goal, "context-graph")
         super().__init__(goal, store)
-        self._earlier = need_earlier(goal, "context-graph")
-        self._relevance = Relevance(goal, store)
+        self._earlier = need_earlier(goal, self.name)
         self._shared = SharedCounts(store, "layers", (ALL + 1) * BUCKETS)
 
     def rate(self, visit: Visit, record: bytes | None) -> Sequence[bytes | None]:
         terms = _reduced(_buckets(visit.document), self._counts[ALL])
-        if self._relevance.learn(visit.document) >= RELEVANT:
+        if self.relevance.learn(visit.document) >= RELEVANT:
             layer, confidence = 0, 1.0
-            self._learn_path(url_key(visit.queued.url), terms)
+            self._learn_path(url_key(visit.queued.url))
         else:
             layer, confidence = self.classify(terms)
             self._remember(visit, terms)
@@ -61,7 +61,7 @@ class ContextGraph(BestFirst):
 
     def close(self) -> None:
         self._shared.merge()
-        self._relevance.close()
+        super().close()
 
     def _remember(self, visit: Visit, terms: Integers) -> None:
         """Keep an unwanted page's terms, and its place as the first parent of its links."""
@@ -71,8 +71,8 @@ class ContextGraph(BestFirst):
         orphans = (child for child, parent in zip(children, known, strict=True) if parent is None)
         self.store.put("parents", dict.fromkeys(orphans, key.encode()))
 
-    def _learn_path(self, key: str, terms: Integers) -> None:
-        self._counts[0, terms] += 1
+    def _learn_path(self, key: str) -> None:
+        """Trains layers 1 and up on the pages that led to a wanted one. Layer 0 is judged by relevance instead."""
         for layer in range(1, LAYERS):
             if (parent := self.store.blobs("parents", [key])[0]) is None:
                 break
@@ -89,7 +89,7 @@ class ContextGraph(BestFirst):
             examples = self._examples()
             for _, buckets in examples:
                 counts[ALL, buckets] += 1
-            for layer, buckets in examples:
+            for layer, buckets in filter(itemgetter(0), examples):
                 counts[layer, _reduced(buckets, counts[ALL])] += 1
             self._shared.merge()
         return counts
@@ -107,11 +107,9 @@ class ContextGraph(BestFirst):
         from tldcrawl.graph.loading import load_graph
 
         graph, judge = load_graph(self._earlier), Relevance(self.goal, MemoryStore())
-        wanted, progress = set(), Progress("Pages of the earlier crawl judged", len(graph.urls))
-        for document in read_documents(self._earlier, include_open=True):
-            if judge.learn(document) >= RELEVANT:
-                wanted.add(document.url)
-            progress.advance()
+        documents = read_documents(self._earlier, include_open=True)
+        judged = tracked(documents, "Pages of the earlier crawl judged", len(graph.urls))
+        wanted = {document.url for document in judged if judge.learn(document) >= RELEVANT}
         steps = distances_from_any(graph.links.T.tocsr(), np.flatnonzero([url in wanted for url in graph.urls]))
         layers = np.where(steps == UNREACHED, OTHER, np.minimum(steps, OTHER))
         return [[graph.urls[page] for page in np.flatnonzero(layers == layer)] for layer in range(OTHER + 1)]

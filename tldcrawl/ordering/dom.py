@@ -12,9 +12,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from tldcrawl.ordering.best import BestFirst, priority_of
-from tldcrawl.ordering.relevance import Relevance, need_goal
-from tldcrawl.ordering.strategy import Goal, Store, Visit
+from tldcrawl.ordering.best import Focused, priority_of
+from tldcrawl.ordering.strategy import Visit
 
 REGION_COST = 0.6  # of describing one more micro-hub, in squared errors
 NOISE = 0.2  # of the page's best link: less than this counts as nothing
@@ -24,22 +23,15 @@ Cut = tuple[float, list[list[int]]]
 """A description's cost, and the links of each micro-hub."""
 
 
-class Dom(BestFirst):
+class Dom(Focused):
+    name = "dom"
     wants_context = True
 
-    def __init__(self, goal: Goal, store: Store) -> None:
-        need_goal(goal, "dom")
-        super().__init__(goal, store)
-        self._relevance = Relevance(goal, store)
-
     def rate(self, visit: Visit, record: bytes | None) -> Sequence[bytes | None]:
-        page = (1 + self._relevance.learn(visit.document)) / 2
-        similarities = [self._relevance.similarity(link.anchor, visit.document) for link in visit.links]
+        page = (1 + self.relevance.learn(visit.document)) / 2
+        similarities = [self.relevance.similarity(link.anchor, visit.document) for link in visit.links]
         shared = region_scores([link.region for link in visit.links], similarities)
         return [bytes([priority_of(page * score)]) for score in shared]
-
-    def close(self) -> None:
-        self._relevance.close()
 
 
 def region_scores(regions: Sequence[tuple[int, ...]], scores: Sequence[float]) -> list[float]:
@@ -55,7 +47,7 @@ def region_scores(regions: Sequence[tuple[int, ...]], scores: Sequence[float]) -
 
 
 def _cut(links: list[int], level: int, regions: Sequence[tuple[int, ...]], scores: Sequence[float]) -> Cut:
-    """A block of several links with no score is in no micro-hub, so no region that holds it stays whole."""
+    """The cheapest cut of a subtree. A block of several links with no score is in no micro-hub, and forces a cut."""
     mean = fmean(scores[link] for link in links)
     if not mean and len(links) > 1:
         return 0.0, []

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import diags_array
 
 from tldcrawl import urls
-from tldcrawl.graph.model import Floats
+from tldcrawl.arrays import Floats
 from tldcrawl.graph.ranks import hits
-from tldcrawl.ordering.ranked import Graph, Ranked, Row
+from tldcrawl.ordering.ranked import CrawledGraph, Outlinks, Ranked
 from tldcrawl.ordering.relevance import RELEVANT, Relevance
 from tldcrawl.ordering.strategy import Goal, Store, Visit
 
@@ -23,10 +23,10 @@ class Hits(Ranked):
         super().__init__(goal, store)
         self._relevance = Relevance(goal, store)
 
-    def row(self, visit: Visit) -> Row:
-        return Row(transverse_links(visit), self._relevance.learn(visit.document))
+    def outlinks(self, visit: Visit) -> Outlinks:
+        return Outlinks(transverse_links(visit), self._relevance.learn(visit.document))
 
-    def rank(self, graph: Graph) -> Floats:
+    def rank(self, graph: CrawledGraph) -> Floats:
         root = (graph.relevance >= RELEVANT).astype(np.float64)
         base = diags_array((root + graph.links @ root + graph.links.T @ root > 0).astype(np.float64))
         return hits(base @ graph.links @ base, tolerance=1e-6)[1] if root.any() else root

@@ -15,6 +15,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from tldcrawl.arrays import Floats, Integers
 from tldcrawl.ordering.shared import SharedCounts
 from tldcrawl.ordering.strategy import Store
 from tldcrawl.ordering.terms import hashes, words
@@ -32,7 +33,7 @@ BACKGROUND_LIFT = 1.15
 
 
 class Bar(NamedTuple):
-    """Neighbouring topics stand out too, so the bar rises when the crawl finds pages that stand out more."""
+    """The cosine that a page must reach. It rises with the best pages found, to keep out neighbouring topics."""
 
     share: float  # of what the better pages reach
     max_raise: float
@@ -43,11 +44,10 @@ class Bar(NamedTuple):
 # Cosines with example text lie close together. Those with keywords range from a passing mention to a whole article.
 EXAMPLES_BAR, KEYWORDS_BAR = Bar(0.75, 2, 8, 6), Bar(0.45, 10, 3, 0)
 
-Terms = NDArray[np.int64]
-Weights = NDArray[np.float64]
-
 
 class TopicMatcher:
+    """Compares texts with the topic, and learns document frequencies from the crawl."""
+
     def __init__(self, topic: Topic, store: Store) -> None:
         terms, counts = _vector(words(topic.text))
         commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_TOPIC_TERMS])
@@ -94,7 +94,7 @@ class TopicMatcher:
         odds = (cosine / min(height, SURE)) ** bar.steepness
         return odds / (1 + odds)
 
-    def _compare(self, terms: Terms, counts: Weights, language: str) -> tuple[float, float]:
+    def _compare(self, terms: Integers, counts: Floats, language: str) -> tuple[float, float]:
         """The text's cosine, and the one to expect of an ordinary text as long."""
         if not len(terms):
             return 0.0, 0.0
@@ -121,18 +121,18 @@ def _least(ordinary: float) -> float:
     return LIFT * ordinary + MARGIN
 
 
-def _vector(text_words: Sequence[str]) -> tuple[Terms, Weights]:
+def _vector(text_words: Sequence[str]) -> tuple[Integers, Floats]:
     """Sorted hashes with their damped counts. The start of a long word counts too, and stands in for its stem."""
     stems = [word[:STEM_LETTERS] for word in text_words if len(word) > STEM_LETTERS]
     terms, counts = np.unique(np.array(hashes([*text_words, *stems]), np.int64), return_counts=True)
     return terms, 1 + np.log(counts)
 
 
-def _rarity(frequencies: NDArray[np.float32], pages: float) -> Weights:
+def _rarity(frequencies: NDArray[np.float32], pages: float) -> Floats:
     return np.asarray(np.log((pages + 2) / (np.minimum(frequencies, pages, dtype=np.float64) + 1)))
 
 
-def _buckets(terms: Terms, language: str) -> Terms:
+def _buckets(terms: Integers, language: str) -> Integers:
     return (terms ^ crc32(language.encode())) % (BUCKETS - 4096)
 
 

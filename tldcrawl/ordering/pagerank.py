@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tldcrawl.graph.model import Floats
+from tldcrawl.arrays import Floats
 from tldcrawl.graph.ranks import pagerank
-from tldcrawl.ordering.hot import HotLinks
-from tldcrawl.ordering.ranked import Graph, Ranked
+from tldcrawl.ordering.backlink import HotLinks
+from tldcrawl.ordering.ranked import CrawledGraph, Ranked
 from tldcrawl.ordering.strategy import Goal, Store, Verdict, Visit
 
 
@@ -23,7 +23,7 @@ class PageRank(Ranked):
         self._hot.mark(visits)
         return super().visit(visits)
 
-    def rank(self, graph: Graph) -> Floats:
+    def rank(self, graph: CrawledGraph) -> Floats:
         return pagerank(graph.links, tolerance=1e-6)
 
     def priorities(self, targets: Sequence[str]) -> list[int]:

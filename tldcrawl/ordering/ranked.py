@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from xxhash import xxh3_64_intdigest
 
-from tldcrawl.graph.model import Floats, Integers
-from tldcrawl.ordering.hot import LEVELS
+from tldcrawl.arrays import Floats, Integers
+from tldcrawl.ordering.best import LEVELS
 from tldcrawl.ordering.strategy import Goal, Queued, Score, Store, Strategy, Verdict, Visit
 
 MAX_PAGES = 200_000  # later pages' links are not recorded, and so go last, in the order found
@@ -20,15 +20,15 @@ _EDGE = np.dtype([("target", "<u8"), ("weight", "<f2")])
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
-    """What is recorded of a page."""
+class Outlinks:
+    """A fetched page's weighted links, and its relevance."""
 
     weights: Mapping[str, float]  # by target
     relevance: float = 1.0
 
 
 @dataclass(frozen=True, slots=True)
-class Graph:
+class CrawledGraph:
     """Fetched pages and their targets, numbered in the order of their URLs' hashes."""
 
     hashes: Integers
@@ -44,24 +44,24 @@ class Graph:
         return np.where(self.hashes[places] == wanted, values[places], missing)
 
 
-class GraphSoFar:
-    """Recorded in the store, so each worker ranks the pages of all."""
+class GraphRecorder:
+    """Records the link graph in the shared store, so that each worker ranks the pages of all."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._read_at = 0.0
 
-    def add(self, visits: Sequence[Visit], row_of: Callable[[Visit], Row]) -> Graph | None:
+    def add(self, visits: Sequence[Visit], outlinks_of: Callable[[Visit], Outlinks]) -> CrawledGraph | None:
         """Record pages. Gives the whole graph whenever it has grown enough to be ranked again."""
         pages = self._store.add("graph-size", {"pages": len(visits)})[0]
         if pages <= MAX_PAGES:
-            self._store.put("graph", {visit.queued.url: _packed(row_of(visit)) for visit in visits})
+            self._store.put("graph", {visit.queued.url: _packed(outlinks_of(visit)) for visit in visits})
         if min(pages, MAX_PAGES) <= GROWTH * self._read_at:
             return None
         self._read_at = pages
         return self.read()
 
-    def read(self) -> Graph:
+    def read(self) -> CrawledGraph:
         rows = dict(sorted(self._store.scan("graph").items()))
         edges = np.frombuffer(b"".join(row[1:] for row in rows.values()), _EDGE)
         hashes, numbers = np.unique(np.concatenate([_hashes(list(rows)), edges["target"]]), return_inverse=True)
@@ -72,7 +72,7 @@ class GraphSoFar:
         links.eliminate_zeros()
         relevance = np.zeros(len(hashes))
         relevance[pages] = [row[0] / 255 for row in rows.values()]
-        return Graph(hashes, links, dict(zip(pages.tolist(), rows, strict=True)), relevance)
+        return CrawledGraph(hashes, links, dict(zip(pages.tolist(), rows, strict=True)), relevance)
 
 
 class Ranked(Strategy):
@@ -82,13 +82,13 @@ class Ranked(Strategy):
 
     def __init__(self, goal: Goal, store: Store) -> None:
         super().__init__(goal, store)
-        self.graph = GraphSoFar(self.store)
-        self._ranking: tuple[Graph, Floats] | None = None
+        self.graph = GraphRecorder(self.store)
+        self._ranking: tuple[CrawledGraph, Floats] | None = None
 
-    def row(self, visit: Visit) -> Row:
-        return Row({link.target: 1 for link in visit.links})
+    def outlinks(self, visit: Visit) -> Outlinks:
+        return Outlinks({link.target: 1 for link in visit.links})
 
-    def rank(self, graph: Graph) -> Floats:
+    def rank(self, graph: CrawledGraph) -> Floats:
         raise NotImplementedError
 
     def priorities(self, targets: Sequence[str]) -> list[int]:
@@ -97,7 +97,7 @@ class Ranked(Strategy):
         return list(map(int, graph.values_at(targets, levels, missing=1)))
 
     def visit(self, visits: Sequence[Visit]) -> list[Verdict]:
-        if graph := self.graph.add(visits, self.row):
+        if graph := self.graph.add(visits, self.outlinks):
             self._ranked(graph)
         priorities = iter(self.priorities([link.target for visit in visits for link in visit.links]))
         return [Verdict([Score(next(priorities)) for _ in visit.links]) for visit in visits]
@@ -106,8 +106,8 @@ class Ranked(Strategy):
         priorities = self.priorities([entry.url for entry in queued])
         return [new if entry.depth else entry.priority for entry, new in zip(queued, priorities, strict=True)]
 
-    def _ranked(self, graph: Graph) -> tuple[Graph, Floats]:
-        """A level for each of the first few places among the unfetched, and ever wider bands after them."""
+    def _ranked(self, graph: CrawledGraph) -> tuple[CrawledGraph, Floats]:
+        """Turns scores into priorities: one for each of the top few unfetched pages, then ever wider bands."""
         scores = self.rank(graph).round(12)
         unfetched = np.sort(np.delete(scores, list(graph.fetched)))
         ahead = len(unfetched) - np.searchsorted(unfetched, scores, side="right")
@@ -120,8 +120,8 @@ def _hashes(targets: Sequence[str]) -> Integers:
     return np.fromiter((xxh3_64_intdigest(target.encode()) for target in targets), np.uint64, len(targets))
 
 
-def _packed(row: Row) -> bytes:
-    targets = list(row.weights)[:MAX_LINKS]
+def _packed(outlinks: Outlinks) -> bytes:
+    targets = list(outlinks.weights)[:MAX_LINKS]
     edges = np.zeros(len(targets), _EDGE)
-    edges["target"], edges["weight"] = _hashes(targets), [row.weights[target] for target in targets]
-    return bytes([round(row.relevance * 255)]) + edges.tobytes()
+    edges["target"], edges["weight"] = _hashes(targets), [outlinks.weights[target] for target in targets]
+    return bytes([round(outlinks.relevance * 255)]) + edges.tobytes()

@@ -1,14 +1,17 @@
-"""Whether a page, or a link's few words, are what the user asked for."""
+"""Relevance of a page or an anchor to the crawl's goal, which is languages, a topic, or both."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xxhash import xxh3_64_hexdigest
 
+from tldcrawl.archive.folder import read_documents
+from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.errors import UserError
 from tldcrawl.ordering.matcher import STEM_LETTERS, TopicMatcher
 from tldcrawl.ordering.strategy import Goal, Store
@@ -28,11 +31,6 @@ _URL_PART = re.compile(r"[/=]([A-Za-z]{2,12}(?:[-_][A-Za-z]{2,4})?)(?=[/.&]|$)")
 _named_language = lru_cache(maxsize=8192)(known_code)
 
 
-def need_goal(goal: Goal, name: str) -> None:
-    if not goal.languages and goal.topic is None:
-        raise UserError(f"the strategy {name} needs to know what is relevant. Give it `languages`, `topic`, or both.")
-
-
 def language_share(document: Document | None, languages: frozenset[str]) -> float:
     """The share of a page's clean text that is in these languages, or in any if none is named."""
     paragraphs = document.clean_paragraphs if document else ()
@@ -42,7 +40,7 @@ def language_share(document: Document | None, languages: frozenset[str]) -> floa
 
 
 class Relevance:
-    """With both languages and a topic, a page must have both. With neither, any clean text will do."""
+    """Scores pages and links against a goal. With languages and a topic, both must match; with neither, any text."""
 
     def __init__(self, goal: Goal, store: Store) -> None:
         self.languages = goal.languages
@@ -53,7 +51,7 @@ class Relevance:
         self._keywords = {word[:STEM_LETTERS] for word in self.topic_words} if topic and topic.is_keywords else set()
 
     def learn(self, document: Document | None) -> float:
-        """A fetched page's relevance, from 0 to 1."""
+        """Adds a fetched page to the topic's statistics, and returns its relevance from 0 to 1."""
         return language_share(document, self.languages) * self.learn_topic(document)
 
     def learn_topic(self, document: Document | None, text_words: Sequence[str] | None = None) -> float:
@@ -97,3 +95,18 @@ def _identifier() -> Identifier:
     from tldcrawl.text.language import load_identifier
 
     return load_identifier()
+
+
+def need_earlier(goal: Goal, name: str) -> Path:
+    """The folder of the earlier crawl. Raises UserError unless it has a page in a wanted language."""
+    if goal.earlier is None:
+        raise UserError(f"the strategy {name} needs an earlier crawl to learn from. Give it `earlier`, that folder.")
+    require_crawl_folder(goal.earlier)
+    documents = read_documents(goal.earlier, include_open=True)
+    if not any(document.language in goal.languages or not goal.languages for document in documents):
+        kind = f" in {' or '.join(sorted(goal.languages))}" if goal.languages else ""
+        raise UserError(
+            f"the strategy {name} has nothing to learn from: {goal.earlier} has no pages{kind}. "
+            "Name another crawl, or use the default strategy, which needs none."
+        )
+    return goal.earlier

@@ -1,14 +1,13 @@
-"""A model's numbers, used locally and merged with the other workers' now and then."""
+"""Model parameters that each worker updates locally, and merges with the shared store now and then."""
 
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tldcrawl.arrays import Floats
 from tldcrawl.errors import UserError
 from tldcrawl.ordering.strategy import Store
 
-Floats = NDArray[np.float32]
 TABLE = "models"
 VERSION = b"\x01\0\0\0"
 MAX_COUNT = 100_000

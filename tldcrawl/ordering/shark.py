@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tldcrawl.ordering.best import BestFirst, priority_of
-from tldcrawl.ordering.relevance import RELEVANT, Relevance, need_goal
-from tldcrawl.ordering.strategy import Goal, Store, Visit
+from tldcrawl.ordering.best import Focused, priority_of
+from tldcrawl.ordering.relevance import RELEVANT
+from tldcrawl.ordering.strategy import Visit
 from tldcrawl.records import Document, Link
 
 DEPTH = 3
@@ -18,18 +18,14 @@ ANCHOR_WEIGHT = 0.8  # β, against the anchor's context
 INHERITED_WEIGHT = 0.3  # γ, against the link's neighbourhood
 
 
-class Shark(BestFirst):
+class Shark(Focused):
+    name = "shark"
     wants_context = True
     record_bytes = 3  # priority, depth and inherited score
 
-    def __init__(self, goal: Goal, store: Store) -> None:
-        need_goal(goal, "shark")
-        super().__init__(goal, store)
-        self._relevance = Relevance(goal, store)
-
     def rate(self, visit: Visit, record: bytes | None) -> Sequence[bytes | None]:
         depth, inherited = (record[1] - 1, DECAY * record[2] / 255) if record else (DEPTH - 1, 0.0)
-        if (relevance := self._relevance.learn(visit.document)) >= RELEVANT:
+        if (relevance := self.relevance.learn(visit.document)) >= RELEVANT:
             depth, inherited = DEPTH, DECAY * relevance
         if depth < 0:
             return [None] * len(visit.links)
@@ -39,10 +35,7 @@ class Shark(BestFirst):
         )
         return [bytes([priority_of(potential), depth, round(inherited * 255)]) for potential in potentials]
 
-    def close(self) -> None:
-        self._relevance.close()
-
     def _neighbourhood(self, link: Link, document: Document | None) -> float:
-        anchor = self._relevance.similarity(link.anchor, document)
-        context = 1.0 if anchor else self._relevance.similarity(f"{link.before} {link.after}", document)
+        anchor = self.relevance.similarity(link.anchor, document)
+        context = 1.0 if anchor else self.relevance.similarity(f"{link.before} {link.after}", document)
         return ANCHOR_WEIGHT * anchor + (1 - ANCHOR_WEIGHT) * context

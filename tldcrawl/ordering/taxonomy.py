@@ -10,15 +10,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
+from tldcrawl.arrays import Floats, Integers
 from tldcrawl.errors import UserError
-from tldcrawl.graph.model import Floats, Integers
+from tldcrawl.graph.ranks import hits_rounds
 from tldcrawl.ordering.bayes import BUCKETS, buckets_of, posteriors
 from tldcrawl.ordering.best import BestFirst, priority_of
 from tldcrawl.ordering.hits import transverse_links
-from tldcrawl.ordering.ranked import Graph, GraphSoFar, Row
+from tldcrawl.ordering.ranked import CrawledGraph, GraphRecorder, Outlinks
 from tldcrawl.ordering.relevance import RELEVANT, language_share
 from tldcrawl.ordering.strategy import MAX_PRIORITY, Goal, Queued, Store, Verdict, Visit
 from tldcrawl.ordering.terms import page_text, words
@@ -59,13 +61,13 @@ class Taxonomy(BestFirst):
     def __init__(self, goal: Goal, store: Store) -> None:
         super().__init__(goal, store)
         self._examples = _read_tree(goal)
-        self._graph = GraphSoFar(store)
-        self._from_hubs: tuple[Graph, Floats] | None = None
+        self._graph = GraphRecorder(store)
+        self._from_hubs: tuple[CrawledGraph, Floats] | None = None
         self._relevance: dict[str, float] = {}  # of the batch at hand
 
     def visit(self, visits: Sequence[Visit]) -> list[Verdict]:
         self._relevance = {visit.queued.url: self._classify(visit) for visit in visits}
-        if graph := self._graph.add(visits, lambda v: Row(transverse_links(v), self._relevance[v.queued.url])):
+        if graph := self._graph.add(visits, lambda v: Outlinks(transverse_links(v), self._relevance[v.queued.url])):
             self._from_hubs = graph, graph.links.T @ _best_hubs(graph)
         return super().visit(visits)
 
@@ -90,13 +92,10 @@ class Taxonomy(BestFirst):
         return share and share * self._root.wanted_chance(buckets_of(words(page_text(visit.document))))
 
 
-def _best_hubs(graph: Graph) -> Floats:
-    """1 for each of them. Only a relevant page may be an authority, and it counts by its relevance."""
+def _best_hubs(graph: CrawledGraph) -> Floats:
+    """The distiller: 1 for each of the best hubs. Only relevant pages are authorities, weighted by relevance."""
     weights = graph.relevance * (graph.relevance > RELEVANT)
-    hubs = np.ones(len(weights))
-    for _ in range(ROUNDS):
-        hubs = graph.links @ (weights * (graph.links.T @ hubs))
-        hubs /= hubs.sum() or 1
+    hubs, _ = next(islice(hits_rounds(graph.links, weights), ROUNDS - 1, None))
     least = np.quantile(hubs[hubs > 0], 1 - HUB_SHARE, method="higher") if hubs.any() else 1
     return np.asarray(hubs >= least, np.float64)
 

@@ -1,4 +1,4 @@
-"""Words for ranking, in any script. A strategy sees every anchor, so these are far cheaper than a corpus's tokens."""
+"""Cheap tokenising and hashing of words for the strategies, which see every anchor. It works in any script."""
 
 from __future__ import annotations
 

@@ -28,6 +28,8 @@ class Example:
 
 @dataclass(frozen=True, slots=True)
 class Topic:
+    """The user's keywords or example texts."""
+
     examples: tuple[Example, ...]
 
     @property

@@ -37,7 +37,7 @@ class Facts:
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class ShellCommand:
     """A line for the reader to copy into a shell."""
 
     text: str
@@ -76,7 +76,7 @@ class Folded:
     blocks: Sequence[Block]
 
 
-Block = Heading | Note | Facts | Command | Table | Picture | Gallery | Folded
+Block = Heading | Note | Facts | ShellCommand | Table | Picture | Gallery | Folded
 
 
 def report_html(title: str, subtitle: str, blocks: Iterable[Block]) -> str:

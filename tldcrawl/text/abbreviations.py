@@ -1,4 +1,4 @@
-"""When a full stop belongs to the word before it. The sentence splitter and the tokenizer both ask here."""
+"""Abbreviations and ordinals, whose full stop belongs to the word. For the sentence splitter and the tokenizer."""
 
 from __future__ import annotations
 

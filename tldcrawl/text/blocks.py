@@ -1,4 +1,4 @@
-"""One parse and one walk of a page, which give all that its text, links and flags are made from."""
+"""Block segmentation: one parse and one walk of an HTML page, from which its text, links and flags are made."""
 
 from __future__ import annotations
 
@@ -8,8 +8,16 @@ from functools import cache
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from tldcrawl.text import hints
-from tldcrawl.text.hints import CONCEALED, HIDDEN, INLINE, MAX_NAME_LENGTH, OTHER_ATTRIBUTES, of_names
+from tldcrawl.text.hints import (
+    CONCEALED,
+    HIDDEN,
+    INLINE,
+    MAX_NAME_LENGTH,
+    OF_TAG,
+    OTHER_ATTRIBUTES,
+    of_names,
+    of_other_attributes,
+)
 from tldcrawl.text.parser_limits import MAX_DEPTH, is_ordinary, simplified
 
 BLOCK_TAGS = (  # noqa: SIM905
@@ -21,7 +29,7 @@ BLOCK_TAGS = (  # noqa: SIM905
 PRE = BLOCK_TAGS.index("pre")
 H1 = BLOCK_TAGS.index("h1")
 
-_BOX, _ANCHOR, _SPAN, _FORMATTING, _BREAK, _IMAGE, _DATA, _SKIPPED = range(8)
+_BOX, _ANCHOR, _SPAN, _FORMATTING, _BREAK, _IMAGE, _DATA, _SKIPPED, _TEXT = range(9)
 _ROLES = {
     _BOX: " ".join(BLOCK_TAGS),
     _ANCHOR: "a",
@@ -53,7 +61,7 @@ class Anchor:
 
 
 @dataclass(slots=True)
-class Layout:
+class BlockTree:
     """A page as blocks, which are lines of text, in a tree of boxes, which are the elements that matter.
 
     Both are held as columns, in the page's order, so the boxes inside box `n` are those from `n` to `ends[n]`.
@@ -68,7 +76,7 @@ class Layout:
     parents: list[int] = field(default_factory=lambda: [0])
     ends: list[int] = field(default_factory=lambda: [0])
     tags: list[int] = field(default_factory=lambda: [0])  # an inline box has its parent's
-    marks: list[int] = field(default_factory=lambda: [0])
+    hints: list[int] = field(default_factory=lambda: [0])
 
     title: str = ""
     root: Attributes = field(default_factory=dict)  # of `<html>`
@@ -79,15 +87,15 @@ class Layout:
     scripts: list[str] = field(default_factory=list)  # inline code, and event handlers
 
     def nearest(self, wanted: int) -> list[int]:
-        """For each box, the innermost box round it, itself included, that has one of these marks; else 0."""
+        """For each box, the innermost box round it, itself included, that has one of these hints; else 0."""
         found = [0] * len(self.parents)
-        for box, (parent, box_marks) in enumerate(zip(self.parents, self.marks, strict=True)):
-            found[box] = box if box_marks & wanted else found[parent]
+        for box, (parent, hints) in enumerate(zip(self.parents, self.hints, strict=True)):
+            found[box] = box if hints & wanted else found[parent]
         return found
 
 
-def read_layout(markup: str, encoded: bytes = b"") -> Layout:
-    """`encoded` is the markup in UTF-8, if that is at hand."""
+def segment(markup: str, encoded: bytes = b"") -> BlockTree:
+    """Parses a page into blocks. `encoded` is the markup in UTF-8, if that is at hand."""
     encoded = encoded or markup.encode("utf-8", "replace")
     if is_ordinary(encoded):
         try:
@@ -103,26 +111,25 @@ class _TooDeep(Exception):
 
 
 @cache
-def _tag_tables() -> tuple[dict[int, tuple[int, int, int]], int, dict[int, int]]:
-    """The parser's tag numbers are quicker than names. Gives the role, place in BLOCK_TAGS and marks of each; the
-    number of text; and the roles that matter in a menu."""
-    tree = LexborHTMLParser("<p>text<!--comment-->")
+def _tag_tables() -> tuple[dict[int, tuple[int, int, int]], dict[int, int]]:
+    """By the parser's tag number: each tag's role, place in BLOCK_TAGS and hints; and the roles that count in menus."""
+    parsed = LexborHTMLParser("<p>text<!--comment-->")
     roles = {"time": _SPAN, "label": _SPAN} | {tag: role for role, tags in _ROLES.items() for tag in tags.split()}
     table = {
-        tree.create_node(tag).tag_id: (role, BLOCK_TAGS.index(tag) if role == _BOX else 0, hints.OF_TAG.get(tag, 0))
+        parsed.create_node(tag).tag_id: (role, BLOCK_TAGS.index(tag) if role == _BOX else 0, OF_TAG.get(tag, 0))
         for tag, role in roles.items()
     }
-    text, comment = tree.css("p")[0].iter(include_text=True)
+    text, comment = parsed.css("p")[0].iter(include_text=True)
     in_menus = {kind: role for kind, (role, _, _) in table.items() if role in (_ANCHOR, _DATA, _FORMATTING)}
-    return table | {comment.tag_id: (_SKIPPED, 0, 0)}, text.tag_id, in_menus
+    return table | {comment.tag_id: (_SKIPPED, 0, 0), text.tag_id: (_TEXT, 0, 0)}, in_menus
 
 
 class _Walk:
-    """The crawler's hottest loop, which is why `_visit` does in line what would read better as methods."""
+    """The walk of the DOM, and the crawler's hottest loop. A level of nesting may use only two stack frames."""
 
     def __init__(self, markup: str) -> None:
-        self._layout = Layout(markup)
-        self._table, self._text_kind, self._roles_in_menus = _tag_tables()
+        self._tree = BlockTree(markup)
+        self._table, self._roles_in_menus = _tag_tables()
         self._pieces: list[str] = []  # all the text so far
         self._start = 0  # the first piece of the open block
         self._longest = self._owner = self._linked = self._breaks = 0
@@ -130,93 +137,87 @@ class _Walk:
         self._lists = 0  # how many are open
         self._postponed: list[tuple[LexborNode, int, int, int]] = []
 
-    def run(self, encoded: bytes) -> Layout:
-        layout = self._layout
+    def run(self, encoded: bytes) -> BlockTree:
+        tree = self._tree
         if root := LexborHTMLParser(encoded, options=LexborDocumentOptions.WO_EVENTS).root:
-            layout.root = root.attributes
+            tree.root = root.attributes
             self._postponed.append((root, 0, 0, 0))
-        for node, box, box_marks, depth in self._postponed:
-            inner = self._open_box(0, layout.tags[box], box_marks)
+        for node, box, hints, depth in self._postponed:
+            inner = self._open_box(0, tree.tags[box], hints)
             if node.tag == "a":
                 self._visit_anchor(node.first_child, node.attributes.get("href"), inner, depth)
             else:
                 self._visit(node.first_child, inner, False, depth)
             self._end_block()
-            layout.ends[inner] = len(layout.ends)
-        layout.ends[0] = len(layout.ends)
-        return layout
+            tree.ends[inner] = len(tree.ends)
+        tree.ends[0] = len(tree.ends)
+        return tree
 
     def _visit(self, node: LexborNode | None, box: int, in_link: bool, depth: int) -> None:
         """Visits a node and the siblings after it."""
         if depth > _MAX_WALK_DEPTH:
             raise _TooDeep
-        pieces, layout = self._pieces, self._layout
+        pieces, tree = self._pieces, self._tree
         while node is not None:
-            if (kind := node.tag_id) == self._text_kind:
+            role, tag, hints = self._table.get(node.tag_id, _UNKNOWN)
+            if role <= _SPAN and (attributes := node.attributes):
+                if names := attributes.get("class"):
+                    hints |= of_names(names[:MAX_NAME_LENGTH])
+                if (len(attributes) > 1 or not names) and not OTHER_ATTRIBUTES.isdisjoint(attributes):
+                    hints |= self._read_others(attributes)
+            if role == _TEXT:
                 if self._longest or not node.is_empty_text_node:
-                    text = node.text_content or ""
-                    if length := len(text.strip()):
-                        if self._inline_end == len(pieces) and text[0].isupper() and self._longest > 3:
-                            pieces.append(_ABUTTING)
-                        pieces.append(text)
-                        if in_link:
-                            self._linked += length
-                        if length > self._longest:
-                            self._longest, self._owner = length, box
-                    elif self._longest:
-                        pieces.append(text)
-                node = node.next
-                continue
-            role, tag, box_marks = self._table.get(kind, _UNKNOWN)
-            if role == _FORMATTING:
+                    self._add_text(node.text_content or "", box, in_link)
+            elif role == _BOX:
+                self._end_block()
+                self._breaks = 0
+                inner = self._open_box(box, tag, hints)
+                if tag in _MENUS:
+                    self._visit_list(node, inner, in_link, depth + 1)
+                elif (child := node.first_child) is not None:
+                    self._visit(child, inner, in_link, depth + 1)
+                self._end_block()
+                self._breaks = 0
+                tree.ends[inner] = len(tree.ends)
+            elif role == _FORMATTING:
                 self._visit(node.first_child, box, in_link, depth + 1)
             elif role > _FORMATTING:
-                if role != _SKIPPED:
-                    self._visit_leaf(node, role, box)
+                self._visit_leaf(node, role, box)
+            elif hints & _UNSEEN and self._longest:
+                self._postponed.append((node, box, hints, depth + 1))  # it must not cut into a sentence
             else:
-                child = node.first_child
-                if attributes := node.attributes:
-                    if names := attributes.get("class"):
-                        box_marks |= of_names(names[:MAX_NAME_LENGTH])
-                    if (len(attributes) > 1 or not names) and not OTHER_ATTRIBUTES.isdisjoint(attributes):
-                        box_marks |= self._read_others(attributes)
-                if role == _BOX:
-                    if self._longest:
-                        self._end_block()
-                    self._breaks = 0
-                    inner = self._open_box(box, tag, box_marks)
-                    if tag in _MENUS:
-                        self._visit_list(node, inner, in_link, depth + 1)
-                    elif child is not None:
-                        self._visit(child, inner, in_link, depth + 1)
-                    if self._longest:
-                        self._end_block()
-                    self._breaks = 0
-                    layout.ends[inner] = len(layout.ends)
-                elif box_marks & _UNSEEN and self._longest:
-                    self._postponed.append((node, box, box_marks, depth + 1))  # it must not cut into a sentence
+                if self._longest and self._inline_end == len(pieces):
+                    pieces.append(_ABUTTING)
+                inner = self._open_box(box, tree.tags[box], hints | INLINE) if hints else box
+                if role == _ANCHOR:
+                    self._visit_anchor(node.first_child, attributes.get("href"), inner, depth)
                 else:
-                    if self._longest and self._inline_end == len(pieces):
-                        pieces.append(_ABUTTING)
-                    inner = self._open_box(box, layout.tags[box], box_marks | INLINE) if box_marks else box
-                    if role == _ANCHOR:
-                        self._visit_anchor(child, attributes.get("href"), inner, depth)
-                    else:
-                        self._visit(child, inner, in_link, depth + 1)
-                    self._inline_end = len(pieces)
-                    if box_marks:
-                        layout.ends[inner] = len(layout.ends)
+                    self._visit(node.first_child, inner, in_link, depth + 1)
+                self._inline_end = len(pieces)
+                if hints:
+                    tree.ends[inner] = len(tree.ends)
             node = node.next
+
+    def _add_text(self, text: str, box: int, in_link: bool) -> None:
+        length = len(text.strip())
+        if length and self._inline_end == len(self._pieces) and text[0].isupper() and self._longest > 3:
+            self._pieces.append(_ABUTTING)
+        if length or self._longest:
+            self._pieces.append(text)
+        if in_link:
+            self._linked += length
+        if length > self._longest:
+            self._longest, self._owner = length, box
 
     def _visit_list(self, node: LexborNode, box: int, in_link: bool, depth: int) -> None:
         """A list of nothing but links becomes one block, at a fraction of the cost. Half of most pages is such."""
         if self._lists < _MAX_TRIED_LISTS and (anchors := self._menu_anchors(node, box)):
-            layout = self._layout
-            layout.anchors += anchors
-            layout.texts.append("\n".join([anchor.text for anchor in anchors if anchor.text]))
-            layout.linked.append(len(layout.texts[-1]))
-            layout.owners.append(box)
-            layout.after_break.append(0)
+            tree = self._tree
+            tree.anchors += anchors
+            tree.texts.append("\n".join([anchor.text for anchor in anchors if anchor.text]))
+            tree.linked.append(len(tree.texts[-1]))
+            tree.owners.append(box)
+            tree.after_break.append(0)
         else:
             self._lists += 1
             self._visit(node.first_child, box, in_link, depth)
@@ -238,7 +239,7 @@ class _Walk:
         whole = menu.text(True, " ", False, True)
         if not linked or (linked < 0.9 * len(whole) and linked < 0.9 * len(" ".join(whole.split()))):
             return []
-        anchors, block = [], len(self._layout.texts)
+        anchors, block = [], len(self._tree.texts)
         for link, text in zip(links, texts, strict=True):
             href = link.attrs.get("href")
             if href is None or (href in ("", "#") and "onclick" in link.attrs):
@@ -248,84 +249,84 @@ class _Walk:
 
     def _visit_anchor(self, child: LexborNode | None, href: str | None, box: int, depth: int) -> None:
         pieces = self._pieces
-        start, block = len(pieces), len(self._layout.texts)
+        start, block = len(pieces), len(self._tree.texts)
         self._visit(child, box, href is not None, depth + 1)
         if href is not None:
             text = pieces[start] if len(pieces) == start + 1 else "".join(pieces[start : start + _MAX_ANCHOR_PIECES])
             text = text[:_MAX_ANCHOR_LENGTH].replace(_ABUTTING, " ")
-            self._layout.anchors.append(Anchor(href, text or _picture_text(child), block, box))
+            self._tree.anchors.append(Anchor(href, text or _picture_text(child), block, box))
 
     def _visit_leaf(self, node: LexborNode, role: int, box: int) -> None:
         if role == _BREAK:
-            if self._longest and self._layout.tags[box] == PRE:
+            if self._longest and self._tree.tags[box] == PRE:
                 self._pieces.append("\n")
                 return
             self._end_block()
             self._breaks += 1
         elif role == _DATA:
             self._read_data(node, box)
-        elif self._longest:
+        elif role == _IMAGE and self._longest:
             self._pieces.append(" ")
 
     def _read_data(self, node: LexborNode, box: int) -> None:
-        layout, tag = self._layout, node.tag
+        tree, tag = self._tree, node.tag
         if tag in ("script", "noframes"):
             if (code := node.first_child) and "json" not in (node.attributes.get("type") or ""):
-                layout.scripts.append(code.text_content or "")
+                tree.scripts.append(code.text_content or "")
             return
         attributes = node.attributes
         if tag == "meta":
-            layout.metas.append(attributes)
+            tree.metas.append(attributes)
         elif tag == "link":
-            layout.head_links.append(attributes)
+            tree.head_links.append(attributes)
         elif tag == "title":
-            layout.title = layout.title or node.text()
+            tree.title = tree.title or node.text()
         elif tag == "base":
-            layout.base = attributes.get("href") if layout.base is None else layout.base
+            tree.base = attributes.get("href") if tree.base is None else tree.base
         elif href := attributes.get("href" if tag == "area" else "src"):
-            layout.anchors.append(Anchor(href, attributes.get("alt") or "", len(layout.texts), box))
+            tree.anchors.append(Anchor(href, attributes.get("alt") or "", len(tree.texts), box))
             self._end_block()
 
     def _read_others(self, attributes: Attributes) -> int:
         if handler := attributes.get("onclick"):
-            self._layout.scripts.append(handler)
-        return hints.of_other_attributes(attributes)
+            self._tree.scripts.append(handler)
+        return of_other_attributes(attributes)
 
-    def _open_box(self, parent: int, tag: int, box_marks: int) -> int:
-        layout = self._layout
-        layout.parents.append(parent)
-        layout.tags.append(tag)
-        layout.marks.append(box_marks)
-        layout.ends.append(0)
-        return len(layout.ends) - 1
+    def _open_box(self, parent: int, tag: int, hints: int) -> int:
+        tree = self._tree
+        tree.parents.append(parent)
+        tree.tags.append(tag)
+        tree.hints.append(hints)
+        tree.ends.append(0)
+        return len(tree.ends) - 1
 
     def _end_block(self) -> None:
         if not self._longest:
             return
-        layout, pieces = self._layout, self._pieces
+        tree, pieces = self._tree, self._pieces
         text = "".join(pieces[self._start :])
         if _ABUTTING in text:
             text = _JOINT.sub(_joint, text).replace(_ABUTTING, "")
         text = text.strip()
-        if ("  " in text or not text.isprintable()) and layout.tags[self._owner] != PRE:
+        if ("  " in text or not text.isprintable()) and tree.tags[self._owner] != PRE:
             text = " ".join(text.split())
-        layout.texts.append(text)
-        layout.linked.append(self._linked)
-        layout.owners.append(self._owner)
-        layout.after_break.append(self._breaks)
+        tree.texts.append(text)
+        tree.linked.append(self._linked)
+        tree.owners.append(self._owner)
+        tree.after_break.append(self._breaks)
         pieces.append(" ")  # for the text of a link that spans blocks
         self._start = len(pieces)
         self._longest = self._linked = self._breaks = 0
 
 
 def _joint(found: re.Match[str]) -> str:
-    """Style sheets often part abutting elements, but editors also cut words into spans. A new capital tells which."""
+    """A space where two abutting inline elements start a new word, which only a capital shows; otherwise nothing."""
     before, after = found.groups()
     return " " if after.isupper() and (before.islower() or before.isdigit() or before in ".,:;!?") else ""
 
 
 def _picture_text(picture: LexborNode | None) -> str:
-    """Of a link that starts with this node."""
+    """The `alt` text of an image that starts a link, given the link's first child."""
     if picture is not None and picture.is_text_node:
         picture = picture.next
     return picture.attrs.sget("alt")[:_MAX_ANCHOR_LENGTH] if picture is not None and picture.tag == "img" else ""

@@ -1,4 +1,4 @@
-"""The form that all stored text has: one line, NFC, and nothing that a reader cannot see."""
+"""Text normalisation: all stored text is one line, in NFC, without invisible characters."""
 
 from __future__ import annotations
 

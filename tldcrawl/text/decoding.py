@@ -1,4 +1,4 @@
-"""Bytes to characters. A label is evidence and no more: many are a server's default, or outlived a conversion."""
+"""Character encoding detection. A declared charset is only evidence: many are a server's default, or out of date."""
 
 from __future__ import annotations
 

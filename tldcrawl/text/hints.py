@@ -1,4 +1,4 @@
-"""What an element's tag, class, id and style say about its part in the page, as a set of bits."""
+"""Class hints: what an element's tag, class, id and style say about its role in the page, as a set of bits."""
 
 from __future__ import annotations
 
@@ -83,21 +83,21 @@ _CONCEALING_STYLE = re.compile(
 
 @lru_cache(maxsize=1 << 16)
 def of_names(names: str) -> int:
-    """The marks of a class or id attribute, which callers cut to MAX_NAME_LENGTH."""
-    marks = 0
+    """The hints of a class or id attribute, which callers cut to MAX_NAME_LENGTH."""
+    hints = 0
     for name in names.split():
-        marks |= _of_name(name.rstrip("0123456789"))
-    return marks
+        hints |= _of_name(name.rstrip("0123456789"))
+    return hints
 
 
 @lru_cache(maxsize=1 << 16)
 def _of_name(name: str) -> int:
     if _INCIDENTAL.match(name):
         return 0
-    marks = BITS["body_text"] if _BODY_TEXT.search(name) else 0
+    hints = BITS["body_text"] if _BODY_TEXT.search(name) else 0
     for word in _WORD.findall(name):
-        marks |= _of_word(word.lower())
-    return marks
+        hints |= _of_word(word.lower())
+    return hints
 
 
 @lru_cache(maxsize=1 << 14)
@@ -108,19 +108,19 @@ def _of_word(word: str) -> int:
 
 
 def of_other_attributes(attributes: dict[str, str | None]) -> int:
-    """Those besides the class, which most elements lack."""
-    marks = HIDDEN if "hidden" in attributes else 0
+    """The hints of the attributes other than `class`."""
+    hints = HIDDEN if "hidden" in attributes else 0
     if names := attributes.get("id"):
-        marks |= of_names(names[:MAX_NAME_LENGTH])
+        hints |= of_names(names[:MAX_NAME_LENGTH])
     if style := attributes.get("style"):
-        marks |= _of_style(style[:500])
+        hints |= _of_style(style[:500])
     if role := _ROLES.get(attributes.get("role") or ""):
-        marks |= BITS[role]
+        hints |= BITS[role]
     if name := attributes.get("itemprop"):
-        marks |= of_names(name[:MAX_NAME_LENGTH]) & ~BITS["comment"]  # schema.org calls replies in a thread comments
+        hints |= of_names(name[:MAX_NAME_LENGTH]) & ~BITS["comment"]  # schema.org calls replies in a thread comments
     if attributes.get("aria-hidden") == "true":
-        marks |= BITS["unseen"]
-    return marks
+        hints |= BITS["unseen"]
+    return hints
 
 
 @lru_cache(maxsize=1 << 11)

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from tldcrawl import urls
 from tldcrawl.records import Link, LinkKind
-from tldcrawl.text.blocks import Anchor, Layout
+from tldcrawl.text.blocks import Anchor, BlockTree
 from tldcrawl.text.cleaning import clean
 from tldcrawl.text.directives import Directives
 from tldcrawl.text.hints import INLINE
@@ -22,7 +22,7 @@ _CONTEXT_LENGTH = 100
 _MAX_REGION_DEPTH = 40
 _NO_CONTEXT = ("", "", ())
 
-# Most hrefs are such URLs or paths, which WHATWG's parser would give back as they are.
+# Most hrefs are URLs or paths that `urls.canonical` would return unchanged. Skipping it saves 3% of a page's CPU time.
 _ALREADY_CANONICAL = re.compile(
     r"(https?://(?>[a-z0-9-]{1,63}+\.){1,5}+[a-z]{2,20}+)?(?=/[\w/.~,+=-]{0,1000}+\Z)(?>/[\w~,+=-][^/]*+)*+/?", re.ASCII
 )
@@ -79,13 +79,13 @@ def anchor_text(text: str) -> str:
 
 
 def page_links(
-    layout: Layout, url: str, resolver: Resolver, directives: Directives, barred: Collection[str], with_context: bool
+    tree: BlockTree, url: str, resolver: Resolver, directives: Directives, barred: Collection[str], with_context: bool
 ) -> tuple[Link, ...]:
     """Each target once, with its first anchor that has text. Targets that are `barred` are not to be followed."""
-    kinds = {resolver.target(href): kind for href, kind in _head_links(layout)}
+    kinds = {resolver.target(href): kind for href, kind in _head_links(tree)}
     anchors: dict[str | None, Anchor | None] = dict.fromkeys([*map(resolver.target, directives.refreshes), *kinds])
-    code = list(layout.scripts)
-    for anchor in layout.anchors:
+    code = list(tree.scripts)
+    for anchor in tree.anchors:
         if target := resolver.target(anchor.href):
             if (known := anchors.get(target)) is None or (anchor.text and not known.text):
                 anchors[target] = anchor
@@ -94,7 +94,7 @@ def page_links(
     for href in _script_addresses(code, url):
         anchors.setdefault(resolver.target(href))
 
-    context = _Context(layout) if with_context else None
+    context = _Context(tree) if with_context else None
     links, usual = [], LinkKind.PAGE
     for target, named in anchors.items():
         if target:
@@ -104,8 +104,8 @@ def page_links(
     return tuple(links)
 
 
-def _head_links(layout: Layout) -> Iterator[tuple[str, LinkKind]]:
-    for link in layout.head_links:
+def _head_links(tree: BlockTree) -> Iterator[tuple[str, LinkKind]]:
+    for link in tree.head_links:
         if href := link.get("href"):
             if (link.get("type") or "").lower() in _FEED_TYPES:
                 yield href, LinkKind.FEED
@@ -123,7 +123,7 @@ def _script_addresses(scripts: Sequence[str], url: str) -> Iterator[str]:
     for href in (href for pattern in _QUOTED for href in pattern.findall(code) if len(href) <= _MAX_QUOTED_LENGTH):
         href = href.replace("\\/", "/")
         if href.startswith(("http", "//")):
-            is_near = ending in href and "".join(href.split("/")[2:3]).endswith(ending)
+            is_near = "".join(href.split("/")[2:3]).endswith(ending)
             is_page = is_near and bool(_PAGE_FILE.search(href) or not _OTHER_FILE.search(href))
         else:
             is_page = bool(_PAGE_FILE.search(href))
@@ -132,15 +132,15 @@ def _script_addresses(scripts: Sequence[str], url: str) -> Iterator[str]:
 
 
 class _Context:
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._text = " ".join(layout.texts)
-        self._starts = [0, *accumulate(len(text) + 1 for text in layout.texts)]
+    def __init__(self, tree: BlockTree) -> None:
+        self._tree = tree
+        self._text = " ".join(tree.texts)
+        self._starts = [0, *accumulate(len(text) + 1 for text in tree.texts)]
         self._position = 0
         self._regions: list[tuple[int, ...]] = [()]
-        for box in range(1, len(layout.parents)):
-            outer = self._regions[layout.parents[box]]
-            skipped = layout.marks[box] & INLINE or len(outer) >= _MAX_REGION_DEPTH
+        for box in range(1, len(tree.parents)):
+            outer = self._regions[tree.parents[box]]
+            skipped = tree.hints[box] & INLINE or len(outer) >= _MAX_REGION_DEPTH
             self._regions.append(outer if skipped else (*outer, box))
 
     def around(self, anchor: Anchor) -> tuple[str, str, tuple[int, ...]]:

@@ -1,4 +1,4 @@
-"""What kind of thing a response is. Its first bytes count when its Content-Type is missing or plainly wrong."""
+"""Media type sniffing. A response's first bytes decide when its Content-Type is missing or plainly wrong."""
 
 from __future__ import annotations
 

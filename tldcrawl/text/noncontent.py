@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 
 from tldcrawl.records import Capture, Flag
-from tldcrawl.text.blocks import H1, Layout
+from tldcrawl.text.blocks import H1, BlockTree
 
 _SHORT_TEXT = 600
 _STOCK_PAGE_TEXT = 4000  # the welcome pages of web servers go on for a while
@@ -69,7 +69,7 @@ _LANGUAGE_IN_URL = re.compile(
 )
 
 
-def symptoms(capture: Capture, layout: Layout, title: str, paragraphs: Sequence[str], leads_on: bool) -> set[Flag]:
+def symptoms(capture: Capture, layout: BlockTree, title: str, paragraphs: Sequence[str], leads_on: bool) -> set[Flag]:
     found = {Flag.MACHINE_TRANSLATED} if _is_machine_translated(capture, layout) else set()
     length, title = sum(map(len, paragraphs)), title.lower()
     if length < _STOCK_PAGE_TEXT and _STOCK_TITLE.match(title):
@@ -97,7 +97,7 @@ def _says_not_found(lines: Sequence[str]) -> bool:
     return any(len(line) < 120 and _SOFT_404.fullmatch(line.strip().lower()) for line in lines)
 
 
-def _is_challenge(capture: Capture, layout: Layout, title: str, text: str) -> bool:
+def _is_challenge(capture: Capture, layout: BlockTree, title: str, text: str) -> bool:
     return bool(
         capture.header("cf-mitigated") == "challenge"
         or _CHALLENGE_TITLE.fullmatch(title)
@@ -106,7 +106,7 @@ def _is_challenge(capture: Capture, layout: Layout, title: str, text: str) -> bo
     )
 
 
-def _needs_javascript(layout: Layout, paragraphs: Sequence[str], is_bare: bool, leads_on: bool) -> bool:
+def _needs_javascript(layout: BlockTree, paragraphs: Sequence[str], is_bare: bool, leads_on: bool) -> bool:
     if sum(len(paragraph) for paragraph in paragraphs if "javascript" not in paragraph.lower()) > 40:
         return False
     if any("javascript" in text.lower() and len(text) > 20 for text in layout.texts):
@@ -115,7 +115,7 @@ def _needs_javascript(layout: Layout, paragraphs: Sequence[str], is_bare: bool, 
     return is_blank or (is_bare and bool(_EMPTY_APPLICATION.search(layout.markup)))
 
 
-def _is_machine_translated(capture: Capture, layout: Layout) -> bool:
+def _is_machine_translated(capture: Capture, layout: BlockTree) -> bool:
     """A plugin's button alone is no sign: most pages that carry one are the originals."""
     language = (layout.root.get("lang") or "").lower()
     if "-x-mtfrom-" in language or re.search(r"translated-(?:ltr|rtl)", layout.root.get("class") or ""):

@@ -14,7 +14,7 @@ from tldcrawl.errors import UserError
 from tldcrawl.http.codings import inflate
 from tldcrawl.records import Capture, Document, Flag, LinkKind, Page, Paragraph, WarcPlace
 from tldcrawl.text import feeds
-from tldcrawl.text.blocks import H1, Layout, read_layout
+from tldcrawl.text.blocks import H1, BlockTree, segment
 from tldcrawl.text.cleaning import clean, distinct
 from tldcrawl.text.decoding import charset_of, decode, decode_to_both
 from tldcrawl.text.directives import read_directives
@@ -91,7 +91,7 @@ def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions) -
         raise ValueError("the body is not text")
     url = _address(capture)
     markup, encoded = decode_to_both(body, *_hints(capture))
-    layout = read_layout(from_xhtml(markup)) if "xml" in capture.media_type else read_layout(markup, encoded)
+    layout = segment(from_xhtml(markup)) if "xml" in capture.media_type else segment(markup, encoded)
     directives = read_directives(capture, layout.metas)
     resolver = Resolver(url, layout.base)
     spam = find_spam(layout, url, resolver.target)
@@ -109,13 +109,13 @@ def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions) -
     yield Page(_document(capture, title, paragraphs, flags, cut), links)
 
 
-def _spam_paragraphs(layout: Layout, spam: Spam, sound: list[str]) -> list[Paragraph]:
+def _spam_paragraphs(layout: BlockTree, spam: Spam, sound: list[str]) -> list[Paragraph]:
     known = set(sound) if spam.blocks else set()
     lines = distinct(lines_of(layout, sorted(spam.blocks)))
     return [Paragraph(line, flags=(Flag.SPAM,)) for line in lines if line not in known]
 
 
-def _title(layout: Layout) -> str:
+def _title(layout: BlockTree) -> str:
     headlines = (text for text, owner in zip(layout.texts, layout.owners, strict=True) if layout.tags[owner] == H1)
     return clean(layout.title) or clean(next(headlines, ""))
 

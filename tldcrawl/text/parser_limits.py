@@ -67,8 +67,11 @@ _ATTRIBUTE_BYTES = re.compile(_ATTRIBUTE.encode())
 
 
 def is_ordinary(markup: bytes) -> bool:
-    """Every `<` is taken for the start of a tag. Whether one is in a script, a comment or a quoted value depends on the
-    tree round it, so a page could hide a costly tag from a guard that skipped those."""
+    """Whether the page is safe to parse as it is.
+
+    Every `<` is taken for the start of a tag, since a page could hide a costly one from a check that skipped scripts,
+    comments or quoted values.
+    """
     tags = int(np.count_nonzero(np.frombuffer(markup, np.uint8) == ord("<")))  # a fifth of the time of `count`
     if tags > _MAX_START_TAGS and (tags > 2 * _MAX_START_TAGS or tags - markup.count(b"</") > _MAX_START_TAGS):
         return False

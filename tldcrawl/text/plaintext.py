@@ -23,6 +23,8 @@ _BROKEN_WORD = re.compile(r"([^\W\d]+)[-\xad]$")
 
 @dataclass(frozen=True, slots=True)
 class Extract:
+    """A document's title and paragraphs, and whether a limit cut it short."""
+
     title: str
     paragraphs: list[str]
     cut: bool
@@ -53,9 +55,8 @@ def read_pdf(body: bytes) -> Extract:
     pages: list[list[str]] = []
     for page in reader.pages[:MAX_PDF_PAGES]:
         contents = page.get_contents()
-        if (
-            content_bytes := content_bytes + (len(contents.get_data()) if contents is not None else 0)
-        ) > MAX_PDF_CONTENT_BYTES:
+        content_bytes += len(contents.get_data()) if contents is not None else 0
+        if content_bytes > MAX_PDF_CONTENT_BYTES:
             break
         try:
             pages.append(page.extract_text(visitor_operand_before=count_operation).translate(_LIGATURES).splitlines())

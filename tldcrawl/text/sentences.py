@@ -1,4 +1,4 @@
-"""Paragraphs into sentences."""
+"""Rule-based sentence splitting."""
 
 from __future__ import annotations
 

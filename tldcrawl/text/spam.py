@@ -11,14 +11,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
-from itertools import compress
 from operator import or_
 
-import numpy as np
-from numpy.typing import NDArray
-
 from tldcrawl import urls
-from tldcrawl.text.blocks import Anchor, Layout
+from tldcrawl.text.blocks import Anchor, BlockTree
 from tldcrawl.text.hints import BITS, CONCEALED, HIDDEN
 
 _TERM = re.compile(
@@ -31,23 +27,9 @@ _TERM = re.compile(
 )
 # Every term has one of these in it, and looking for them is far quicker than looking for the terms.
 _STEMS = (
-    (
-        "slot|gacor|togel|toto|judi|maxwin|sbobet|poker|asino|bahis site|deneme bonusu|viagra|cialis|payday|replica "
-        "|essay writing|porn|bokep|escort bayan|สล็อต|บาคาร่า|博彩|娱乐城|казино"
-    )
-    .encode()
-    .split(b"|")
-)
-
-
-def _gram_hashes(text: bytes) -> NDArray[np.uint32]:
-    """16 bits for each run of four bytes. One pass for these rules out most stems, which would each take a pass."""
-    grams: NDArray[np.uint32] = np.ndarray(max(len(text) - 3, 0), "<u4", text, strides=1)
-    return (grams * np.uint32(0x9E3779B1)) >> np.uint32(16)
-
-
-_STEM_GRAMS = np.concatenate([_gram_hashes(stem) for stem in _STEMS])
-_STEM_STARTS = np.cumsum([0, *(len(stem) - 3 for stem in _STEMS[:-1])])
+    "slot|gacor|togel|toto|judi|maxwin|sbobet|poker|asino|bahis site|deneme bonusu|viagra|cialis|payday|replica "
+    "|essay writing|porn|bokep|escort bayan|สล็อต|บาคาร่า|博彩|娱乐城|казино"
+).encode()
 _BAIT = re.compile(r"gacor|maxwin|terpercaya|hari ini|gampang menang|jackpot|\brtp\b|\bbonus\w*|deposit|terbaru|resmi")
 _SOCIAL = re.compile(r"(?:facebook|twitter|x|instagram|youtube|linkedin|pinterest|whatsapp|google|tiktok)\.com")
 _UNSEEN = HIDDEN | CONCEALED | BITS["marquee"] | BITS["unseen"]
@@ -56,14 +38,16 @@ _FARM_DOMAINS = 4  # so many other sites in one concealed box are a link farm, w
 
 @dataclass(slots=True)
 class Spam:
+    """The spam blocks and link targets of a page."""
+
     blocks: set[int] = field(default_factory=set)
     targets: set[str] = field(default_factory=set)
     whole_page: bool = False
 
 
-def find_spam(layout: Layout, url: str, resolve: Callable[[str], str | None]) -> Spam:
-    suspects = _suspect_blocks(layout)
-    if not suspects and not reduce(or_, layout.marks) & CONCEALED:
+def find_spam(tree: BlockTree, url: str, resolve: Callable[[str], str | None]) -> Spam:
+    suspects = _suspect_blocks(tree)
+    if not suspects and not reduce(or_, tree.hints) & CONCEALED:
         return Spam()
     own = urls.domain(url)
 
@@ -71,41 +55,38 @@ def find_spam(layout: Layout, url: str, resolve: Callable[[str], str | None]) ->
         target = resolve(anchor.href) if "//" in anchor.href else None
         return domain if target and (domain := urls.domain(target)) != own and not _SOCIAL.fullmatch(domain) else ""
 
-    boxes = {*_link_farms(layout, foreign_domain), *_unseen_spam(layout, suspects, foreign_domain)}
-    inside = _inside(layout, boxes)
-    blocks = {number for number, owner in enumerate(layout.owners) if inside[owner]}
+    boxes = {*_link_farms(tree, foreign_domain), *_unseen_spam(tree, suspects, foreign_domain)}
+    inside = _inside(tree, boxes)
+    blocks = {number for number, owner in enumerate(tree.owners) if inside[owner]}
     blocks.update(number for number, text in suspects.items() if _is_stuffed(text))
     lines = {number: text.count("\n") + 1 for number, text in suspects.items()}
-    planted = [a for a in layout.anchors if a.block in suspects and _is_keyword(a.text) and foreign_domain(a)]
+    planted = [a for a in tree.anchors if a.block in suspects and _is_keyword(a.text) and foreign_domain(a)]
     counts = Counter(anchor.block for anchor in planted)
-    planted = [a for a in planted if counts[a.block] > 2 or 2 * layout.linked[a.block] > len(layout.texts[a.block])]
+    planted = [a for a in planted if counts[a.block] > 2 or 2 * tree.linked[a.block] > len(tree.texts[a.block])]
     blocks.update(a.block for a in planted if 2 * counts[a.block] > lines[a.block])  # not the site's own menu
-    anchors = planted + [a for a in layout.anchors if inside[a.box] or (a.text and a.block in blocks)]
+    anchors = planted + [a for a in tree.anchors if inside[a.box] or (a.text and a.block in blocks)]
     targets = {resolve(anchor.href) for anchor in anchors}
-    if not (whole_page := _is_doorway(layout, suspects)):
+    if not (whole_page := _is_doorway(tree, suspects)):
         # A hacked page may hide a copy of its own menu with the spam.
         flagged = set(anchors)
-        targets -= {resolve(anchor.href) for anchor in layout.anchors if anchor not in flagged} if anchors else set()
+        targets -= {resolve(anchor.href) for anchor in tree.anchors if anchor not in flagged} if anchors else set()
     return Spam(blocks, {target for target in targets if target}, whole_page)
 
 
-def _suspect_blocks(layout: Layout) -> dict[int, str]:
+def _suspect_blocks(tree: BlockTree) -> dict[int, str]:
     """The blocks that have a term, in lower case."""
-    whole = "\0".join(layout.texts).encode().lower()
-    present = np.zeros(1 << 16, bool)
-    present[_gram_hashes(whole)] = True
-    may_occur = np.logical_and.reduceat(present[_STEM_GRAMS], _STEM_STARTS)
-    stems = [stem for stem in compress(_STEMS, may_occur.tolist()) if stem in whole]
+    whole = "\0".join(tree.texts).encode().lower()
+    stems = [stem for stem in _STEMS.split(b"|") if stem in whole]
     blocks = whole.split(b"\0") if stems else []
     numbers = sorted({number for stem in stems for number, block in enumerate(blocks) if stem in block})
-    return {number: text for number in numbers if _TERM.search(text := layout.texts[number].lower())}
+    return {number: text for number in numbers if _TERM.search(text := tree.texts[number].lower())}
 
 
-def _link_farms(layout: Layout, foreign_domain: Callable[[Anchor], str]) -> Iterator[int]:
-    nearest = layout.nearest(CONCEALED)
+def _link_farms(tree: BlockTree, foreign_domain: Callable[[Anchor], str]) -> Iterator[int]:
+    nearest = tree.nearest(CONCEALED)
     anchors = defaultdict(list)
-    for anchor in layout.anchors:
-        if (box := nearest[anchor.box]) and anchor.text and not layout.marks[box] & BITS["navigation"]:
+    for anchor in tree.anchors:
+        if (box := nearest[anchor.box]) and anchor.text and not tree.hints[box] & BITS["navigation"]:
             anchors[box].append(anchor)
     for box, found in anchors.items():
         domains = [domain for domain in map(foreign_domain, found) if domain]
@@ -113,28 +94,28 @@ def _link_farms(layout: Layout, foreign_domain: Callable[[Anchor], str]) -> Iter
             yield box
 
 
-def _unseen_spam(layout: Layout, suspects: dict[int, str], foreign_domain: Callable[[Anchor], str]) -> Iterator[int]:
+def _unseen_spam(tree: BlockTree, suspects: dict[int, str], foreign_domain: Callable[[Anchor], str]) -> Iterator[int]:
     """Unseen boxes where the terms are not a small part of something else, such as a headline in a closed tab."""
     if not suspects:
         return
-    nearest = layout.nearest(_UNSEEN)
+    nearest = tree.nearest(_UNSEEN)
     lines: Counter[int] = Counter()
     terms: Counter[int] = Counter()
-    for number, (text, owner) in enumerate(zip(layout.texts, layout.owners, strict=True)):
+    for number, (text, owner) in enumerate(zip(tree.texts, tree.owners, strict=True)):
         lines[nearest[owner]] += text.count("\n") + 1
         terms[nearest[owner]] += len(_TERM.findall(suspects.get(number, "")))
-    for anchor in layout.anchors:
+    for anchor in tree.anchors:
         box = nearest[anchor.box]
         if not box or anchor.block not in suspects or 4 * terms[box] < lines[box]:
             continue
-        if _is_keyword(anchor.text) or (foreign_domain(anchor) and not layout.marks[box] & BITS["marquee"]):
+        if _is_keyword(anchor.text) or (foreign_domain(anchor) and not tree.hints[box] & BITS["marquee"]):
             yield box
 
 
-def _inside(layout: Layout, boxes: set[int]) -> list[bool]:
-    inside = [False] * len(layout.parents)
+def _inside(tree: BlockTree, boxes: set[int]) -> list[bool]:
+    inside = [False] * len(tree.parents)
     if boxes:
-        for box, parent in enumerate(layout.parents):
+        for box, parent in enumerate(tree.parents):
             inside[box] = box in boxes or inside[parent]
     return inside
 
@@ -149,9 +130,9 @@ def _is_stuffed(text: str) -> bool:
     return len(terms) >= 4 and len(set(terms)) >= 3 and _bait_share(text) >= 0.45
 
 
-def _is_doorway(layout: Layout, suspects: dict[int, str]) -> bool:
+def _is_doorway(tree: BlockTree, suspects: dict[int, str]) -> bool:
     """A whole page of advertising, put on a hacked site for the sake of its good name."""
-    title = layout.title[:300].lower()
+    title = tree.title[:300].lower()
     if not suspects or not _TERM.search(title) or _bait_share(title) < 0.4:
         return False
     text = " ".join(suspects.values())

@@ -1,4 +1,4 @@
-"""Sentences into tokens."""
+"""Rule-based tokenising."""
 
 from __future__ import annotations
 
@@ -31,8 +31,6 @@ _TOKEN = regex.compile(
     """,
     regex.V1 | regex.VERBOSE,
 )
-# Nearly every chunk is one word between a few marks, and this finds the same tokens several times faster.
-_SIMPLE = re.compile(r"""([("“„«]?)([0-9A-Za-zÀ-ÖØ-öø-ɏ]++(?>['’-][0-9A-Za-zÀ-ÖØ-öø-ɏ]++)*+)([)"”“»]?)([.,:;?!]?)""")
 _MAYBE_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u1b7f\u2e80-\uabff\uf900-\ufaff\uff66-\U0003ffff]")
 _ENTRY = re.compile(r'[^\s,;"]+')
 _LONGEST_REMEMBERED = 40  # characters
@@ -74,8 +72,6 @@ def read_abbreviations(path: str | Path) -> frozenset[str]:
 
 
 def _parts(chunk: str) -> tuple[str, ...]:
-    if simple := _SIMPLE.fullmatch(chunk):
-        return tuple(filter(None, simple.groups()))
     return tuple(_TOKEN.findall(chunk))
 
 

@@ -1,4 +1,4 @@
-"""A crawl's course so far, added up from its fetch log as that grows."""
+"""A crawl's progress over time and by domain, added up from its fetch log as that grows."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _LINES_AT_ONCE, _WAIT_SECONDS = 2000, 1.0
 
 
 @dataclass(frozen=True)
-class Point:
+class TimelinePoint:
     time: float  # Unix time
     pages: int  # until then
     new_words: int
@@ -36,8 +36,8 @@ class DomainYield:
 
 
 @dataclass(frozen=True)
-class Course:
-    timeline: list[Point]
+class CrawlProgress:
+    timeline: list[TimelinePoint]
     domains: list[DomainYield]  # most new words first
     latest_pages: list[Fetch]  # newest first
     latest_errors: list[Fetch]
@@ -45,7 +45,7 @@ class Course:
 
 
 class Activity:
-    """A thread reads the log, so a long one delays no page. Memory grows with the domains, not with the lines."""
+    """Follows a fetch log in a thread, so a long one delays no page. Memory grows with domains, not with lines."""
 
     def __init__(self, folder: Path) -> None:
         self._tail, self._lock = LogTail(folder), threading.Lock()
@@ -57,7 +57,7 @@ class Activity:
         self._domains: dict[str, DomainYield] = {}
         self._latest: dict[bool, list[Fetch]] = defaultdict(list)  # by whether it is an error
 
-    def course(self) -> Course:
+    def course(self) -> CrawlProgress:
         with self._lock:
             if not (self._reader and self._reader.is_alive()):
                 self._reader = threading.Thread(target=self._catch_up, daemon=True)
@@ -67,7 +67,7 @@ class Activity:
         with self._lock:
             domains = sorted(self._domains.values(), key=lambda one: (-one.new_words, one.name))
             note = self._problem or ("The log is still being read." if reader.is_alive() else "")
-            return Course(self._timeline(), domains, self._latest[False], self._latest[True], note)
+            return CrawlProgress(self._timeline(), domains, self._latest[False], self._latest[True], note)
 
     def _catch_up(self) -> None:
         try:
@@ -95,14 +95,14 @@ class Activity:
             self._step_seconds *= 2
             self._pages, self._words = _halved(self._pages), _halved(self._words)
 
-    def _timeline(self) -> list[Point]:
+    def _timeline(self) -> list[TimelinePoint]:
         steps = range(min(self._pages) - 1, max(self._pages) + 1) if self._pages else range(0)
         pages, words = accumulate(self._pages[n] for n in steps), accumulate(self._words[n] for n in steps)
-        return list(map(Point, ((step + 1) * self._step_seconds for step in steps), pages, words))
+        return list(map(TimelinePoint, ((step + 1) * self._step_seconds for step in steps), pages, words))
 
 
 def _is_error(fetch: Fetch) -> bool:
-    """A missing robots.txt is none."""
+    """A missing robots.txt is not an error."""
     return fetch.outcome == Outcome.FAILED or fetch.status >= (500 if fetch.kind == "robots" else 400)
 
 

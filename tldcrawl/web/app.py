@@ -16,9 +16,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tldcrawl import __version__
 from tldcrawl.errors import UserError
 from tldcrawl.web.library import Library
-from tldcrawl.web.refusals import RefusalError, not_found
 from tldcrawl.web.rendering import make_templates, render
-from tldcrawl.web.safety import HEADERS, Access
+from tldcrawl.web.safety import HEADERS, Access, RefusalError, not_found
 from tldcrawl.web.views import concordances, control, dashboard, lists, overview, words
 
 _STATIC_TYPES = {"style.css": "text/css", "script.js": "text/javascript", "icon.svg": "image/svg+xml"}

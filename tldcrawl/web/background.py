@@ -6,12 +6,9 @@ import atexit
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
 
+from tldcrawl.engine.executor import Item, Result
 from tldcrawl.engine.pool import ProcessPool
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def in_background(function: Callable[[Item], Result], item: Item) -> Future[Result]:

@@ -1,15 +1,12 @@
-"""The geometry of the pictures that templates draw."""
+"""The geometry of the SVG charts that the templates draw."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from tldcrawl.web.index.words import Partner
-    from tldcrawl.web.views.words import Edge, Graph
+from tldcrawl.web.index.words import Edge, Partner, WordGraph
 
 _WIDTH, _ROW_HEIGHT, _RING_HALF_WIDTH = 520, 38, 140
 _LONGEST_LABEL = 14
@@ -17,7 +14,7 @@ _LONGEST_LABEL = 14
 
 @dataclass(frozen=True)
 class Curve:
-    """In a square of 100, which the page stretches."""
+    """A line chart in a square of 100 units, which the page stretches."""
 
     points: str
     top: int  # the value at the upper edge
@@ -40,7 +37,7 @@ class Tie:
 
 @dataclass(frozen=True)
 class Ring:
-    """The word is at (0, 0)."""
+    """A co-occurrence graph laid out round its word, which is at (0, 0)."""
 
     view_box: str
     nodes: list[Node]
@@ -65,7 +62,7 @@ def label(word: str) -> str:
     return word if len(word) <= _LONGEST_LABEL else f"{word[: _LONGEST_LABEL - 1]}…"
 
 
-def ring(graph: Graph) -> Ring:
+def ring(graph: WordGraph) -> Ring:
     """Two arcs round the word, with a row for each node, so that no label covers another."""
     rows, nodes = math.ceil(len(graph.nodes) / 2), {}
     half_height = max(rows, 2) * _ROW_HEIGHT / 2
@@ -81,7 +78,7 @@ def ring(graph: Graph) -> Ring:
     return Ring(f"{-_WIDTH / 2} {-half_height} {_WIDTH} {2 * half_height}", list(nodes.values()), ties)
 
 
-def _chained(graph: Graph) -> list[Partner]:
+def _chained(graph: WordGraph) -> list[Partner]:
     """Each node is followed by the one that it is tied to most strongly, which keeps ties short."""
     scores = {frozenset((edge.one, edge.other)): edge.score for edge in graph.edges}
     chain, left = graph.nodes[:1], graph.nodes[1:]

@@ -14,10 +14,9 @@ from typing import TypeVar
 from tldcrawl.archive.manifest import MANIFEST_FILE, is_corpus_folder, is_crawl_folder, require_crawl_folder
 from tldcrawl.errors import UserError
 from tldcrawl.text.codes import known_code
-from tldcrawl.web.corpora import ServedCorpus, Shelf
-from tldcrawl.web.crawls import ServedCrawl
 from tldcrawl.web.links import LinkAnalyses
-from tldcrawl.web.refusals import not_found, not_ready
+from tldcrawl.web.safety import not_found, not_ready
+from tldcrawl.web.served import ServedCorpus, ServedCrawl, ServedLanguage
 
 _LEVELS_SEARCHED = 2
 _REFRESH_SECONDS = 2.0
@@ -26,6 +25,8 @@ Served = TypeVar("Served", ServedCorpus, ServedCrawl)
 
 
 class Library:
+    """All the crawls, corpora and languages that are served, by name."""
+
     def __init__(self, folders: Sequence[Path]) -> None:
         """Returns when the corpora that are there now have their indexes."""
         for folder in folders:
@@ -37,7 +38,7 @@ class Library:
         self.folders = [folder.resolve() for folder in folders]
         self.crawls: dict[str, ServedCrawl] = {}
         self.corpora: dict[str, ServedCorpus] = {}
-        self.shelves: dict[str, Shelf] = {}
+        self.languages: dict[str, ServedLanguage] = {}
         self.link_analyses = LinkAnalyses()
         self._refreshing = threading.Lock()
         self._search(patiently=True)
@@ -61,22 +62,24 @@ class Library:
             raise not_ready(f"The corpus “{name}” is not ready: {served.problem}")
         return served
 
-    def shelf(self, key: str) -> Shelf:
+    def language(self, key: str) -> ServedLanguage:
         """By any name of its language, such as fao, fo or Faroese, with or without `@corpus`."""
-        language, _, corpus = key.partition("@")
-        code = language if language in self.shelves else known_code(language)
-        for shelf in self.shelves.values():
-            if shelf.code == code and corpus in ("", shelf.home.name):
-                return shelf
+        name, _, corpus = key.partition("@")
+        code = name if name in self.languages else known_code(name)
+        for language in self.languages.values():
+            if language.code == code and corpus in ("", language.home.name):
+                return language
         if not code:
             raise not_found("There is no such page.")
         if waiting := next((served for served in self.corpora.values() if not served.corpus), None):
             raise not_ready(f"The corpus “{waiting.name}” is not ready: {waiting.problem}")
         raise not_found(f"No corpus here has text in “{key}”.")
 
-    def crawl_behind(self, shelf: Shelf) -> ServedCrawl | None:
+    def crawl_behind(self, language: ServedLanguage) -> ServedCrawl | None:
         """The crawl that a corpus was built from, if there is just one and it is served."""
-        sources = [folder for folder in shelf.home.corpus.crawl_folders if folder.is_dir()] if shelf.home.corpus else []
+        sources = (
+            [folder for folder in language.home.corpus.crawl_folders if folder.is_dir()] if language.home.corpus else []
+        )
         return next((crawl for crawl in self.crawls.values() if [crawl.folder] == sources), None)
 
     def _search(self, patiently: bool = False) -> None:
@@ -88,8 +91,8 @@ class Library:
         for served in self.corpora.values():
             served.refresh(patiently)
         is_same = before == [served.corpus for served in self.corpora.values()]
-        if not is_same or any(shelf.home.name not in self.corpora for shelf in self.shelves.values()):
-            self.shelves = _shelves(self.corpora.values())
+        if not is_same or any(language.home.name not in self.corpora for language in self.languages.values()):
+            self.languages = _languages(self.corpora.values())
         self._searched = time.monotonic()
 
 
@@ -118,10 +121,10 @@ def _named(
     return named
 
 
-def _shelves(corpora: Iterable[ServedCorpus]) -> dict[str, Shelf]:
-    shelves: dict[str, Shelf] = {}
+def _languages(corpora: Iterable[ServedCorpus]) -> dict[str, ServedLanguage]:
+    languages: dict[str, ServedLanguage] = {}
     for served in corpora:
         for code, sizes in served.corpus.languages.items() if served.corpus else ():
-            key = f"{code}@{served.name}" if code in shelves else code
-            shelves[key] = Shelf(key, code, sizes, served)
-    return shelves
+            key = f"{code}@{served.name}" if code in languages else code
+            languages[key] = ServedLanguage(key, code, sizes, served)
+    return languages

@@ -14,7 +14,7 @@ from tldcrawl.engine.checkpoints import file_stamps
 from tldcrawl.errors import UserError
 from tldcrawl.text.codes import language_name
 from tldcrawl.web.background import in_background
-from tldcrawl.web.refusals import not_ready
+from tldcrawl.web.safety import not_ready
 
 _WAIT_SECONDS = 15
 _REST_FACTOR = 10  # a running crawl's analysis takes at most a tenth of one core
@@ -81,6 +81,8 @@ class _Run:
 
 
 class LinkAnalyses:
+    """Runs each crawl's link analysis in the background, and caches the result."""
+
     def __init__(self) -> None:
         self._runs: dict[Path, _Run] = {}
         self._starting = threading.Lock()
@@ -93,7 +95,7 @@ class LinkAnalyses:
             return run
 
     def of(self, folder: Path) -> LinkAnalysis:
-        """While a new one is worked out, the one before it."""
+        """The latest finished analysis. Raises a 503 if the first is still running."""
         run = self.start(folder)
         if wait([run.result], 0 if run.earlier else _WAIT_SECONDS).done:
             return run.result.result()

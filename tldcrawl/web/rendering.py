@@ -60,14 +60,14 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
         kept = [(name, value) for name, value in query.multi_items() if name not in changes]
         return "?" + urlencode([*kept, *((name, value) for name, value in changes.items() if value)])
 
-    shelf = getattr(request.state, "shelf", None)
+    language = getattr(request.state, "language", None)
     page = state.templates.get_template(template).render(
         request=request,
         library=state.library,
         access=state.access,
-        shelf=shelf,
+        language=language,
         crawl=getattr(request.state, "crawl", None),
-        crawl_behind=shelf and state.library.crawl_behind(shelf),
+        crawl_behind=language and state.library.crawl_behind(language),
         here=path,
         changed=changed,
         json_link=f"/api{path}".removesuffix("/") + (f"?{query}" if query else ""),
@@ -89,7 +89,7 @@ def word_link(language: str, word: str) -> str:
 
 
 def message(text: str) -> Markup:
-    """One written for the terminal, where it starts in lower case. A name that it starts with stays as it is."""
+    """An error message as HTML, with a capital. One that starts with a name or a path keeps its case."""
     return with_code(text[0].upper() + text[1:] if text.partition(" ")[0].isalpha() else text)
 
 

@@ -1,8 +1,8 @@
-"""Who may reach the server, and who may steer a crawl through it.
+"""Access control: who may reach the server and who may steer a crawl, and the errors that have an HTTP status.
 
-A page on another site can make a browser send requests here. It cannot read the answers unless its own name resolves
-to this server, which the Host check stops. It cannot act, since a form needs a secret from one of our pages, and a
-browser sends JSON to another site only if that site allows it.
+A page on another site can make a browser send requests here. It cannot read the answers unless its own name resolves to
+this server (DNS rebinding), which the Host check stops. It cannot act (CSRF), since a form needs a secret from one of
+our pages, and a browser sends JSON to another site only if that site allows it.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from http import HTTPStatus
 
 from starlette.requests import Request
 
-from tldcrawl.web.refusals import RefusalError, forbidden
+from tldcrawl.errors import UserError
 
 MAX_POST_BYTES = 1_000_000
 KEY_COOKIE = "tldcrawl-key"
@@ -93,7 +93,7 @@ class Access:
 
 
 def is_beyond_dns(name: str) -> bool:
-    """No other site can make such a host its own."""
+    """Whether the host is `localhost` or an IP address, which DNS rebinding cannot use."""
     try:
         ipaddress.ip_address(name)
     except ValueError:
@@ -103,3 +103,24 @@ def is_beyond_dns(name: str) -> bool:
 
 def _same(one: str, other: str) -> bool:
     return hmac.compare_digest(one.encode(errors="replace"), other.encode(errors="replace"))
+
+
+class RefusalError(UserError):
+    """An error with an HTTP status of its own. Any other UserError is a 400."""
+
+    def __init__(self, status: HTTPStatus, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def not_found(message: str) -> RefusalError:
+    return RefusalError(HTTPStatus.NOT_FOUND, message)
+
+
+def forbidden(message: str) -> RefusalError:
+    return RefusalError(HTTPStatus.FORBIDDEN, message)
+
+
+def not_ready(message: str) -> RefusalError:
+    """A 503, whose page reloads itself."""
+    return RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, message)

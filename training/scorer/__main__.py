@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     pages = read_gold(options.folder)
     rows = [training_rows(page, seed) for seed, page in enumerate(pages)]
-    print(f"{len(pages)} pages from {len({page.site for page in pages})} sites", flush=True)
+    print(f"{len(pages)} pages from {len({page.domain for page in pages})} sites", flush=True)
     if options.folds > 1:
         cross_validate(pages, rows, options.folds)
     if options.out:
@@ -33,14 +33,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def cross_validate(pages: Sequence[GoldPage], rows: Sequence[list[Rows]], count: int) -> None:
-    folds = [zlib.crc32(page.site.encode()) % count for page in pages]
+    folds = [zlib.crc32(page.domain.encode()) % count for page in pages]
     forests = []
     for held_out in range(count):
         others = [each for fold, of_page in zip(folds, rows, strict=True) if fold != held_out for each in of_page]
         forests.append(Forest.from_json(forest_json(fit(others))))
-    choices = [scored(page.layout, forests[fold]) for page, fold in zip(pages, folds, strict=True)]
+    choices = [scored(page.tree, forests[fold]) for page, fold in zip(pages, folds, strict=True)]
     ours = [_text(page, chosen) for page, (chosen, _) in zip(pages, choices, strict=True)]
-    theirs = [_text(page, matching(page.layout, page.reference)) for page in pages]
+    theirs = [_text(page, matching(page.tree, page.reference)) for page in pages]
     sure = [is_sure for _, is_sure in choices]
     mixed = [own if is_sure or not other else other for own, other, is_sure in zip(ours, theirs, sure, strict=True)]
     print(f"{'':44}article F1  snippet F1")
@@ -55,7 +55,7 @@ def cross_validate(pages: Sequence[GoldPage], rows: Sequence[list[Rows]], count:
 
 
 def _text(page: GoldPage, chosen: list[int]) -> str:
-    return "\n".join(distinct(lines_of(page.layout, chosen)))
+    return "\n".join(distinct(lines_of(page.tree, chosen)))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from tldcrawl.text.maintext.features import block_features
 from tldcrawl.text.maintext.forest import FORMAT_VERSION, LEAVES
-from training.scorer.gold import Example, GoldPage, labelled
+from training.scorer.gold import GoldPage, LabelledPage, labelled
 from training.scorer.invented import Inventor
 from training.scorer.variations import variations
 
@@ -49,7 +49,7 @@ class Rows:
 
 def training_rows(page: GoldPage, seed: int) -> list[Rows]:
     """All that is learnt from one page, so that leaving the page out leaves out its variations and sentences too."""
-    if not page.layout.texts:
+    if not page.tree.texts:
         return []
     chance = Random(seed)
     real = labelled(page)
@@ -60,16 +60,16 @@ def training_rows(page: GoldPage, seed: int) -> list[Rows]:
     return [_rows(example, weight, seed) for example, weight in weighted if example.labels]
 
 
-def _rows(example: Example, page_weight: float, seed: int) -> Rows:
-    layout, labels = example.layout, np.array(example.labels)
-    lengths = np.array([len(text) for text in layout.texts])
+def _rows(example: LabelledPage, page_weight: float, seed: int) -> Rows:
+    tree, labels = example.tree, np.array(example.labels)
+    lengths = np.array([len(text) for text in tree.texts])
     weights = np.array(example.weights) * page_weight * np.sqrt(np.clip(lengths, 10, 400) / 50)
     for side in (labels, ~labels):  # a long page counts for more than a short one, but not in proportion
         weights[side] *= np.clip(np.sqrt(40 / (weights[side].sum() / page_weight + 1)), 0, 2.5)
-    easy = ~labels & (np.array(layout.linked) >= 0.9 * lengths)
+    easy = ~labels & (np.array(tree.linked) >= 0.9 * lengths)
     weights[easy] *= (np.random.default_rng(seed).random(easy.sum()) < _EASY_SHARE) / _EASY_SHARE
     kept = weights > 0
-    return Rows(block_features(layout).T[kept], labels[kept], weights[kept])
+    return Rows(block_features(tree).T[kept], labels[kept], weights[kept])
 
 
 def fit(rows: Sequence[Rows]) -> lightgbm.Booster:

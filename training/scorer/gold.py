@@ -13,7 +13,7 @@ from statistics import mean
 
 from tldcrawl import urls
 from tldcrawl.errors import UserError
-from tldcrawl.text.blocks import H1, Layout, read_layout
+from tldcrawl.text.blocks import H1, BlockTree, segment
 from tldcrawl.text.decoding import decode
 from tldcrawl.text.maintext.trafilatura import blocks_in, trafilatura_text
 
@@ -21,16 +21,16 @@ GOLD_WEIGHT = 4.0  # of a label that a person gave, against one from trafilatura
 
 
 @dataclass(frozen=True)
-class Example:
-    layout: Layout
+class LabelledPage:
+    tree: BlockTree
     labels: list[bool]
     weights: list[float]
 
 
 @dataclass(frozen=True)
 class GoldPage:
-    site: str
-    layout: Layout
+    domain: str
+    tree: BlockTree
     reference: str  # trafilatura's text
     text: str | None  # the whole main text, or else:
     wanted: list[str]
@@ -45,35 +45,35 @@ def read_gold(folder: Path) -> list[GoldPage]:
     for name, gold in json.loads((folder / "gold.json").read_text(encoding="utf-8")).items():
         markup = decode(gzip.decompress((folder / "pages" / f"{name}.html.gz").read_bytes()))
         url = urls.canonical(gold["url"])
-        site = urls.domain(url) if url else name
+        domain = urls.domain(url) if url else name
         snippets = ([" ".join(snippet.split()) for snippet in gold.get(key, ())] for key in ("with", "without"))
-        pages.append(GoldPage(site, read_layout(markup), trafilatura_text(markup), gold.get("text"), *snippets))
+        pages.append(GoldPage(domain, segment(markup), trafilatura_text(markup), gold.get("text"), *snippets))
     return pages
 
 
-def labelled(page: GoldPage) -> Example:
-    layout = page.layout
+def labelled(page: GoldPage) -> LabelledPage:
+    tree = page.tree
     if page.text is not None:
         # This gold leaves out the headline, which the other gold and trafilatura keep.
-        weights = [0.0 if layout.tags[owner] == H1 else 2.0 for owner in layout.owners]
-        return Example(layout, blocks_in(layout, page.text), weights)
-    example = Example(layout, blocks_in(layout, page.reference), [1.0] * len(layout.texts))
+        weights = [0.0 if tree.tags[owner] == H1 else 2.0 for owner in tree.owners]
+        return LabelledPage(tree, blocks_in(tree, page.text), weights)
+    example = LabelledPage(tree, blocks_in(tree, page.reference), [1.0] * len(tree.texts))
     for snippets, label in ((page.unwanted, False), (page.wanted, True)):
         for snippet in snippets:
-            holders = [number for number, text in enumerate(layout.texts) if snippet in text]
+            holders = [number for number, text in enumerate(tree.texts) if snippet in text]
             if not label or len(holders) == 1:
                 for number in holders:
                     _correct(example, number, label)
     return example
 
 
-def _correct(example: Example, number: int, label: bool) -> None:
+def _correct(example: LabelledPage, number: int, label: bool) -> None:
     """Where trafilatura was wrong about a block, it is not trusted about the block's siblings either."""
-    layout = example.layout
+    tree = example.tree
     if example.labels[number] != label:
-        container = layout.parents[layout.owners[number]]
-        for other, owner in enumerate(layout.owners):
-            if layout.parents[owner] == container and example.weights[other] == 1 and example.labels[other] != label:
+        container = tree.parents[tree.owners[number]]
+        for other, owner in enumerate(tree.owners):
+            if tree.parents[owner] == container and example.weights[other] == 1 and example.labels[other] != label:
                 example.weights[other] = 0.3
     example.labels[number], example.weights[number] = label, GOLD_WEIGHT
 

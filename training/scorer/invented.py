@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
 
-from tldcrawl.text.blocks import read_layout
-from training.scorer.gold import Example
+from tldcrawl.text.blocks import segment
+from training.scorer.gold import LabelledPage
 
 _MAIN = "\ue000"  # starts each block of main text until the page is labelled
 _EITHER = "\ue001"  # starts a block that may go either way, such as a date
@@ -55,11 +55,11 @@ class Inventor:
         self._tags = {part: chance.choice(tags) for part, tags in _LANDMARKS.items() if self._landmarks}
         self._title = self._words(2, 8)
 
-    def fragment(self) -> Example:
+    def fragment(self) -> LabelledPage:
         """A thread or a listing, to put inside a real page."""
         return self._labelled(self._chance.choice((self._thread, self._listing))())
 
-    def page(self) -> Example:
+    def page(self) -> LabelledPage:
         chance = self._chance
         if chance.random() < 0.2:
             return self._bare_page()
@@ -78,7 +78,7 @@ class Inventor:
         body = "".join([*top, middle, *bottom])
         return self._labelled(self._box("", body) if chance.random() < 0.5 else body)
 
-    def _bare_page(self) -> Example:
+    def _bare_page(self) -> LabelledPage:
         """Nothing but its text, however little."""
         chance = self._chance
         words = self._some(1, 3, lambda: f"<p>{_MAIN}{self._words(2, 9)}{chance.choice(('', '.'))}</p>")
@@ -86,12 +86,12 @@ class Inventor:
         text = self._box("main", text) if chance.random() < 0.4 else text
         return self._labelled(text + self._link(1, 2) * (chance.random() < 0.3))
 
-    def _labelled(self, body: str) -> Example:
-        layout = read_layout(f"<title>{self._chance.choice((self._title, self._words(1, 4)))}</title>{body}")
-        labels = [_MAIN in text for text in layout.texts]
-        weights = [0.0 if _EITHER in text else 1.0 for text in layout.texts]
-        texts = [text.replace(_MAIN, "").replace(_EITHER, "") for text in layout.texts]
-        return Example(replace(layout, texts=texts), labels, weights)
+    def _labelled(self, body: str) -> LabelledPage:
+        tree = segment(f"<title>{self._chance.choice((self._title, self._words(1, 4)))}</title>{body}")
+        labels = [_MAIN in text for text in tree.texts]
+        weights = [0.0 if _EITHER in text else 1.0 for text in tree.texts]
+        texts = [text.replace(_MAIN, "").replace(_EITHER, "") for text in tree.texts]
+        return LabelledPage(replace(tree, texts=texts), labels, weights)
 
     def _article(self) -> str:
         parts = [self._paragraphs(1, self._chance.choices((1, 2, 5, 12, 200), (9, 9, 9, 9, 1))[0])]

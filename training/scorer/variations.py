@@ -11,19 +11,19 @@ from typing import Any, TypeVar
 
 from tldcrawl.text.blocks import BLOCK_TAGS, H1
 from tldcrawl.text.hints import BITS, CONCEALED, HIDDEN
-from training.scorer.gold import Example
+from training.scorer.gold import LabelledPage
 from training.scorer.invented import Inventor
 
 _DIV, _TD, _P = (BLOCK_TAGS.index(tag) for tag in ("div", "td", "p"))
 _LANDMARKS = range(BLOCK_TAGS.index("article"), BLOCK_TAGS.index("footer") + 1)
-_UNNAMED_MARKS = BITS["list"] | BITS["table"] | BITS["quotation"] | BITS["noscript"] | HIDDEN | CONCEALED
+_UNNAMED_HINTS = BITS["list"] | BITS["table"] | BITS["quotation"] | BITS["noscript"] | HIDDEN | CONCEALED
 _FURNITURE = sum(BITS[name] for name in ("navigation", "footer", "consent", "dialog", "form", "sharing", "aside"))
 _PROSE_LENGTH = 70
 
 T = TypeVar("T")
 
 
-def variations(example: Example, sentences: Sequence[str], chance: Random) -> list[Example]:
+def variations(example: LabelledPage, sentences: Sequence[str], chance: Random) -> list[LabelledPage]:
     if not any(_is_prose(example, number) for number, label in enumerate(example.labels) if label):
         return []
     bare = _without_comments(example)
@@ -36,49 +36,49 @@ def variations(example: Example, sentences: Sequence[str], chance: Random) -> li
     return [unpunctuated(each) if chance.random() < 0.1 else each for each in made if each.labels]
 
 
-def unnamed(example: Example) -> Example:
+def unnamed(example: LabelledPage) -> LabelledPage:
     """As if its classes were in an unknown language, and its elements all `div`."""
-    layout = example.layout
-    tags = [_DIV if tag in _LANDMARKS else tag for tag in layout.tags]
-    return replace(example, layout=replace(layout, tags=tags, marks=[each & _UNNAMED_MARKS for each in layout.marks]))
+    tree = example.tree
+    tags = [_DIV if tag in _LANDMARKS else tag for tag in tree.tags]
+    return replace(example, tree=replace(tree, tags=tags, hints=[each & _UNNAMED_HINTS for each in tree.hints]))
 
 
-def old_fashioned(example: Example) -> Example:
+def old_fashioned(example: LabelledPage) -> LabelledPage:
     """Table cells for boxes, and `<br>` for paragraphs."""
-    layout = unnamed(example).layout
-    loose = [layout.tags[owner] == _P for owner in layout.owners]
-    layout = replace(
-        layout,
-        owners=[layout.parents[owner] if free else owner for owner, free in zip(layout.owners, loose, strict=True)],
-        after_break=[2 if free else count for count, free in zip(layout.after_break, loose, strict=True)],
-        tags=[_TD if tag == _DIV else tag for tag in layout.tags],
-        marks=[each | BITS["table"] * (tag == _DIV) for each, tag in zip(layout.marks, layout.tags, strict=True)],
+    tree = unnamed(example).tree
+    loose = [tree.tags[owner] == _P for owner in tree.owners]
+    tree = replace(
+        tree,
+        owners=[tree.parents[owner] if free else owner for owner, free in zip(tree.owners, loose, strict=True)],
+        after_break=[2 if free else count for count, free in zip(tree.after_break, loose, strict=True)],
+        tags=[_TD if tag == _DIV else tag for tag in tree.tags],
+        hints=[each | BITS["table"] * (tag == _DIV) for each, tag in zip(tree.hints, tree.tags, strict=True)],
     )
-    return replace(example, layout=layout)
+    return replace(example, tree=tree)
 
 
-def unpunctuated(example: Example) -> Example:
+def unpunctuated(example: LabelledPage) -> LabelledPage:
     """As in Thai and Lao."""
-    texts = [re.sub(r"[.,;]", "", text) or text for text in example.layout.texts]
-    return replace(example, layout=replace(example.layout, texts=texts))
+    texts = [re.sub(r"[.,;]", "", text) or text for text in example.tree.texts]
+    return replace(example, tree=replace(example.tree, texts=texts))
 
 
-def shortened(example: Example, paragraphs: int, chance: Random) -> Example:
+def shortened(example: LabelledPage, paragraphs: int, chance: Random) -> LabelledPage:
     """With only so many paragraphs left of its main text."""
     main = [number for number, label in enumerate(example.labels) if label]
     prose = [number for number in main if _is_prose(example, number)]
     kept = set(chance.sample(prose, min(paragraphs, len(prose))))
-    kept.update(number for number in main[:1] if example.layout.tags[example.layout.owners[number]] >= H1)
+    kept.update(number for number in main[:1] if example.tree.tags[example.tree.owners[number]] >= H1)
     return _only(_doubting_other_prose(example), [not label or n in kept for n, label in enumerate(example.labels)])
 
 
-def grafted(example: Example, fragment: Example) -> Example:
+def grafted(example: LabelledPage, fragment: LabelledPage) -> LabelledPage:
     """With a fragment in place of its main text."""
-    layout, new = example.layout, fragment.layout
-    longest = max(range(len(layout.texts)), key=lambda number: example.labels[number] * len(layout.texts[number]))
-    host = layout.parents[layout.owners[longest]]
+    tree, new = example.tree, fragment.tree
+    longest = max(range(len(tree.texts)), key=lambda number: example.labels[number] * len(tree.texts[number]))
+    host = tree.parents[tree.owners[longest]]
     for _ in range(2):  # out of the article's own wrappers
-        host = layout.parents[host] if layout.marks[host] & (BITS["body_text"] | BITS["article_tag"]) else host
+        host = tree.parents[host] if tree.hints[host] & (BITS["body_text"] | BITS["article_tag"]) else host
     at, count = host + 1, len(new.parents)
 
     def moved(boxes: list[int]) -> list[int]:
@@ -88,63 +88,63 @@ def grafted(example: Example, fragment: Example) -> Example:
         return [box + at for box in boxes]
 
     joined = replace(
-        layout,
-        texts=_spliced(layout.texts, longest, new.texts),
-        linked=_spliced(layout.linked, longest, new.linked),
-        owners=_spliced(moved(layout.owners), longest, added(new.owners)),
-        after_break=_spliced(layout.after_break, longest, new.after_break),
-        parents=_spliced(moved(layout.parents), at, [host, *added(new.parents[1:])]),
-        ends=_spliced(moved(layout.ends), at, added(new.ends)),
-        tags=_spliced(layout.tags, at, new.tags),
-        marks=_spliced(layout.marks, at, new.marks),
+        tree,
+        texts=_spliced(tree.texts, longest, new.texts),
+        linked=_spliced(tree.linked, longest, new.linked),
+        owners=_spliced(moved(tree.owners), longest, added(new.owners)),
+        after_break=_spliced(tree.after_break, longest, new.after_break),
+        parents=_spliced(moved(tree.parents), at, [host, *added(new.parents[1:])]),
+        ends=_spliced(moved(tree.ends), at, added(new.ends)),
+        tags=_spliced(tree.tags, at, new.tags),
+        hints=_spliced(tree.hints, at, new.hints),
     )
     weights = _spliced(_doubting_other_prose(example).weights, longest, fragment.weights)
     kept = _spliced([not label for label in example.labels], longest, [True] * len(new.texts))
-    return _only(Example(joined, _spliced(example.labels, longest, fragment.labels), weights), kept)
+    return _only(LabelledPage(joined, _spliced(example.labels, longest, fragment.labels), weights), kept)
 
 
 def _spliced(old: list[T], place: int, new: list[T]) -> list[T]:
     return [*old[:place], *new, *old[place:]]
 
 
-def _without_comments(example: Example) -> Example:
+def _without_comments(example: LabelledPage) -> LabelledPage:
     """Readers' comments look like a thread once the article or their name is gone."""
-    marks = _inherited_marks(example)
+    hints = _inherited_hints(example)
     return _only(
-        example, [label or not each & BITS["comment"] for label, each in zip(example.labels, marks, strict=True)]
+        example, [label or not each & BITS["comment"] for label, each in zip(example.labels, hints, strict=True)]
     )
 
 
-def _doubting_other_prose(example: Example) -> Example:
+def _doubting_other_prose(example: LabelledPage) -> LabelledPage:
     """Teasers beside an article are no part of it, but may be the main text of a page that has little else."""
-    marks = _inherited_marks(example)
+    hints = _inherited_hints(example)
     weights = [
         weight
-        if example.labels[number] or marks[number] & _FURNITURE or not _is_prose(example, number)
+        if example.labels[number] or hints[number] & _FURNITURE or not _is_prose(example, number)
         else weight / 10
         for number, weight in enumerate(example.weights)
     ]
     return replace(example, weights=weights)
 
 
-def _inherited_marks(example: Example) -> list[int]:
-    """For each block, the marks of the boxes round it that do not also hold the longest block of main text."""
-    layout = example.layout
-    longest = max(range(len(layout.texts)), key=lambda number: example.labels[number] * len(layout.texts[number]))
+def _inherited_hints(example: LabelledPage) -> list[int]:
+    """For each block, the hints of the boxes round it that do not also hold the longest block of main text."""
+    tree = example.tree
+    longest = max(range(len(tree.texts)), key=lambda number: example.labels[number] * len(tree.texts[number]))
     of_box = [0]
-    for box in range(1, len(layout.parents)):
-        holds_main = box <= layout.owners[longest] < layout.ends[box]
-        of_box.append(0 if holds_main else of_box[layout.parents[box]] | layout.marks[box])
-    return [of_box[owner] for owner in layout.owners]
+    for box in range(1, len(tree.parents)):
+        holds_main = box <= tree.owners[longest] < tree.ends[box]
+        of_box.append(0 if holds_main else of_box[tree.parents[box]] | tree.hints[box])
+    return [of_box[owner] for owner in tree.owners]
 
 
-def _is_prose(example: Example, number: int) -> bool:
-    return len(example.layout.texts[number]) - example.layout.linked[number] >= _PROSE_LENGTH
+def _is_prose(example: LabelledPage, number: int) -> bool:
+    return len(example.tree.texts[number]) - example.tree.linked[number] >= _PROSE_LENGTH
 
 
-def _only(example: Example, kept: list[bool]) -> Example:
-    layout = example.layout
+def _only(example: LabelledPage, kept: list[bool]) -> LabelledPage:
+    tree = example.tree
     columns: dict[str, Any] = {
-        name: [*compress(getattr(layout, name), kept)] for name in ("texts", "linked", "owners", "after_break")
+        name: [*compress(getattr(tree, name), kept)] for name in ("texts", "linked", "owners", "after_break")
     }
-    return Example(replace(layout, **columns), [*compress(example.labels, kept)], [*compress(example.weights, kept)])
+    return LabelledPage(replace(tree, **columns), [*compress(example.labels, kept)], [*compress(example.weights, kept)])

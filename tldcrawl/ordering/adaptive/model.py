@@ -11,15 +11,14 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from tldcrawl.ordering.shared import Floats, SharedCounts, SharedWeights
+from tldcrawl.arrays import Floats
+from tldcrawl.ordering.shared import SharedCounts, SharedWeights
 from tldcrawl.ordering.strategy import Store
 
 BUCKETS = 1 << 16  # so that a word takes two bytes of a note
 RATE, WORD_RATE = 0.02, 0.08
 MAX_WORD_WEIGHT = 3.0
 TRUST_PAGES = 20  # after which the word model is half believed
-
-Numbers = NDArray[np.float64]
 
 
 class Feature(IntEnum):
@@ -46,7 +45,7 @@ PRIOR = np.array([-1.0, -0.5, 1.0, 1.0, 1.0, 0.5, 0.7, 2.5, 1.0, 4.0, 0.3, 0.8, 
 class Batch:
     """The features of many links."""
 
-    dense: Numbers  # a row for each link, and a column for each Feature
+    dense: Floats  # a row for each link, and a column for each Feature
     buckets: NDArray[np.intp]  # all their words, hashed
     owners: NDArray[np.intp]  # the link of each word
 
@@ -57,7 +56,7 @@ class Batch:
         buckets = np.fromiter(chain.from_iterable(words), np.intp) % BUCKETS
         return cls(dense, buckets, np.repeat(np.arange(len(words)), list(map(len, words))))
 
-    def sums(self, values: NDArray[np.floating]) -> Numbers:
+    def sums(self, values: NDArray[np.floating]) -> Floats:
         """From a value for each word to a sum for each link."""
         return np.bincount(self.owners, values, len(self.dense)).astype(np.float64, copy=False)
 
@@ -84,7 +83,7 @@ class WordModel:
         self._other[buckets] += other
         self.counts.advance(1)
 
-    def evidence(self, batch: Batch) -> Numbers:
+    def evidence(self, batch: Batch) -> Floats:
         """For each link, in log odds. Words are far from independent, so it is bounded."""
         return 4 * self._trust() * np.tanh(batch.sums(self._log_ratios(batch.buckets)) / 6)
 
@@ -109,14 +108,14 @@ class LinkModel:
         self.weights = SharedWeights(store, f"links-{goal_key}", BUCKETS + len(Feature))
         self._words, self._corrections = self.weights.values[:BUCKETS], self.weights.values[BUCKETS:]
 
-    def log_odds(self, batch: Batch) -> Numbers:
+    def log_odds(self, batch: Batch) -> Floats:
         return np.asarray(batch.dense @ (PRIOR + self._corrections) + batch.sums(self._words[batch.buckets]))
 
     def domain_log_odds(self, evidence: Sequence[float]) -> float:
         """The part that all links into one domain share."""
         return float((PRIOR + self._corrections)[Feature.DOMAIN :] @ evidence)
 
-    def learn(self, batch: Batch, rewards: Sequence[float]) -> Numbers:
+    def learn(self, batch: Batch, rewards: Sequence[float]) -> Floats:
         """Gives the log odds that it expected."""
         expected = self.log_odds(batch)
         errors = rewards - 0.5 * (1 + np.tanh(expected / 2))

@@ -1,4 +1,4 @@
-"""What a page was worth: its new, clean text for each byte, from 0 to 1."""
+"""A page's reward: its new, clean text for each byte, scaled from 0 to 1."""
 
 from __future__ import annotations
 

@@ -15,11 +15,11 @@ from itertools import islice
 
 import numpy as np
 
-from tldcrawl.ordering.adaptive.aim import Aim
+from tldcrawl.ordering.adaptive.features import MAX_WORDS, Candidate, LinkFeatures, LinkingPage, pack, unpack
+from tldcrawl.ordering.adaptive.focus import FocusModel
 from tldcrawl.ordering.adaptive.model import Batch, Feature, LinkModel
-from tldcrawl.ordering.adaptive.notes import MAX_WORDS, Candidate, Note, Source, pack, unpack
 from tldcrawl.ordering.adaptive.reward import Reward, text_reward
-from tldcrawl.ordering.adaptive.sites import Place, Sites, place_of
+from tldcrawl.ordering.adaptive.sections import SectionStats, UrlSections, sections_of
 from tldcrawl.ordering.relevance import Relevance
 from tldcrawl.ordering.strategy import Focus, Goal, Queued, Score, Store, Strategy, Verdict, Visit
 from tldcrawl.ordering.terms import url_text, word_hashes
@@ -38,16 +38,16 @@ class Adaptive(Strategy):
         super().__init__(goal, store)
         relevance = Relevance(goal, store)
         # What was learned for one goal would mislead a crawl that is resumed with another.
-        self._sites, self._links = Sites(store, relevance.key), LinkModel(store, relevance.key)
-        self._aim = Aim(relevance, store, self._sites) if goal.languages or goal.topic else None
+        self._stats, self._links = SectionStats(store, relevance.key), LinkModel(store, relevance.key)
+        self._focusing = FocusModel(relevance, store, self._stats) if goal.languages or goal.topic else None
         # Each priority in use is a Redis list for each domain, so an unfocused crawl, which is larger, has fewer.
-        self._steps = 2 if self._aim else 1
+        self._steps = 2 if self._focusing else 1
         self._pages = 0
         self._set_focus()
 
     def visit(self, visits: Sequence[Visit]) -> list[Verdict]:
-        places = [place_of(visit.queued.url) for visit in visits]
-        self._sites.load(place.domain for place in places)
+        places = [sections_of(visit.queued.url) for visit in visits]
+        self._stats.load(place.domain for place in places)
         sources = self._learn(visits, places)
         self._pages += len(visits)
         self._set_focus()
@@ -60,53 +60,55 @@ class Adaptive(Strategy):
     def rescore(self, queued: Sequence[Queued]) -> list[int]:
         """Seeds keep their place."""
         links = [self._recalled(entry) for entry in queued if entry.depth]
-        self._sites.load(link.place.domain for link in links)
+        self._stats.load(link.place.domain for link in links)
         priorities = iter(self._priorities(self._batch(links)) if links else ())
         return [next(priorities) if entry.depth else entry.priority for entry in queued]
 
     def close(self) -> None:
-        self._sites.flush()
+        self._stats.flush()
         self._links.weights.merge()
-        if self._aim:
-            self._aim.close()
+        if self._focusing:
+            self._focusing.close()
 
-    def _learn(self, visits: Sequence[Visit], places: Sequence[Place]) -> list[Source]:
-        """The links' features are taken first, since they must be what was known before these pages came."""
+    def _learn(self, visits: Sequence[Visit], places: Sequence[UrlSections]) -> list[LinkingPage]:
+        """Trains on a batch of pages. Their links' features are read first, as they were before these pages came."""
         followed = {n: self._recalled(visit.queued) for n, visit in enumerate(visits) if visit.queued.depth}
         lessons = [n for n in followed if not _is_index(visits[n])]
         batch = self._batch([followed[n] for n in lessons]) if lessons else None
         rewards = [self._reward(visit) for visit in visits]
         if batch:
-            batch.dense[:, Feature.DOMAIN :] = [self._sites.domain_evidence(places[n].domain) for n in lessons]
+            batch.dense[:, Feature.DOMAIN :] = [self._stats.domain_evidence(places[n].domain) for n in lessons]
             expected = self._links.learn(batch, [rewards[n].wanted for n in lessons])
-            if self._aim:
-                self._aim.followed(expected.tolist())
+            if self._focusing:
+                self._focusing.followed(expected.tolist())
         return [self._count(visit, places[n], rewards[n], followed.get(n)) for n, visit in enumerate(visits)]
 
     def _reward(self, visit: Visit) -> Reward:
         reward = text_reward(visit, self.goal.languages)
-        return Reward(reward.wanted * self._aim.learn(visit.document), reward.any_text) if self._aim else reward
+        return (
+            Reward(reward.wanted * self._focusing.learn(visit.document), reward.any_text) if self._focusing else reward
+        )
 
-    def _count(self, visit: Visit, place: Place, reward: Reward, followed: Candidate | None) -> Source:
+    def _count(self, visit: Visit, place: UrlSections, reward: Reward, followed: Candidate | None) -> LinkingPage:
         before = followed.note.source if followed else None
         if not _is_index(visit):
-            self._sites.count(place, *reward)
+            self._stats.count(place, *reward)
         if before and reward.wanted > 0.5 and before.reward < 0.2:
-            self._sites.credit(before.domain, before.section, HUB_SHARE * reward.wanted)
+            self._stats.credit(before.domain, before.section, HUB_SHARE * reward.wanted)
         trail = max(before.reward, before.trail / 2) if before else 0.0
-        return Source(place.domain, place.inner, reward.wanted, trail)
+        return LinkingPage(place.domain, place.inner, reward.wanted, trail)
 
     def _set_focus(self) -> None:
-        if self._aim:
+        if self._focusing:
             self.rescore_batch = max(EARLY_RESCORES - self._pages // 5, RESCORES)
-            self.focus = Focus(EVEN_ODDS + round(self._steps * self._aim.floor), EXPLORE_SHARE)
+            self.focus = Focus(EVEN_ODDS + round(self._steps * self._focusing.floor), EXPLORE_SHARE)
 
-    def _found(self, visit: Visit, source: Source) -> list[Candidate]:
-        if self._aim:
-            return [_candidate(link.target, self._aim.note(link, source)) for link in visit.links]
+    def _found(self, visit: Visit, source: LinkingPage) -> list[Candidate]:
+        if self._focusing:
+            return [_candidate(link.target, self._focusing.features(link, source)) for link in visit.links]
         # Any text will do, so an anchor's length stands in for its words: a headline is long and a menu item short.
-        by_length = [Note(source, False, (length,)) for length in range(ANCHOR_LENGTHS)]
-        index = Note(source, True, ())
+        by_length = [LinkFeatures(source, False, (length,)) for length in range(ANCHOR_LENGTHS)]
+        index = LinkFeatures(source, True, ())
         return [
             _candidate(
                 link.target,
@@ -118,19 +120,19 @@ class Adaptive(Strategy):
         ]
 
     def _recalled(self, entry: Queued) -> Candidate:
-        """Of what another strategy queued, only the URL is known."""
+        """A queued URL with its features. For one that another strategy queued, only the URL is known."""
         if (note := unpack(entry.note)) is None:
-            place = place_of(entry.url)
-            note = Note(Source(place.domain, place.inner, 0.5, 0), False, ())
-        return _candidate(entry.url, self._aim.sightings.merged(entry.url, note) if self._aim else note)
+            place = sections_of(entry.url)
+            note = LinkFeatures(LinkingPage(place.domain, place.inner, 0.5, 0), False, ())
+        return _candidate(entry.url, self._focusing.recent_links.merged(entry.url, note) if self._focusing else note)
 
     def _batch(self, candidates: Sequence[Candidate]) -> Batch:
         """All features but those of the domain, which stay 0."""
-        sections = {place: self._sites.section_evidence(place) for place in {link.place for link in candidates}}
+        sections = {place: self._stats.section_evidence(place) for place in {link.place for link in candidates}}
         rows = [_row(place, note, sections[place]) for _, place, note, _ in candidates]
         batch = Batch.of(rows, [link.words for link in candidates])
-        if self._aim:
-            self._aim.add_features(batch, candidates)
+        if self._focusing:
+            self._focusing.add_features(batch, candidates)
         return batch
 
     def _scores(self, candidates: Sequence[Candidate]) -> list[Score | None]:
@@ -138,9 +140,9 @@ class Adaptive(Strategy):
             return []
         batch = self._batch(candidates)
         scores: list[Score | None] = list(map(_score, self._priorities(batch), [link.note for link in candidates]))
-        if self._aim:
-            self._aim.sight(batch, candidates)
-            for number in self._aim.hopeless(batch, candidates):
+        if self._focusing:
+            self._focusing.remember(batch, candidates)
+            for number in self._focusing.hopeless(batch, candidates):
                 scores[number] = None
         return scores
 
@@ -149,20 +151,20 @@ class Adaptive(Strategy):
         priorities: list[int] = (self._steps * log_odds + (EVEN_ODDS + 0.5)).astype(int).tolist()
         return priorities
 
-    def _bonus(self, place: Place) -> int:
-        return round(self._steps * self._links.domain_log_odds(self._sites.domain_evidence(place.domain)))
+    def _bonus(self, place: UrlSections) -> int:
+        return round(self._steps * self._links.domain_log_odds(self._stats.domain_evidence(place.domain)))
 
 
-def _candidate(url: str, note: Note) -> Candidate:
-    return Candidate(url, place_of(url), note, [*note.anchor, *word_hashes(url_text(url))[:MAX_WORDS]])
+def _candidate(url: str, note: LinkFeatures) -> Candidate:
+    return Candidate(url, sections_of(url), note, [*note.anchor, *word_hashes(url_text(url))[:MAX_WORDS]])
 
 
 @lru_cache(maxsize=256)
-def _score(priority: int, note: Note) -> Score:
+def _score(priority: int, note: LinkFeatures) -> Score:
     return Score(priority, pack(note))
 
 
-def _row(place: Place, note: Note, section: float) -> tuple[float, ...]:
+def _row(place: UrlSections, note: LinkFeatures, section: float) -> tuple[float, ...]:
     """In the order of `Feature`, up to CUE."""
     source = note.source
     if place.domain != source.domain:
@@ -171,5 +173,5 @@ def _row(place: Place, note: Note, section: float) -> tuple[float, ...]:
 
 
 def _is_index(visit: Visit) -> bool:
-    """A sitemap or a feed, which is not meant to have text."""
+    """Whether it is a sitemap or a feed, which is not meant to have text."""
     return visit.document is None and bool(visit.links)

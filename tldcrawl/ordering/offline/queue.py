@@ -1,4 +1,4 @@
-"""The frontier's order, in memory and without a clock."""
+"""An in-memory queue that gives URLs in the frontier's order, without its delays."""
 
 from __future__ import annotations
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 from isal import isal_zlib
@@ -24,13 +24,13 @@ from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
 from tldcrawl.engine.checkpoints import open_cache
 from tldcrawl.errors import UserError
-from tldcrawl.progress import Progress
+from tldcrawl.progress import tracked
 from tldcrawl.records import Document, Link, Page
 from tldcrawl.text.page import PageOptions, read_page
 
 MAX_REDIRECTS = 20
 _PARTS = ("text", "links", "link-notes", "redirects", "log")
-_DAMAGE = (ValueError, TypeError, KeyError, AttributeError)
+_Parsed = TypeVar("_Parsed")
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
     PRAGMA synchronous = OFF;
@@ -45,7 +45,7 @@ _SCHEMA = """
 
 
 class Recording:
-    """A link leads to where its redirects end. One that leads to no document is left out."""
+    """The pages of a finished crawl. Links are followed through redirects, and those to no document are left out."""
 
     def __init__(self, folder: Path, database: sqlite3.Connection, left_out: Counter[str]) -> None:
         self._folder, self._database, self.left_out = folder, database, left_out
@@ -83,7 +83,7 @@ class Recording:
         )
 
     def _page_with_context(self, url: str) -> Page | None:
-        """The text round each link, and its region, are only in the markup."""
+        """A page whose links have their context and region, which are read from the archived markup."""
         if (page := self.page(url)) is None:
             return None
         found: dict[str | None, Link] = {}
@@ -147,45 +147,34 @@ def _index(folder: Path, out: Path) -> Counter[str]:
     return left_out
 
 
-def _page_rows(folder: Path, left_out: Counter[str]) -> Iterator[tuple[str, str, bytes]]:
-    takedowns, progress = read_takedowns(folder), Progress("Pages indexed")
-    for line in part_lines(folder, "text", include_open=True):
-        progress.advance()
+def _parsed(
+    folder: Path, part: str, parse: Callable[[bytes], _Parsed], left_out: Counter[str], noun: str
+) -> Iterator[tuple[bytes, _Parsed]]:
+    for line in tracked(part_lines(folder, part, include_open=True), f"{noun.capitalize()} indexed"):
         try:
-            url = parse_document(line).url
-        except _DAMAGE:
-            left_out["unreadable documents"] += 1
-            continue
-        if not isinstance(url, str) or urls.absolute(url) != url:
+            yield line, parse(line)
+        except (ValueError, TypeError, KeyError, AttributeError):
+            left_out[f"unreadable {noun}"] += 1
+
+
+def _page_rows(folder: Path, left_out: Counter[str]) -> Iterator[tuple[str, str, bytes]]:
+    takedowns = read_takedowns(folder)
+    for line, document in _parsed(folder, "text", parse_document, left_out, "documents"):
+        if not isinstance(url := document.url, str) or urls.absolute(url) != url:
             left_out["documents with no web address"] += 1
         elif not takedowns.covers(url):
             yield url, urls.domain(url), isal_zlib.compress(line)
 
 
 def _link_rows(folder: Path) -> Iterator[tuple[str, bytes]]:
-    progress = Progress("Pages whose links are indexed")
-    for source, rows in groupby(read_links(folder, include_open=True), itemgetter(0)):
-        progress.advance()
+    by_source = groupby(read_links(folder, include_open=True), itemgetter(0))
+    for source, rows in tracked(by_source, "Pages whose links are indexed"):
         yield source, isal_zlib.compress(orjson.dumps([row[1:] for row in rows]))
 
 
 def _fetch_rows(folder: Path, left_out: Counter[str]) -> Iterator[tuple[object, ...]]:
-    takedowns, progress = read_takedowns(folder), Progress("Log lines indexed")
-    for line in part_lines(folder, "log", include_open=True):
-        progress.advance()
-        try:
-            fetch = parse_fetch(line)
-        except _DAMAGE:
-            left_out["unreadable log lines"] += 1
-            continue
+    takedowns = read_takedowns(folder)
+    for _, fetch in _parsed(folder, "log", parse_fetch, left_out, "log lines"):
         if fetch.kind == "page" and urls.absolute(fetch.url) and not takedowns.covers(fetch.url):
-            sizes = fetch.size_bytes, fetch.new_characters
-            yield (
-                fetch.url,
-                urls.domain(fetch.url),
-                fetch.ended,
-                fetch.depth,
-                fetch.language,
-                *sizes,
-                bool(fetch.document),
-            )
+            found = fetch.language, fetch.size_bytes, fetch.new_characters, bool(fetch.document)
+            yield fetch.url, urls.domain(fetch.url), fetch.ended, fetch.depth, *found

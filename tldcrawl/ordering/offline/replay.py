@@ -1,18 +1,25 @@
-"""Runs a strategy over pages that are already at hand."""
+"""Replays a recorded crawl under a strategy, and measures its harvest rate: the share of wanted pages."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, islice
 
 from tldcrawl import urls
+from tldcrawl.ordering.memory import MemoryStore
 from tldcrawl.ordering.offline.queue import Queue
-from tldcrawl.ordering.strategy import Queued, Strategy, Verdict, Visit
+from tldcrawl.ordering.relevance import RELEVANT, TOPIC_CHARACTERS, Relevance, language_share
+from tldcrawl.ordering.strategy import Goal, Queued, Strategy, Verdict, Visit
+from tldcrawl.ordering.terms import page_text, words
+from tldcrawl.progress import tracked
 from tldcrawl.records import Document, Page
 from tldcrawl.text.novelty import text_hashes
 
 Web = Callable[[str], Page | None]
 """Gives a URL's page with the links that may be followed, or None if it was not recorded, which costs no request."""
+JUDGE_SAMPLE = 1000
 
 
 def replay(strategy: Strategy, web: Web, seeds: Sequence[str], slots: int = 16) -> Iterator[Visit]:
@@ -61,3 +68,52 @@ def _new_characters(document: Document | None, seen: set[int]) -> Counter[str]:
             seen.add(key)
             characters[paragraph.language] += len(paragraph.text)
     return characters
+
+
+@dataclass(frozen=True, slots=True)
+class Harvest:
+    strategy: str
+    wanted: list[int]  # so far, after each page
+
+    @property
+    def pages(self) -> int:
+        return len(self.wanted)
+
+    @property
+    def total(self) -> int:
+        return self.wanted[-1] if self.wanted else 0
+
+
+class Judge:
+    """One standard for all strategies: a wanted page has new text, is mostly in a wanted language, and is on topic."""
+
+    def __init__(self, goal: Goal, sample: Iterable[Document]) -> None:
+        self._relevance = Relevance(goal, MemoryStore())
+        for document in sample if goal.topic else ():
+            self._relevance.learn(document)
+
+    def __call__(self, visit: Visit) -> bool:
+        document, matcher = visit.document, self._relevance.matcher
+        if not document or not visit.new_characters or language_share(document, self._relevance.languages) < RELEVANT:
+            return False
+        return (
+            not matcher
+            or matcher.relevance(words(page_text(document, TOPIC_CHARACTERS)), document.language) >= RELEVANT
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """The seeds, judge and budget that all strategies of a comparison share."""
+
+    seeds: Sequence[str]
+    is_wanted: Callable[[Visit], bool]
+    pages: int
+    slots: int
+
+    def harvest(self, name: str, strategy: Strategy, web: Web) -> Harvest:
+        visits = islice(replay(strategy, web, self.seeds, self.slots), self.pages)
+        judged = map(self.is_wanted, tracked(visits, f"Pages replayed under {name}", self.pages))
+        wanted = list(accumulate(map(int, judged)))
+        strategy.close()
+        return Harvest(name, wanted)

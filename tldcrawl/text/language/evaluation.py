@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tldcrawl.progress import Progress
+from tldcrawl.progress import tracked
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.text.language.identifier import Identifier
 
@@ -30,6 +30,8 @@ class LanguageScore:
 
 @dataclass(frozen=True, slots=True)
 class Band:
+    """The texts in one range of confidence, for checking calibration."""
+
     least_confidence: float
     texts: int
     confidence: float  # the mean
@@ -71,8 +73,7 @@ def evaluate(identifier: Identifier, examples: Mapping[str, Sequence[str]], line
     """Each text is `lines_joined` lines of one label. Scripts are not scored."""
     answers: dict[str, Counter[str]] = defaultdict(Counter)
     outcomes: dict[float, list[tuple[float, bool]]] = defaultdict(list)
-    progress = Progress("Languages scored", len(examples))
-    for label, lines in examples.items():
+    for label, lines in tracked(examples.items(), "Languages scored", len(examples)):
         truth = label.partition("_")[0]
         starts = range(0, len(lines) - lines_joined + 1, lines_joined)
         for guess in identifier.identify_all([" ".join(lines[start : start + lines_joined]) for start in starts]):
@@ -80,7 +81,6 @@ def evaluate(identifier: Identifier, examples: Mapping[str, Sequence[str]], line
             if guess.language != UNDETERMINED:
                 band = max(least for least in _BANDS if least <= guess.confidence)
                 outcomes[band].append((guess.confidence, guess.language == truth))
-        progress.advance()
     bands = (
         Band(least, len(found), *(sum(column) / len(found) for column in zip(*found, strict=True)))
         for least, found in sorted(outcomes.items())

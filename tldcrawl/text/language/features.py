@@ -15,9 +15,10 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from tldcrawl.arrays import Mask
+
 Codes = NDArray[np.uint32]
 Indexes = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 
 WORD_BITS = 21
 GRAM_BITS = 20

@@ -1,4 +1,4 @@
-"""From evidence and priors to a language for each text, sentence, paragraph and page."""
+"""Language identification of texts, sentences, paragraphs and pages, from a model's scores and the priors."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ import numpy as np
 from tldcrawl.records import UNDETERMINED, Document, Paragraph
 from tldcrawl.text.language import priors
 from tldcrawl.text.language.lexicon import Scores
-from tldcrawl.text.language.model import LONGEST_TEXT, Model, Reading
-from tldcrawl.text.language.passages import read_paragraphs, weigh_passages
+from tldcrawl.text.language.model import LONGEST_TEXT, FirstPass, Model
+from tldcrawl.text.language.passages import SAMPLE_CHARACTERS, weigh_passages
 from tldcrawl.text.language.scripts import NO_SCRIPT, script_of
 from tldcrawl.text.language.store import Parts, load_parts
 
@@ -40,6 +40,8 @@ def load_identifier(model: str | None = None) -> Identifier:
 
 
 class Identifier:
+    """Identifies languages with one model. Get one from `load_identifier`."""
+
     def __init__(self, parts: Parts) -> None:
         self._model = Model(parts)
         self.fingerprint = parts.fingerprint
@@ -53,7 +55,7 @@ class Identifier:
         return self.identify_all([text], tld)[0]
 
     def identify_all(self, texts: Sequence[str], tld: str = "") -> list[Guess]:
-        """Each text on its own, at a fraction of the cost of one call for each."""
+        """Identifies each text on its own. It costs a fraction of one call for each."""
         return self._identify(texts, self._prior(tld), "")
 
     def identify_sentences(self, sentences: Sequence[str], context: str) -> list[Guess]:
@@ -63,11 +65,11 @@ class Identifier:
     def label(self, document: Document, tld: str = "") -> Document:
         """Gives each paragraph and the title a language, and the document that of most of its unflagged text."""
         places = {text: place for place, text in enumerate(dict.fromkeys(p.text for p in document.paragraphs))}
-        reading = read_paragraphs(self._model, [*places, document.title])
+        first = self._model.first_pass([*places, document.title], SAMPLE_CHARACTERS)
         is_voting = np.zeros(len(places) + 1, bool)
         is_voting[[places[p.text] for p in document.paragraphs if not p.flags]] = True
-        passage_of, evidence = weigh_passages(self._model, reading)
-        votes = np.bincount(passage_of, is_voting * reading.letters / reading.shares, len(evidence)).astype(float)
+        passage_of, evidence = weigh_passages(self._model, first)
+        votes = np.bincount(passage_of, is_voting * first.letters / first.shares, len(evidence)).astype(float)
         chances = self._lean_on_page(evidence + self._prior(tld), votes, passage_of[-1])
         columns, confidences = self._decide(chances)
         answers = [self._answer(*pair) for pair in zip(columns, confidences, strict=True)]
@@ -91,24 +93,24 @@ class Identifier:
         expected = is_context.nonzero()[0].tolist() if self._model.is_reranked else []
         guesses: list[Guess] = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            reading = self._model.read(texts[start : start + _TEXTS_AT_ONCE], LONGEST_TEXT, expected)
-            is_plain = self._is_plainly(context, reading)
-            columns = np.where(is_plain, reading.best, self._model.junk)
+            first = self._model.first_pass(texts[start : start + _TEXTS_AT_ONCE], LONGEST_TEXT, expected)
+            is_plain = self._is_plainly(context, first)
+            columns = np.where(is_plain, first.best, self._model.junk)
             confidences = is_plain * _PLAIN_CONFIDENCE
-            if rest := ((reading.letters > 0) & ~is_plain).nonzero()[0].tolist():
-                evidence = self._model.evidence([reading.texts[i] for i in rest], [reading.lines[i] for i in rest])
-                earned = np.interp(reading.familiarity[rest, None], _FAMILIAR_NATS, (0, 1)) if expected else 1
+            if rest := ((first.letters > 0) & ~is_plain).nonzero()[0].tolist():
+                evidence = self._model.evidence([first.texts[i] for i in rest], [first.lines[i] for i in rest])
+                earned = np.interp(first.familiarity[rest, None], _FAMILIAR_NATS, (0, 1)) if expected else 1
                 chances = _chances(evidence + prior + _CONTEXT_NATS * earned * is_context)
                 columns[rest], confidences[rest] = self._decide(chances)
-            guesses += map(self._guess, columns.tolist(), confidences.tolist(), reading.texts)
+            guesses += map(self._guess, columns.tolist(), confidences.tolist(), first.texts)
         return guesses
 
-    def _is_plainly(self, language: str, reading: Reading) -> np.ndarray:
+    def _is_plainly(self, language: str, first: FirstPass) -> np.ndarray:
         """Where the words alone bear out the expected language so well that the classifier would not differ."""
         if not self._model.is_reranked:
-            return np.zeros(len(reading.texts), bool)
-        is_clear = (reading.margin >= _PLAIN_MARGIN) & (reading.density >= _PLAIN_DENSITY) & (reading.letters > 0)
-        return np.asarray(is_clear & (self._codes[reading.best] == language))
+            return np.zeros(len(first.texts), bool)
+        is_clear = (first.margin >= _PLAIN_MARGIN) & (first.density >= _PLAIN_DENSITY) & (first.letters > 0)
+        return np.asarray(is_clear & (self._codes[first.best] == language))
 
     def _prior(self, tld: str) -> Scores:
         home = tuple(priors.languages_at_home(tld))

@@ -36,11 +36,6 @@ class Lexicon:
         texts, width = len(found.bounds) - 1, len(self.labels)
         starts = self.starts.take(found.buckets)
         lengths = self.starts.take(found.buckets + 1) - starts
-        # The table is far larger than the processor's cache. Touching both ends of every run first lets many reads
-        # wait for memory at once; reading run after run, each would wait alone.
-        ends = np.concatenate((starts, starts + lengths - 1))
-        self.columns.take(ends, mode="clip")
-        self.weights.take(ends, mode="clip")
         offsets = np.zeros(len(lengths) + 1, np.intp)
         lengths.cumsum(out=offsets[1:])
         entries = (starts - offsets[:-1]).repeat(lengths)

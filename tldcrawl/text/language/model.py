@@ -1,4 +1,4 @@
-"""The evidence that a text gives for each label."""
+"""Scores texts for each language label: fastText, re-ranked by naive Bayes over words and 4-grams."""
 
 from __future__ import annotations
 
@@ -32,8 +32,8 @@ _WIKIPEDIA_CODES = {"als": "gsw", "bh": "bho", "eml": "egl", "sh": "hbs"}  # whe
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """Texts after a first, cheap look at their words."""
+class FirstPass:
+    """What the word lexicon alone says of each text, before the classifier runs."""
 
     texts: Sequence[str]
     lines: list[str]  # the part that was read, cleaned
@@ -46,7 +46,7 @@ class Reading:
 
 
 class Model:
-    """Columns are labels: the classifier's, then the overlay's. Several may be of one language."""
+    """Score columns are labels, the classifier's and then the overlay's; a language may have several."""
 
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
@@ -63,8 +63,8 @@ class Model:
         added = {label[:3] for label in labels[len(own) :]}
         self._rivals = np.array([parts.is_reranked or label[:3] not in added for label in parts.lexicon.labels])
 
-    def read(self, texts: Sequence[str], longest: int, expected: Sequence[int] = ()) -> Reading:
-        """A text of more than `longest` characters is judged by pieces from all over it."""
+    def first_pass(self, texts: Sequence[str], longest: int, expected: Sequence[int] = ()) -> FirstPass:
+        """Scores the texts' words. A text of more than `longest` characters is sampled."""
         samples = [text if len(text) <= longest else sample(text, longest) for text in texts]
         lines: list[str] = []
         columns: list[tuple[Indexes, Indexes, Scores, Scores, Scores]] = []
@@ -80,7 +80,7 @@ class Model:
             counts = np.maximum(words.bounds[1:] - words.bounds[:-1], 1)
             columns.append((cleaned.letters, best, top - scores.max(1), top / counts, own / counts))
         shares = np.array([len(part) / len(text) if text else 1 for part, text in zip(samples, texts, strict=True)])
-        return Reading(texts, lines, shares, *(np.concatenate(column) for column in zip(*columns, strict=True)))
+        return FirstPass(texts, lines, shares, *(np.concatenate(column) for column in zip(*columns, strict=True)))
 
     def evidence(self, texts: Sequence[str], lines: Sequence[str]) -> Scores:
         """Texts by columns: log-likelihoods, each row up to a constant."""
@@ -122,12 +122,9 @@ class Model:
         chances = np.full((len(texts), len(self._column)), _FASTTEXT_FLOOR)
         predict = self._parts.classifier.f.predict  # the wrapper above it costs more than a short text does
         for row, text in zip(chances, texts, strict=True):
-            line = (
-                text
-                if self.is_reranked
-                else " ".join(sample(text, LONGEST_TEXT).encode(errors="replace").decode().split())
-            )
-            for chance, label in predict(f"{line}\n", _CANDIDATES, 0.0, "replace"):
+            if not self.is_reranked:
+                text = " ".join(sample(text, LONGEST_TEXT).encode(errors="replace").decode().split())
+            for chance, label in predict(f"{text}\n", _CANDIDATES, 0.0, "replace"):
                 row[self._column[label]] = chance
         if not self.is_reranked:  # its probabilities are taken as they are, so what the candidates leave is doubt
             chances[chances == _FASTTEXT_FLOOR] /= len(self._column)

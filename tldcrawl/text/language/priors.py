@@ -1,4 +1,4 @@
-"""What is likely before the text is read, in nats."""
+"""Prior log-odds of languages, in nats: on the web at large, and under each country's TLD."""
 
 from __future__ import annotations
 

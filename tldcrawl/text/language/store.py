@@ -22,6 +22,7 @@ import fasttext
 import xxhash
 import zstandard
 
+from tldcrawl.durable import replacing
 from tldcrawl.errors import UserError
 from tldcrawl.text.language.lexicon import Lexicon
 
@@ -35,6 +36,8 @@ _SUFFIXES = (".ftz", ".bin")
 
 @dataclass(frozen=True, slots=True)
 class Parts:
+    """The loaded files of a model."""
+
     classifier: Any  # fastText's model
     lexicon: Lexicon
     is_reranked: bool  # false for another maker's classifier: the lexicon is then the bundled one, of other labels
@@ -80,10 +83,8 @@ def write_manifest(folder: Path, **facts: object) -> None:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    partial = path.with_name(f"{path.name}.open")
-    partial.write_bytes(data)
-    partial.replace(path)
+    with replacing(path) as stream:
+        stream.write(data)
 
 
 def _bundled() -> Traversable:
@@ -120,14 +121,13 @@ def _lexicon(file: Traversable) -> tuple[Lexicon, str]:
 def _classifier(path: Path) -> Any:
     try:
         _check_whole(path)
-        classifier = fasttext.load_model(str(path))
+        return fasttext.load_model(str(path))
     except (OSError, ValueError, RuntimeError, MemoryError, struct.error) as error:
         raise UserError(f"{path} is not a usable fastText model ({error}). Download or make it again.") from None
-    return classifier
 
 
 def _check_whole(path: Path) -> None:
-    """fastText reads on past the end of a cut file: it then never returns, or answers from what memory held."""
+    """Refuses a truncated file. fastText would read past its end, and hang or answer from stray memory."""
     with path.open("rb") as stream:
         if stream.read(4) != _FASTTEXT_MAGIC:
             raise ValueError("it does not start like one")

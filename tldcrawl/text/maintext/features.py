@@ -1,19 +1,17 @@
-"""What the scorer knows about each block. No feature depends on the page's language or script."""
+"""The main-text scorer's features for each block. None depends on the page's language or script."""
 
 from __future__ import annotations
 
-import struct
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tldcrawl.text import hints
-from tldcrawl.text.blocks import H1, Layout
+from tldcrawl.text.blocks import H1, BlockTree
+from tldcrawl.text.hints import BITS, NAMES
 
 Numbers = NDArray[Any]
 
@@ -25,22 +23,17 @@ _PROSE_SIZE = 60  # a block with less unlinked text than this counts as prose on
 _ANCESTORS = 3
 _FAR = 50
 _ASIDES = ("comment", "footer", "aside", "consent", "dialog", "related", "caption", "hidden", "noscript", "navigation")
-_NOTICES = hints.BITS["footer"] | hints.BITS["consent"]
-_ASIDE_ROWS = [hints.NAMES.index(name) for name in _ASIDES]
+_NOTICES = BITS["footer"] | BITS["consent"]
+_ASIDE_ROWS = [NAMES.index(name) for name in _ASIDES]
 
 
-def _numbers(values: Sequence[int]) -> Numbers:
-    """A third of the time of `np.array`."""
-    return np.frombuffer(struct.pack(f"{len(values)}q", *values), np.int64)
+class _Boxes:
+    """A tree's boxes as arrays."""
 
-
-class _Tree:
-    """A layout's boxes as arrays."""
-
-    def __init__(self, layout: Layout) -> None:
-        self.parents, self.ends, self.tags = map(_numbers, (layout.parents, layout.ends, layout.tags))
-        self.marks = _numbers(layout.marks).view(np.uint64)
-        self.owners = _numbers(layout.owners)
+    def __init__(self, tree: BlockTree) -> None:
+        self.parents, self.ends, self.tags = map(np.array, (tree.parents, tree.ends, tree.tags))
+        self.hints = np.array(tree.hints, np.uint64)
+        self.owners = np.array(tree.owners)
 
     def totals(self, values: Numbers) -> Numbers:
         """For each box, the sum of the values of all blocks inside it."""
@@ -58,41 +51,43 @@ class _Tree:
         return boxes
 
 
-def block_features(layout: Layout) -> NDArray[np.float32]:
+def block_features(tree: BlockTree) -> NDArray[np.float32]:
     """A row for each feature, the first being size, and a column for each block. The page must have a block."""
-    tree = _Tree(layout)
-    tags = tree.tags[tree.owners]
-    size, link_share, wording = _wording(layout)
+    arrays = _Boxes(tree)
+    tags = arrays.tags[arrays.owners]
+    size, link_share, wording = _wording(tree)
     plain = size * (1 - link_share)
-    occurrences = Counter(layout.texts)
-    copies = _numbers([occurrences[text] for text in layout.texts])
+    occurrences = Counter(tree.texts)
+    copies = np.array([occurrences[text] for text in tree.texts])
     prose = plain * np.minimum(plain / _PROSE_SIZE, 1) ** 2 / copies + 0.01
-    marked = _marked_shares(tree, prose / prose.sum())
-    counts = tree.totals(np.ones(len(size)))
+    hinted = _hinted_shares(arrays, prose / prose.sum())
+    counts = arrays.totals(np.ones(len(size)))
     # A small box is what it says, even on a page that has no other prose.
-    is_notice = (tree.marks & _NOTICES > 0) & (counts <= 3)
-    is_aside = (marked[_ASIDE_ROWS].min(axis=0) < 97) | is_notice[tree.owners] | is_notice[tree.parents[tree.owners]]
+    is_notice = (arrays.hints & _NOTICES > 0) & (counts <= 3)
+    is_aside = (
+        (hinted[_ASIDE_ROWS].min(axis=0) < 97) | is_notice[arrays.owners] | is_notice[arrays.parents[arrays.owners]]
+    )
     prose[is_aside] /= 5
     share = prose / prose.sum()
     before = share.cumsum() - share
 
-    shares = tree.totals(share)
-    headline, headline_kind = _headline(layout, tags)
+    shares = arrays.totals(share)
+    headline, headline_kind = _headline(tree, tags)
     opening = _opening(prose, headline)
     rows = [
-        *(size, link_share, plain, tags, _numbers(layout.after_break), copies, is_aside, share, before, before + share),
+        *(size, link_share, plain, tags, np.array(tree.after_break), copies, is_aside, share, before, before + share),
         *(prose.sum(), headline_kind),
         *wording,
-        *_neighbours(np.array([plain, link_share, tags, wording[0]]), tree.parents[tree.owners], share),
-        *_bearings(tree, headline, counts, shares, before),
-        *_bearings(tree, opening, counts, shares, before),
-        *_ancestors(tree, np.array([counts, shares, tree.totals(size), tree.totals(plain)]), share),
-        *_peers(tree, (share, size, plain), before, opening),
+        *_neighbours(np.array([plain, link_share, tags, wording[0]]), arrays.parents[arrays.owners], share),
+        *_bearings(arrays, headline, counts, shares, before),
+        *_bearings(arrays, opening, counts, shares, before),
+        *_ancestors(arrays, np.array([counts, shares, arrays.totals(size), arrays.totals(plain)]), share),
+        *_peers(arrays, (share, size, plain), before, opening),
     ]
-    table = np.empty((len(rows) + len(marked), len(size)), np.float32)
+    table = np.empty((len(rows) + len(hinted), len(size)), np.float32)
     for number, row in enumerate(rows):
         table[number] = row
-    table[len(rows) :] = marked
+    table[len(rows) :] = hinted
     return table
 
 
@@ -114,11 +109,11 @@ def _character_table() -> NDArray[np.uint8]:
     return table
 
 
-def _wording(layout: Layout) -> tuple[Numbers, Numbers, list[Numbers]]:
+def _wording(tree: BlockTree) -> tuple[Numbers, Numbers, list[Numbers]]:
     """Each block's size in Latin letters, the share of it in links, and its punctuation."""
-    lengths = _numbers([*map(len, layout.texts)])
+    lengths = np.array([*map(len, tree.texts)])
     stops = lengths.cumsum()
-    codes = np.frombuffer("".join(layout.texts).encode("utf-32-le", "replace"), dtype="<u4")
+    codes = np.frombuffer("".join(tree.texts).encode("utf-32-le", "replace"), dtype="<u4")
     classes, endings = _character_table()
     kinds = classes.take(codes, mode="clip")
     places = (kinds > 0).nonzero()[0]
@@ -130,24 +125,24 @@ def _wording(layout: Layout) -> tuple[Numbers, Numbers, list[Numbers]]:
     last, last_but_one = codes[stops - 1], codes[stops - np.minimum(lengths, 2)]
     ending = endings.take(last, mode="clip")
     ending[(last == ord(".")) & (last_but_one == ord("."))] = 1  # dots, like `…`
-    notices = np.array(["©" in text or "ookie" in text or "avaScript" in text for text in layout.texts])
+    notices = np.array(["©" in text or "ookie" in text or "avaScript" in text for text in tree.texts])
     rows = [ending, sentences, (sentences + pauses) / size, symbols / size, digits / size, notices]
-    return size, np.minimum(_numbers(layout.linked) / lengths, 1), rows
+    return size, np.minimum(np.array(tree.linked) / lengths, 1), rows
 
 
-def _marked_shares(tree: _Tree, share: Numbers) -> Numbers:
-    """For each mark and block, the percentage of the page's prose in the nearest box round it that has the mark.
+def _hinted_shares(arrays: _Boxes, share: Numbers) -> Numbers:
+    """For each hint and block, the percentage of the page's prose in the nearest box round it that has the hint.
 
-    This tells a sidebar from a wrapper called `sidebar-layout`, which holds nearly everything.
+    This tells a sidebar from a wrapper called `sidebar-tree`, which holds nearly everything.
     """
-    has = np.unpackbits(tree.marks.view(np.uint8).reshape(-1, 8), axis=1, count=len(hints.NAMES), bitorder="little")
-    percentages = (tree.totals(share) * 100 + 0.5).astype(np.uint8)
-    nearest: Numbers = percentages[:, None] | (has - np.uint8(1))  # 255 where the mark is absent
-    up = tree.parents
+    has = np.unpackbits(arrays.hints.view(np.uint8).reshape(-1, 8), axis=1, count=len(NAMES), bitorder="little")
+    percentages = (arrays.totals(share) * 100 + 0.5).astype(np.uint8)
+    nearest: Numbers = percentages[:, None] | (has - np.uint8(1))  # 255 where the hint is absent
+    up = arrays.parents
     while np.count_nonzero(up):
         nearest = np.minimum(nearest, nearest.take(up, axis=0))
         up = up[up]
-    return nearest.take(tree.owners, axis=0).T
+    return nearest.take(arrays.owners, axis=0).T
 
 
 def _neighbours(values: Numbers, containers: Numbers, share: Numbers) -> list[Numbers]:
@@ -161,12 +156,12 @@ def _neighbours(values: Numbers, containers: Numbers, share: Numbers) -> list[Nu
     return [*rows, running[5 : count + 5] - running[:count], running[11:] - running[6 : count + 6]]
 
 
-def _headline(layout: Layout, tags: Numbers) -> tuple[int, int]:
+def _headline(tree: BlockTree, tags: Numbers) -> tuple[int, int]:
     """The heading that best echoes the title (kind 2), or else the highest heading (kind 1)."""
-    title = " ".join(layout.title[:300].split())
+    title = " ".join(tree.title[:300].split())
     headings = (tags >= H1).nonzero()[0][:200].tolist()
-    if echoes := [number for number in headings if layout.texts[number] in title]:
-        return max(echoes, key=lambda number: (len(layout.texts[number]), number)), 2
+    if echoes := [number for number in headings if tree.texts[number] in title]:
+        return max(echoes, key=lambda number: (len(tree.texts[number]), number)), 2
     return (min(headings, key=tags.__getitem__), 1) if headings else (0, 0)
 
 
@@ -176,9 +171,9 @@ def _opening(prose: Numbers, headline: int) -> int:
     return headline + int((following >= min(following.max(), 150)).argmax())
 
 
-def _bearings(tree: _Tree, landmark: int, counts: Numbers, shares: Numbers, before: Numbers) -> list[Numbers]:
+def _bearings(arrays: _Boxes, landmark: int, counts: Numbers, shares: Numbers, before: Numbers) -> list[Numbers]:
     """How far each block is from a landmark, along the text and in the tree."""
-    common = tree.common_boxes(landmark)
+    common = arrays.common_boxes(landmark)
     return [
         _steps(np.arange(len(before)) - landmark),
         before - before[landmark],
@@ -193,10 +188,10 @@ def _steps(distances: Numbers) -> Numbers:
     return steps
 
 
-def _ancestors(tree: _Tree, totals: Numbers, share: Numbers) -> list[Numbers]:
+def _ancestors(arrays: _Boxes, totals: Numbers, share: Numbers) -> list[Numbers]:
     """The blocks, prose and links in the nearest boxes round each block. A box that only wraps another is none."""
     counts, shares, sizes, plains = totals
-    parents, owners = tree.parents, tree.owners
+    parents, owners = arrays.parents, arrays.owners
     holder = parents[_roots(np.where(counts[parents] == counts, parents, np.arange(len(parents))))]
     box = np.where(counts[owners] > 1, owners, holder[owners])
     own_share = np.bincount(box, share, len(parents))
@@ -217,12 +212,12 @@ def _roots(up: Numbers) -> Numbers:
     return up
 
 
-def _peers(tree: _Tree, values: tuple[Numbers, ...], before: Numbers, opening: int) -> list[Numbers]:
-    """The blocks that are reached through the same tags and marks: an article's paragraphs, or a thread's posts."""
-    path = _paths(tree)
+def _peers(arrays: _Boxes, values: tuple[Numbers, ...], before: Numbers, opening: int) -> list[Numbers]:
+    """The blocks that are reached through the same tags and hints: an article's paragraphs, or a thread's posts."""
+    path = _paths(arrays)
     count = np.bincount(path)
     share, size, plain = (np.bincount(path, row) for row in values)
-    containers = np.unique(path * len(tree.parents) + tree.parents[tree.owners]) // len(tree.parents)
+    containers = np.unique(path * len(arrays.parents) + arrays.parents[arrays.owners]) // len(arrays.parents)
     spread = np.bincount(containers)
     leader = share.argmax()
     first, last = (path == leader).nonzero()[0][[0, -1]]
@@ -239,11 +234,11 @@ def _peers(tree: _Tree, values: tuple[Numbers, ...], before: Numbers, opening: i
     ]
 
 
-def _paths(tree: _Tree) -> Numbers:
-    """A number for each block that stands for the tags and marks of all the boxes round it."""
-    hashes = (tree.marks * np.uint64(64) + tree.tags.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+def _paths(arrays: _Boxes) -> Numbers:
+    """A number for each block that stands for the tags and hints of all the boxes round it."""
+    hashes = (arrays.hints * np.uint64(64) + arrays.tags.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
     hashes ^= hashes >> np.uint64(29)
     changes = hashes.copy()  # a box's hash counts from where it opens to where it ends
-    inside = tree.ends < len(hashes)
-    np.subtract.at(changes, tree.ends[inside], hashes[inside])
-    return np.unique(changes.cumsum()[tree.owners], return_inverse=True)[1]
+    inside = arrays.ends < len(hashes)
+    np.subtract.at(changes, arrays.ends[inside], hashes[inside])
+    return np.unique(changes.cumsum()[arrays.owners], return_inverse=True)[1]

@@ -1,4 +1,4 @@
-"""trafilatura's choice of main text, as blocks of our own layout.
+"""trafilatura's choice of main text, as blocks of our own segmentation.
 
 Taking only its choice, and not its text, gives both extractors the same paragraphs, word breaks and spam flags.
 """
@@ -14,7 +14,7 @@ from functools import cache
 from itertools import compress
 from typing import Any
 
-from tldcrawl.text.blocks import Layout
+from tldcrawl.text.blocks import BlockTree
 from tldcrawl.text.cleaning import clean, without_piles
 from tldcrawl.text.hints import HIDDEN
 
@@ -25,21 +25,21 @@ _MAX_PROBES = 5
 _MAX_SEARCHED_CHARACTERS = 400_000_000  # bounds blocks times text
 
 
-def is_within_reach(layout: Layout) -> bool:
+def is_within_reach(tree: BlockTree) -> bool:
     """Whether trafilatura, and matching its text to the blocks, will take under a second."""
-    searched = len(layout.texts) * sum(map(len, layout.texts))
-    return layout.markup.count("<") <= MAX_TAGS and searched <= _MAX_SEARCHED_CHARACTERS
+    searched = len(tree.texts) * sum(map(len, tree.texts))
+    return tree.markup.count("<") <= MAX_TAGS and searched <= _MAX_SEARCHED_CHARACTERS
 
 
 def trafilatura_text(markup: str) -> str:
     return _extract()(without_piles(markup), fast=True, include_comments=False) or ""
 
 
-def blocks_in(layout: Layout, text: str) -> list[bool]:
+def blocks_in(tree: BlockTree, text: str) -> list[bool]:
     """Whether each block is part of a text that another tool, or a person, took from the page."""
     lines = {_letters(cell) for line in text.splitlines() for cell in (line, *line.split("|"))}
     whole = _letters(text)
-    blocks = [_letters(block) for block in layout.texts]
+    blocks = [_letters(block) for block in tree.texts]
     found = [len(block) >= _PROBE_LENGTH and _mostly_in(block, whole) for block in blocks]
     counts = Counter(blocks)
     # A short block is found anywhere by chance, so it must also stand beside the same neighbour in both.
@@ -50,8 +50,8 @@ def blocks_in(layout: Layout, text: str) -> list[bool]:
             beside = (previous and previous + block in whole) or (following and block + following in whole)
             found[number] = bool(beside) or (block in lines and counts[block] == 1)
     # A page may repeat its text in a hidden box, for search engines.
-    hidden = layout.nearest(HIDDEN)
-    shown = [is_in and not hidden[owner] for is_in, owner in zip(found, layout.owners, strict=True)]
+    hidden = tree.nearest(HIDDEN)
+    shown = [is_in and not hidden[owner] for is_in, owner in zip(found, tree.owners, strict=True)]
     return shown if sum(map(len, compress(blocks, shown))) >= 0.8 * len(whole) else found
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import shutil
 import sqlite3
-from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,20 +15,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.lib.format import open_memmap
 
+from tldcrawl.arrays import Integers
 from tldcrawl.corpus.count.tuples import MAX_NGRAM_LENGTH
 from tldcrawl.corpus.count.words import FIRST_WORD_ID
 from tldcrawl.corpus.folder import Corpus, Language, Tables, locked, open_corpus
-from tldcrawl.durable import exclusive, rename
-from tldcrawl.engine.database import Database, open_database
+from tldcrawl.durable import exclusive
+from tldcrawl.engine.checkpoints import Checkpoint, cached_folder
+from tldcrawl.engine.database import Database, fetch_rows, open_database
 from tldcrawl.engine.parquet import read_rows, read_table
 from tldcrawl.errors import UserError
-from tldcrawl.progress import Progress
+from tldcrawl.progress import Progress, tracked
 from tldcrawl.web.index.layout import (
     DATABASE_FILE,
     MOST_AT_A_POSITION,
     MOST_NGRAMS,
     MOST_PARTNERS,
-    Integers,
     Relation,
     alphabetical,
     folded,
@@ -39,7 +40,6 @@ from tldcrawl.web.index.layout import (
 _DATABASE_BYTES = 160_000_000
 _WORDS_PER_PARTITION = 1_000_000  # of running text: their pairs fit in that memory
 _MOST_PARTITIONS = 32  # each reads the pairs once; beyond this, DuckDB spills
-_BATCH_ROWS = 20_000
 
 _PAIRS = "frequency, significance AS score FROM {} WHERE above_chance"
 _PARTNERS = f"""
@@ -67,36 +67,33 @@ _NGRAMS = f"""
 
 
 def build_indexes(corpus: Corpus) -> None:
-    """Those that are missing. Each appears whole or not at all, and those of earlier builds are removed."""
+    """Builds each missing language's index, which appears whole or not at all. Removes those of earlier builds."""
     with locked(corpus.folder, writing=False):
         if open_corpus(corpus.folder).key != corpus.key:
             raise UserError(f"{corpus.folder} changed while it was being indexed. Try again.")
         (home := index_folder(corpus)).mkdir(parents=True, exist_ok=True)
         with exclusive(home / ".lock"):
+            for abandoned in home.glob("draft-*"):
+                shutil.rmtree(abandoned)
             for code, language in corpus.languages.items():
                 if not (home / code).is_dir():
-                    _build_whole(corpus.tables(code), language, home / code)
+                    cached_folder(home / code, partial(_build, corpus.tables(code), language))
         for stale in set(home.parent.iterdir()) - {home}:
             shutil.rmtree(stale, ignore_errors=True)
 
 
-def _build_whole(tables: Tables, language: Language, folder: Path) -> None:
-    partial = folder.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
+def _build(tables: Tables, language: Language, folder: Path) -> Checkpoint:
     try:
-        with closing(sqlite3.connect(partial / DATABASE_FILE)) as index:
-            _build(tables, language, index, partial)
-        rename(partial, folder)
+        with closing(sqlite3.connect(folder / DATABASE_FILE)) as index:
+            _fill(tables, language, index, folder)
     except sqlite3.Error as error:
-        raise UserError(f"cannot write the index {folder}: {error}. Check the free space.") from None
+        raise UserError(f"cannot write the index of {tables.root}: {error}. Check the free space.") from None
     except (pa.ArrowInvalid, IndexError, ValueError) as error:
         raise UserError(f"the tables of {tables.root} are damaged ({error}). Build it again in a new folder.") from None
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+    return {}
 
 
-def _build(tables: Tables, language: Language, index: sqlite3.Connection, folder: Path) -> None:
+def _fill(tables: Tables, language: Language, index: sqlite3.Connection, folder: Path) -> None:
     index.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -10000;")
     index.executescript(files(__package__).joinpath("schema.sql").read_text(encoding="utf-8"))
     word_starts = _add_words(tables, index, folder)
@@ -141,7 +138,7 @@ class _Text:
         self._index, self._folder = index, folder
         self._length = 1 + language.tokens + language.sentences
         self._next_posting = word_starts[:-1].copy()
-        self._sites: dict[str, int] = {}
+        self._domains: dict[str, int] = {}
         self._position, self._sentences, self._documents = 1, 0, 0
         position_type = np.int32 if self._length < 2**31 else np.int64
         for name, item_type, length in (
@@ -170,7 +167,7 @@ class _Text:
         if self._position != self._length:
             raise ValueError("some sentences are missing")
         self._put("document_starts", self._documents, np.array([self._length]))
-        self._index.executemany("INSERT INTO sites (name, id) VALUES (?, ?)", self._sites.items())
+        self._index.executemany("INSERT INTO sites (name, id) VALUES (?, ?)", self._domains.items())
         self._index.execute("INSERT INTO sentence_words (sentence_words) VALUES ('optimize')")
 
     def _add_tokens(self, word_ids: pa.ListArray) -> Integers:
@@ -198,10 +195,10 @@ class _Text:
 
     def _add_documents(self, documents: pa.Table) -> None:
         numbers = range(self._documents, self._documents + len(documents))
-        sites = [self._sites.setdefault(site, len(self._sites)) for site in documents["site"].to_pylist()]
-        rows = zip(numbers, documents["url"].to_pylist(), documents["date"].to_pylist(), sites, strict=True)
+        domains = [self._domains.setdefault(name, len(self._domains)) for name in documents["site"].to_pylist()]
+        rows = zip(numbers, documents["url"].to_pylist(), documents["date"].to_pylist(), domains, strict=True)
         self._index.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", rows)
-        self._put("document_sites", self._documents, np.array(sites))
+        self._put("document_sites", self._documents, np.array(domains))
         self._put("document_opt_outs", self._documents, documents["opted_out"].to_numpy())
         self._documents = numbers.stop
 
@@ -218,19 +215,13 @@ def _add_partners(tables: Tables, database: Database, index: sqlite3.Connection,
     tables.create_views(database, *kinds, "similar_words")
     step = max(_WORDS_PER_PARTITION, word_starts[-1] // _MOST_PARTITIONS + 1)
     firsts = np.searchsorted(word_starts, range(0, word_starts[-1], step)).tolist()
-    progress = Progress(f"indexing {tables.language}, co-occurrences", len(firsts))
-    for first, stop in zip(firsts, [*firsts[1:], len(word_starts)], strict=True):
-        index.executemany("INSERT INTO partners VALUES (?, ?, ?, ?, ?, ?)", _rows(database, _PARTNERS, first, stop))
-        progress.advance()
+    ranges = zip(firsts, [*firsts[1:], len(word_starts)], strict=True)
+    for ids in tracked(ranges, f"indexing {tables.language}, co-occurrences", len(firsts)):
+        rows = fetch_rows(database.execute(_PARTNERS, ids))
+        index.executemany("INSERT INTO partners VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
 def _add_ngrams(tables: Tables, database: Database, index: sqlite3.Connection) -> None:
     tables.create_views(database, "ngrams")
     for n in range(2, MAX_NGRAM_LENGTH + 1):
-        index.executemany("INSERT INTO ngrams VALUES (?, ?, ?, ?, ?)", _rows(database, _NGRAMS, n))
-
-
-def _rows(database: Database, query: str, *parameters: int) -> Iterator[tuple[Any, ...]]:
-    result = database.execute(query, parameters)
-    while rows := result.fetchmany(_BATCH_ROWS):
-        yield from rows
+        index.executemany("INSERT INTO ngrams VALUES (?, ?, ?, ?, ?)", fetch_rows(database.execute(_NGRAMS, [n])))

@@ -1,4 +1,4 @@
-"""Keyword in context. A page of lines is selected, not sorted out, so its cost is a few passes over the matches."""
+"""Concordances (keyword in context). A page of lines is found by partial sorting, in a few passes over the hits."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tldcrawl import urls
+from tldcrawl.arrays import Integers
 from tldcrawl.errors import UserError
-from tldcrawl.web.index.layout import Integers
 from tldcrawl.web.index.reading import Index, Source
 
 _SORTED_TOKENS = 8
-_MOST_SITES = 30
+_MOST_DOMAINS = 30
 
-Key = Callable[[Integers], Integers]
+SortKey = Callable[[Integers], Integers]
 
 
 class Order(StrEnum):
@@ -29,7 +29,7 @@ class Order(StrEnum):
 
 
 @dataclass(frozen=True)
-class Line:
+class ConcordanceLine:
     left: str
     keyword: str
     right: str
@@ -49,16 +49,16 @@ class _Token(NamedTuple):
     end: int
 
 
-def site_counts(index: Index, hits: Integers) -> dict[str, int]:
-    """Of the sites with most hits."""
+def domain_counts(index: Index, hits: Integers) -> dict[str, int]:
+    """The number of hits in each of the registrable domains that have most."""
     documents, runs = index.document_runs(hits)
     counts = np.bincount(index.arrays.document_sites[documents], runs)
-    top = np.argsort(-counts, kind="stable")[: min(_MOST_SITES, np.count_nonzero(counts))].tolist()
-    return {index.rows("SELECT name FROM sites WHERE id = ?", site)[0][0]: int(counts[site]) for site in top}
+    top = np.argsort(-counts, kind="stable")[: min(_MOST_DOMAINS, np.count_nonzero(counts))].tolist()
+    return {index.rows("SELECT name FROM sites WHERE id = ?", domain)[0][0]: int(counts[domain]) for domain in top}
 
 
-def on_site(index: Index, hits: Integers, typed: str) -> Integers:
-    """A site is a registrable domain, and any host or URL under it names it. No name keeps all hits."""
+def on_domain(index: Index, hits: Integers, typed: str) -> Integers:
+    """The hits in one registrable domain, which any host or URL under it names. An empty name keeps all."""
     if not (typed := typed.strip()):
         return hits
     url = urls.canonical(typed if "://" in typed else f"http://{typed}")
@@ -68,7 +68,7 @@ def on_site(index: Index, hits: Integers, typed: str) -> Integers:
     raise UserError(f"The corpus has no text from “{typed}”. Choose another site, or leave the field empty.")
 
 
-def sort_keys(index: Index, order: Order, width: int) -> list[Key]:
+def sort_keys(index: Index, order: Order, width: int) -> list[SortKey]:
     """The words from the keyword outwards, and lastly the position. A sentence's end comes before any word."""
     offsets = {
         Order.CORPUS: range(0),
@@ -79,13 +79,13 @@ def sort_keys(index: Index, order: Order, width: int) -> list[Key]:
     return [*(partial(index.at, offset=offset, values=index.arrays.word_order) for offset in offsets), np.asarray]
 
 
-def in_order(hits: Integers, keys: Sequence[Key]) -> Integers:
+def in_order(hits: Integers, keys: Sequence[SortKey]) -> Integers:
     for key in reversed(keys):
         hits = hits[np.argsort(key(hits), kind="stable")]
     return hits
 
 
-def window(hits: Integers, keys: Sequence[Key], start: int, stop: int) -> Integers:
+def window(hits: Integers, keys: Sequence[SortKey], start: int, stop: int) -> Integers:
     """`in_order(hits, keys)[start:stop]`."""
     stop = min(stop, len(hits))
     if start >= stop:
@@ -94,12 +94,12 @@ def window(hits: Integers, keys: Sequence[Key], start: int, stop: int) -> Intege
     return in_order(_first(_first(hits, keys, stop), backwards, stop - start), keys)
 
 
-def _negated(key: Key, hits: Integers) -> Integers:
+def _negated(key: SortKey, hits: Integers) -> Integers:
     return -key(hits)
 
 
-def _first(hits: Integers, keys: Sequence[Key], count: int) -> Integers:
-    """In any order. Each key need only be worked out for those that tie with the last one wanted."""
+def _first(hits: Integers, keys: Sequence[SortKey], count: int) -> Integers:
+    """The `count` smallest hits, in any order. A key is computed only for those that tie on the keys before."""
     taken = []
     for key in keys:
         if len(hits) == count:
@@ -111,13 +111,13 @@ def _first(hits: Integers, keys: Sequence[Key], count: int) -> Integers:
     return np.concatenate([*taken, hits])
 
 
-def lines(index: Index, hits: Integers, width: int) -> list[Line]:
+def lines(index: Index, hits: Integers, width: int) -> list[ConcordanceLine]:
     numbers, found = index.sentences_at(hits), []
     places = hits - index.arrays.sentence_starts[numbers]
     for number, place, sentence in zip(numbers.tolist(), places.tolist(), index.sentences(numbers), strict=True):
         tokens, text = _tokens(index, number, sentence.text), sentence.text
         start, end = tokens[place].start, tokens[place + width - 1].end
-        found.append(Line(text[:start], text[start:end], text[end:], sentence.source))
+        found.append(ConcordanceLine(text[:start], text[start:end], text[end:], sentence.source))
     return found
 
 

@@ -1,4 +1,4 @@
-"""What building an index and reading one agree on."""
+"""The file format of an index, and the case folding and sort order of its words."""
 
 from __future__ import annotations
 
@@ -7,18 +7,15 @@ import unicodedata
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tldcrawl.arrays import Integers
 from tldcrawl.corpus.folder import Corpus
 
 FORMAT_VERSION = 1
 DATABASE_FILE = "index.sqlite"
 MOST_PARTNERS, MOST_AT_A_POSITION, MOST_NGRAMS = 100, 15, 50_000
-
-Integers = NDArray[np.integer[Any]]
 
 
 class Relation(IntEnum):

@@ -1,4 +1,4 @@
-"""From typed text to the places where it occurs.
+"""Parses a search query, and finds the positions where it occurs.
 
 A query is words in a row. `fisk*` is any word with that beginning, and a `*` between words is any one word. Quotes
 round the whole are dropped. Everything else, AND and NEAR too, is looked for as it stands.
@@ -12,9 +12,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tldcrawl.arrays import Integers
 from tldcrawl.errors import UserError
 from tldcrawl.text.tokens import tokenize
-from tldcrawl.web.index.layout import Integers, folded
+from tldcrawl.web.index.layout import folded
 from tldcrawl.web.index.reading import Index
 
 MAX_QUERY_CHARACTERS, MAX_TERMS = 500, 40

@@ -1,4 +1,4 @@
-"""An open index, and the part of it that is hidden because it was forgotten after the corpus was built."""
+"""Reads an index, hiding the pages that were taken down after the corpus was built."""
 
 from __future__ import annotations
 
@@ -15,8 +15,9 @@ import orjson
 from numpy.typing import NDArray
 
 from tldcrawl.archive.takedowns import Takedowns
+from tldcrawl.arrays import Integers
 from tldcrawl.errors import UserError
-from tldcrawl.web.index.layout import DATABASE_FILE, Arrays, Integers, spans
+from tldcrawl.web.index.layout import DATABASE_FILE, Arrays, spans
 
 _DOCUMENTS_AT_ONCE = 5000
 _POSITIONS_AT_ONCE = 1 << 14  # their temporary arrays stay in the cache
@@ -45,7 +46,7 @@ class Sentence:
 
 
 class Index:
-    """Any thread may use it. It stays readable if a later build removes its files."""
+    """One language's open index. It is thread-safe, and stays readable if a later build removes its files."""
 
     def __init__(self, folder: Path, language: str) -> None:
         self.language = language

@@ -1,4 +1,4 @@
-"""Words, their partners, and the sentences that have them. Nothing that only hidden pages have is given."""
+"""Look-ups of words, co-occurrences, examples and n-grams. What only hidden pages have is left out."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tldcrawl.arrays import Integers
 from tldcrawl.corpus.count.words import FIRST_WORD_ID
-from tldcrawl.web.index.layout import Integers, Relation
+from tldcrawl.web.index.layout import MOST_PARTNERS, Relation
 from tldcrawl.web.index.patterns import beginning, occurrences, spelt
 from tldcrawl.web.index.reading import Index
 
 _CANDIDATE_EXAMPLES, _BEST_EXAMPLE_TOKENS = 60, 14
+_EDGES_PER_NODE = 1.5
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,27 @@ class Word:
 
 @dataclass(frozen=True)
 class Partner:
+    """A word that co-occurs with another, or is similar to it."""
+
     id: int
     word: str
     frequency: int  # of the pair; for similar words, the contexts that they share
     score: float  # log-likelihood; for similar words, from 0 to 1
+
+
+@dataclass(frozen=True)
+class Edge:
+    one: str
+    other: str
+    frequency: int
+    score: float
+
+
+@dataclass(frozen=True)
+class WordGraph:
+    word: str
+    nodes: list[Partner]
+    edges: list[Edge]  # between the nodes, each of which is also joined to the word
 
 
 @dataclass(frozen=True)
@@ -134,3 +153,15 @@ def _still_occurs(index: Index, ngram: Ngram) -> bool:
     pattern = [spelt(index, word, match_case=True) for word in ngram.ngram.split(" ")]
     ids = np.concatenate(pattern).tolist()
     return _must_remain(index, ids, ngram.frequency) or len(occurrences(index, pattern)[0]) > 0
+
+
+def cooccurrence_graph(index: Index, centre: Word, size: int) -> WordGraph:
+    nodes = partners(index, centre.id, Relation.SENTENCE, size)
+    ids = {node.id for node in nodes}
+    edges = {
+        frozenset((node.id, other.id)): Edge(node.word, other.word, other.frequency, other.score)
+        for node in nodes
+        for other in partners(index, node.id, Relation.SENTENCE, MOST_PARTNERS, among=ids)
+    }
+    strongest = sorted(edges.values(), key=lambda edge: -edge.score)[: int(_EDGES_PER_NODE * size)]
+    return WordGraph(centre.word, nodes, strongest)

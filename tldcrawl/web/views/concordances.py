@@ -9,14 +9,14 @@ from typing import Annotated
 from fastapi import Depends, Query
 from fastapi.responses import StreamingResponse
 
+from tldcrawl.arrays import Integers
 from tldcrawl.errors import UserError
 from tldcrawl.reports.tables import Row, csv_lines
 from tldcrawl.web.index import concordance as lines
-from tldcrawl.web.index.concordance import Line, Order
-from tldcrawl.web.index.layout import Integers
+from tldcrawl.web.index.concordance import ConcordanceLine, Order
 from tldcrawl.web.index.patterns import occurrences, parse
 from tldcrawl.web.index.reading import Index
-from tldcrawl.web.views.routing import MatchCase, PageNumber, Paging, TheShelf, Views, rows_of
+from tldcrawl.web.views.routing import MatchCase, PageNumber, Paging, TheLanguage, Views, rows_of
 
 views = Views("Concordances")
 
@@ -25,7 +25,7 @@ _SEARCHING = threading.Semaphore(2)  # a search takes some tens of bytes for eac
 
 
 @dataclass(frozen=True)
-class Search:
+class ConcordanceQuery:
     q: Annotated[str, Query(description="A word or a phrase. fisk* is a prefix, and a lone * is any one word")] = ""
     case: MatchCase = False
     sort: Annotated[Order, Query(description="left is by the words before the keyword, nearest first")] = Order.CORPUS
@@ -34,24 +34,26 @@ class Search:
 
 @dataclass(frozen=True)
 class Concordance:
-    search: Search
+    search: ConcordanceQuery
     paging: Paging
-    lines: list[Line]
+    lines: list[ConcordanceLine]
     sites: dict[str, int]  # those with most matches, whichever was chosen
     is_cut: bool = False  # there are more matches than a search looks at
     message: str = ""  # why there was no search
 
 
 @views.get("/{language}/concordance", "concordance.html")
-def concordance(shelf: TheShelf, search: Annotated[Search, Depends()], page: PageNumber = 1) -> Concordance:
+def concordance(
+    served: TheLanguage, search: Annotated[ConcordanceQuery, Depends()], page: PageNumber = 1
+) -> Concordance:
     """Keyword in context."""
-    index, rows = shelf.index, rows_of(page)
+    index, rows = served.index, rows_of(page)
     with _SEARCHING:
         try:
             pattern = parse(index, search.q, search.case)
             hits, is_cut = occurrences(index, pattern)
-            sites = lines.site_counts(index, hits)
-            hits = lines.on_site(index, hits, search.site)
+            sites = lines.domain_counts(index, hits)
+            hits = lines.on_domain(index, hits, search.site)
         except UserError as error:
             return Concordance(search, Paging.of(1, 0), [], {}, message=str(error))
         shown = lines.window(hits, lines.sort_keys(index, search.sort, len(pattern)), rows.start, rows.stop)
@@ -60,16 +62,16 @@ def concordance(shelf: TheShelf, search: Annotated[Search, Depends()], page: Pag
 
 @views.api.get("/{language}/concordance.csv", response_class=StreamingResponse)
 @views.pages.get("/{language}/concordance.csv")
-def concordance_csv(shelf: TheShelf, search: Annotated[Search, Depends()]) -> StreamingResponse:
+def concordance_csv(served: TheLanguage, search: Annotated[ConcordanceQuery, Depends()]) -> StreamingResponse:
     """All lines as CSV, but for those from pages whose publishers opted out."""
-    index = shelf.index
+    index = served.index
     with _SEARCHING:
         pattern = parse(index, search.q, search.case)
-        hits = lines.on_site(index, occurrences(index, pattern)[0], search.site)
+        hits = lines.on_domain(index, occurrences(index, pattern)[0], search.site)
         hits = index.within(hits, index.arrays.document_opt_outs == 0)
         hits = lines.in_order(hits, lines.sort_keys(index, search.sort, len(pattern)))
     text = csv_lines(("left", "keyword", "right", "url", "site", "date"), _rows(index, hits, len(pattern)))
-    headers = {"Content-Disposition": f'attachment; filename="concordance-{shelf.code}.csv"'}
+    headers = {"Content-Disposition": f'attachment; filename="concordance-{served.code}.csv"'}
     blocks = iter(lambda: "".join(islice(text, _LINES_AT_ONCE)), "")
     return StreamingResponse(blocks, media_type="text/csv", headers=headers)
 
@@ -77,11 +79,4 @@ def concordance_csv(shelf: TheShelf, search: Annotated[Search, Depends()]) -> St
 def _rows(index: Index, hits: Integers, width: int) -> Iterator[Row]:
     for start in range(0, len(hits), _LINES_AT_ONCE):
         for line in lines.lines(index, hits[start : start + _LINES_AT_ONCE], width):
-            yield (
-                line.left.strip(),
-                line.keyword,
-                line.right.strip(),
-                line.source.url,
-                line.source.site,
-                line.source.date,
-            )
+            yield line.left.strip(), line.keyword, line.right.strip(), *vars(line.source).values()

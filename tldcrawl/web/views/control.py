@@ -15,9 +15,9 @@ from tldcrawl.crawl.config.seeds import typed_url
 from tldcrawl.crawl.operate import steering
 from tldcrawl.crawl.operate.steering import Change
 from tldcrawl.errors import UserError
-from tldcrawl.web.crawls import ServedCrawl
 from tldcrawl.web.rendering import link
 from tldcrawl.web.safety import KEY_COOKIE
+from tldcrawl.web.served import ServedCrawl
 from tldcrawl.web.views.routing import TheCrawl, Views
 
 views = Views("Control")

@@ -17,10 +17,10 @@ from tldcrawl.crawl.operate.status import Status
 from tldcrawl.crawl.operate.why import Fate, Verdict, fates
 from tldcrawl.errors import UserError
 from tldcrawl.records import Document
-from tldcrawl.web.activity import Course, DomainYield
-from tldcrawl.web.crawls import ServedCrawl
+from tldcrawl.web.activity import CrawlProgress, DomainYield
 from tldcrawl.web.links import LinkAnalysis
 from tldcrawl.web.rendering import link, render
+from tldcrawl.web.served import ServedCrawl
 from tldcrawl.web.views.control import NOTICE_COOKIE
 from tldcrawl.web.views.routing import PageNumber, Paging, TheCrawl, TheLibrary, Views, rows_of
 
@@ -34,7 +34,7 @@ Typed = Annotated[str, Query(max_length=urls.MAX_URL_LENGTH)]
 class Dashboard:
     status: Status
     errors: int  # requests with no answer, or a status from 400
-    course: Course
+    course: CrawlProgress
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ def metrics(library: TheLibrary) -> Response:
     return Response(prometheus_text(statuses), media_type=CONTENT_TYPE)
 
 
-def _course(served: ServedCrawl) -> Course:
+def _course(served: ServedCrawl) -> CrawlProgress:
     course, takedowns = served.activity.course(), served.takedowns.current()
     return replace(course, domains=[domain for domain in course.domains if not takedowns.covers_host(domain.name)])
 

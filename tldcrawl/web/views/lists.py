@@ -9,7 +9,7 @@ from tldcrawl.corpus.count.tuples import MAX_NGRAM_LENGTH
 from tldcrawl.web.index import words
 from tldcrawl.web.index.patterns import cleaned
 from tldcrawl.web.index.words import Ngram, Word
-from tldcrawl.web.views.routing import PAGE_ROWS, MatchCase, PageNumber, Paging, TheShelf, Views, rows_of
+from tldcrawl.web.views.routing import PAGE_ROWS, MatchCase, PageNumber, Paging, TheLanguage, Views, rows_of
 
 views = Views("Lists")
 
@@ -32,16 +32,16 @@ class NgramList:
 
 
 @views.get("/{language}/words", "words.html")
-def frequency_list(shelf: TheShelf, prefix: str = "", case: MatchCase = False, page: PageNumber = 1) -> WordList:
+def frequency_list(served: TheLanguage, prefix: str = "", case: MatchCase = False, page: PageNumber = 1) -> WordList:
     """Words by falling frequency: all, or those with one beginning."""
-    index, prefix = shelf.index, cleaned(prefix).removesuffix("*")
+    index, prefix = served.index, cleaned(prefix).removesuffix("*")
     ids = words.listed_ids(index, prefix, case)
     return WordList(prefix, case, Paging.of(page, len(ids)), words.words_of(index, ids[rows_of(page)]))
 
 
 @views.get("/{language}/ngrams", "ngrams.html")
 def ngram_list(
-    shelf: TheShelf,
+    served: TheLanguage,
     n: Annotated[int, Query(ge=2, le=MAX_NGRAM_LENGTH)] = 2,
     word: Annotated[str, Query(description="Only those that have this word, in this case")] = "",
     punctuation: Annotated[bool, Query(description="Also those that have punctuation")] = False,
@@ -49,5 +49,5 @@ def ngram_list(
 ) -> NgramList:
     """The commonest runs of n tokens."""
     word = cleaned(word)
-    found, total = words.ngrams(shelf.index, n, word, punctuation, rows_of(page).start, PAGE_ROWS)
+    found, total = words.ngrams(served.index, n, word, punctuation, rows_of(page).start, PAGE_ROWS)
     return NgramList(n, word, punctuation, Paging.of(page, total), found)

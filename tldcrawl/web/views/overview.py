@@ -8,8 +8,8 @@ from selectolax.lexbor import LexborHTMLParser
 from tldcrawl.corpus.folder import FORMAT_VERSION, MANIFEST_FILE, REPORT_FILE, Language
 from tldcrawl.durable import read_versioned
 from tldcrawl.web.links import LinkAnalysis
-from tldcrawl.web.refusals import not_found
 from tldcrawl.web.rendering import render
+from tldcrawl.web.safety import not_found
 from tldcrawl.web.views.routing import TheLibrary, Views
 
 views = Views("Overview")
@@ -58,7 +58,7 @@ def contents(library: TheLibrary) -> Contents:
         CorpusEntry(
             served.name,
             served.problem,
-            [LanguageEntry(s.key, s.code, s.name, s.sizes) for s in library.shelves.values() if s.home is served],
+            [LanguageEntry(s.key, s.code, s.name, s.sizes) for s in library.languages.values() if s.home is served],
         )
         for served in library.corpora.values()
     ]

@@ -6,10 +6,9 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
-from tldcrawl.web.corpora import Shelf
-from tldcrawl.web.crawls import ServedCrawl
 from tldcrawl.web.library import Library
 from tldcrawl.web.rendering import render
+from tldcrawl.web.served import ServedCrawl, ServedLanguage
 
 PAGE_ROWS = 50
 
@@ -17,6 +16,8 @@ View = TypeVar("View", bound=Callable[..., Any])
 
 
 class Views:
+    """The routers of one module of views: JSON under `/api`, and HTML pages."""
+
     def __init__(self, topic: str) -> None:
         self.api = APIRouter(prefix="/api", tags=[topic])
         self.pages = APIRouter(include_in_schema=False)
@@ -58,15 +59,15 @@ async def _library(request: Request) -> Library:
 TheLibrary = Annotated[Library, Depends(_library)]
 
 
-def _shelf(
+def _language(
     request: Request,
     library: TheLibrary,
     language: Annotated[str, Path(description="Such as fao, fo or Faroese; fao@name for one of several corpora")],
-) -> Shelf:
-    shelf = library.shelf(language)
-    _ = shelf.index  # if it cannot be had, the page that says so must not need it
-    request.state.shelf = shelf
-    return shelf
+) -> ServedLanguage:
+    served = library.language(language)
+    _ = served.index  # if it cannot be had, the page that says so must not need it
+    request.state.language = served
+    return served
 
 
 def _crawl(request: Request, library: TheLibrary, crawl: Annotated[str, Path(description="Its name")]) -> ServedCrawl:
@@ -74,7 +75,7 @@ def _crawl(request: Request, library: TheLibrary, crawl: Annotated[str, Path(des
     return library.crawl(crawl)
 
 
-TheShelf = Annotated[Shelf, Depends(_shelf)]
+TheLanguage = Annotated[ServedLanguage, Depends(_language)]
 TheCrawl = Annotated[ServedCrawl, Depends(_crawl)]
 PageNumber = Annotated[int, Query(ge=1, le=10**9, description=f"From 1; a page has {PAGE_ROWS} rows")]
 MatchCase = Annotated[bool, Query(description="Whether upper and lower case differ. Accents always do")]

@@ -1,4 +1,4 @@
-"""What each domain, and each section of it, has given so far."""
+"""Reward statistics for each domain and for each section of it, such as a host or a folder."""
 
 from __future__ import annotations
 
@@ -22,16 +22,16 @@ MAX_CACHED = 5000
 FLUSH_PAGES = 50
 RECENT_PAGES = 3
 WHOLE, RECENT, TEXT = "w", "r", "t"  # the domain's reward, that of its last few pages, and its text of any kind
-ANCHORS = "a"  # before a section's number: its telling anchors, and how many of them are unwanted
+ANCHORS = "a"  # before a section's number: its decisive anchors, and how many of them are unwanted
 
-Tally = dict[str, list[float]]
+Totals = dict[str, list[float]]
 """Pages and their summed reward, under the keys above and each section's number."""
 
 _DIGITS = re.compile(r"\d+")
 _SECTION_PARAMETER = re.compile(r"(?:^|&)((?:lang\w*|hl|locale|cat\w*|section|tag|action|option)=[^&]*)")
 
 
-class Place(NamedTuple):
+class UrlSections(NamedTuple):
     """A URL's domain, and its outer and inner section, all hashed."""
 
     domain: int
@@ -39,20 +39,20 @@ class Place(NamedTuple):
     inner: str  # the host, three folders, and any parameter that picks a language or a category
 
 
-def place_of(url: str) -> Place:
+def sections_of(url: str) -> UrlSections:
     path, _, query = url.partition("?")
     folder, _, name = path.rpartition("/")
     if not name and folder.count("/") > 2 and len(folder) - folder.rindex("/") > MAX_SECTION_NAME:
         folder = folder.rpartition("/")[0]
-    return _place(folder, " ".join(_SECTION_PARAMETER.findall(query)) if query else "")
+    return _sections(folder, " ".join(_SECTION_PARAMETER.findall(query)) if query else "")
 
 
 @lru_cache(maxsize=8192)
-def _place(folder: str, parameters: str) -> Place:
+def _sections(folder: str, parameters: str) -> UrlSections:
     scheme, _, host, path = f"{folder}/".split("/", 3)
     names = _DIGITS.sub("0", path).split("/")[:-1]
     outer, inner = "/".join([host, *names[:1]]), "/".join([host, *names[:3]]) + parameters
-    return Place(_domain_number(f"{scheme}//{host}/"), _section_number(outer), _section_number(inner))
+    return UrlSections(_domain_number(f"{scheme}//{host}/"), _section_number(outer), _section_number(inner))
 
 
 @lru_cache(maxsize=8192)
@@ -69,17 +69,17 @@ def logit(share: float) -> float:
     return math.log(share / (1 - share))
 
 
-class Sites:
-    """A cache of the domains at work. Its changes reach the store, and the others' reach it, every few pages."""
+class SectionStats:
+    """A cache of the statistics of the active domains, merged with the shared store every few pages."""
 
     def __init__(self, store: Store, goal_key: str) -> None:
         self._store, self._table = store, f"sites-{goal_key}"
-        self._cached: OrderedDict[int, Tally] = OrderedDict()
-        self._pending: defaultdict[int, Tally] = defaultdict(dict)
+        self._cached: OrderedDict[int, Totals] = OrderedDict()
+        self._pending: defaultdict[int, Totals] = defaultdict(dict)
         self._pages = 0
 
     def load(self, domains: Iterable[int]) -> None:
-        """Have these domains at hand, for at most one round trip."""
+        """Caches these domains, in at most one round trip."""
         if missing := [domain for domain in set(domains) if domain not in self._cached]:
             self._read(missing)
 
@@ -89,29 +89,29 @@ class Sites:
 
     def domain_evidence(self, domain: int) -> list[float]:
         """The log odds of WHOLE, RECENT and TEXT. All are 0 until the domain is visited."""
-        tally = self._cached.get(domain, {})
-        return [logit(_mean(tally, key, 0.5)) for key in (WHOLE, RECENT, TEXT)]
+        totals = self._cached.get(domain, {})
+        return [logit(_mean(totals, key, 0.5)) for key in (WHOLE, RECENT, TEXT)]
 
-    def section_evidence(self, place: Place) -> float:
+    def section_evidence(self, place: UrlSections) -> float:
         """How much better than its domain a section has done, in log odds."""
-        tally = self._cached.get(place.domain)
-        if not tally or tally.get(place.inner) == tally.get(WHOLE):
+        totals = self._cached.get(place.domain)
+        if not totals or totals.get(place.inner) == totals.get(WHOLE):
             return 0.0
-        whole = _mean(tally, WHOLE, 0.5)
+        whole = _mean(totals, WHOLE, 0.5)
         # An untried section may be the column that is wanted, however poor the site, until many were tried.
-        mean = _mean(tally, place.outer, max(whole, 8 / (30 + len(tally))))
+        mean = _mean(totals, place.outer, max(whole, 8 / (30 + len(totals))))
         if place.inner != place.outer:
-            mean = _mean(tally, place.inner, mean)
+            mean = _mean(totals, place.inner, mean)
         return logit(mean) - logit(whole)
 
-    def unwanted_anchors(self, place: Place) -> float:
-        """Of the links into a section whose words tell, the share that tell against it."""
+    def unwanted_anchors(self, place: UrlSections) -> float:
+        """Of the decisive anchors of links into a section, the share that point to unwanted text."""
         return _mean(self._cached.get(place.domain, {}), ANCHORS + place.outer, 0.0)
 
-    def count_anchors(self, domain: int, section: str, telling: int, unwanted: int) -> None:
-        self._change(domain, {ANCHORS + section: [telling, unwanted]})
+    def count_anchors(self, domain: int, section: str, decisive: int, unwanted: int) -> None:
+        self._change(domain, {ANCHORS + section: [decisive, unwanted]})
 
-    def count(self, place: Place, reward: float, text: float) -> None:
+    def count(self, place: UrlSections, reward: float, text: float) -> None:
         changes = {key: [1, reward] for key in (WHOLE, RECENT, place.outer, place.inner)} | {TEXT: [1, text]}
         self._change(place.domain, changes)
         self._pages += 1
@@ -124,41 +124,41 @@ class Sites:
 
     def flush(self) -> None:
         if self._pending:
-            tallies = self._read(list(self._pending))
-            self._store.put(self._table, {f"{domain:x}": orjson.dumps(tally) for domain, tally in tallies.items()})
+            by_domain = self._read(list(self._pending))
+            self._store.put(self._table, {f"{domain:x}": orjson.dumps(totals) for domain, totals in by_domain.items()})
             self._pending.clear()
 
-    def _change(self, domain: int, changes: Tally) -> None:
+    def _change(self, domain: int, changes: Totals) -> None:
         _add(self._pending[domain], changes)
         if domain in self._cached:
             _add(self._cached[domain], changes)
             self._cached.move_to_end(domain)
 
-    def _read(self, domains: list[int]) -> dict[int, Tally]:
-        tallies = {}
+    def _read(self, domains: list[int]) -> dict[int, Totals]:
+        by_domain = {}
         for domain, blob in zip(domains, self._store.blobs(self._table, [f"{d:x}" for d in domains]), strict=True):
-            tally = orjson.loads(blob) if blob else {}
-            _add(tally, self._pending.get(domain, {}))
-            tallies[domain] = self._cached[domain] = _trimmed(tally)
+            totals = orjson.loads(blob) if blob else {}
+            _add(totals, self._pending.get(domain, {}))
+            by_domain[domain] = self._cached[domain] = _trimmed(totals)
         while len(self._cached) > MAX_CACHED:
             self._cached.popitem(last=False)
-        return tallies
+        return by_domain
 
 
-def _mean(tally: Tally, key: str, prior: float) -> float:
-    pages, reward = tally.get(key, (0, 0))
+def _mean(totals: Totals, key: str, prior: float) -> float:
+    pages, reward = totals.get(key, (0, 0))
     return (reward + prior) / (pages + 1)
 
 
-def _add(tally: Tally, changes: Tally) -> None:
+def _add(totals: Totals, changes: Totals) -> None:
     for key, (pages, reward) in changes.items():
-        old_pages, old_reward = tally.get(key, (0, 0))
+        old_pages, old_reward = totals.get(key, (0, 0))
         memory = RECENT_PAGES if key == RECENT else MEMORY_PAGES
         kept = memory / max(old_pages, memory)
-        tally[key] = [round(old_pages * kept + pages), round(old_reward * kept + reward, 2)]
+        totals[key] = [round(old_pages * kept + pages), round(old_reward * kept + reward, 2)]
 
 
-def _trimmed(tally: Tally) -> Tally:
-    if len(tally) <= MAX_SECTIONS:
-        return tally
-    return dict(sorted(tally.items(), key=lambda item: -sum(item[1]))[: MAX_SECTIONS * 3 // 4])
+def _trimmed(totals: Totals) -> Totals:
+    if len(totals) <= MAX_SECTIONS:
+        return totals
+    return dict(sorted(totals.items(), key=lambda item: -sum(item[1]))[: MAX_SECTIONS * 3 // 4])

@@ -1,31 +1,40 @@
-"""A corpus folder that is being served, and its languages."""
+"""The corpora and crawls that the server shows. Each follows the changes of its folder."""
 
 from __future__ import annotations
 
 import sys
+import threading
 import time
 import unicodedata
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from tldcrawl.archive.folder import all_files
+from tldcrawl.archive.manifest import read_manifest
+from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, read_takedowns
 from tldcrawl.corpus.count.words import FIRST_WORD_ID
 from tldcrawl.corpus.folder import Corpus, Language, open_corpus
+from tldcrawl.crawl.config.attach import dotted, has_frontier
+from tldcrawl.crawl.operate.status import State, Status, read_status
+from tldcrawl.engine.checkpoints import file_stamps
 from tldcrawl.errors import UserError
 from tldcrawl.text.codes import language_name
+from tldcrawl.web.activity import Activity
 from tldcrawl.web.background import in_background
 from tldcrawl.web.index.building import build_indexes
 from tldcrawl.web.index.layout import index_folder
 from tldcrawl.web.index.reading import Index
-from tldcrawl.web.takedowns import TakedownWatcher
 
 _OPEN_INDEXES = 24  # each holds a dozen files open
 _RETRY_SECONDS = 60
+_FRESH_SECONDS, _IDLE_FRESH_SECONDS = 1, 60
 
 
 class ServedCorpus:
-    """It follows its folder. While a new build runs or is being indexed, the one before it is served."""
+    """A corpus and its indexes. While a new build runs or is being indexed, the one before it is served."""
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder = name, folder
@@ -74,7 +83,7 @@ class ServedCorpus:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ServedLanguage:
     """One language of one corpus."""
 
     key: str  # in URLs: `fao`, or `fao@name` if an earlier corpus has the language too
@@ -92,7 +101,68 @@ class Shelf:
 
     @cached_property
     def direction(self) -> str:
-        """That of most letters of its commonest words."""
+        """`ltr` or `rtl`, by most letters of its commonest words."""
         words = self.index.rows("SELECT word FROM words WHERE id >= ? LIMIT 50", FIRST_WORD_ID)
         kinds = [unicodedata.bidirectional(letter) for (word,) in words for letter in word]
         return "rtl" if kinds.count("R") + kinds.count("AL") > kinds.count("L") else "ltr"
+
+
+class ServedCrawl:
+    """A crawl, with its status cached."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name, self.folder = name, folder
+        self.takedowns = TakedownWatcher(folder)
+        self._id, self._activity = "", Activity(folder)
+        self._asking = threading.Lock()
+        self._status: Status | None = None
+        self._asked, self._stamps = 0.0, self._own_stamps()
+
+    @property
+    def scope(self) -> str:
+        with suppress(UserError):
+            return dotted(manifest.scope) if (manifest := read_manifest(self.folder)) else ""
+        return ""
+
+    @property
+    def activity(self) -> Activity:
+        """A new one if another crawl has taken the folder's place."""
+        if (manifest := read_manifest(self.folder)) and manifest.id != self._id:
+            self._id, self._activity = manifest.id, Activity(self.folder)
+        return self._activity
+
+    def status(self) -> Status:
+        with self._asking:
+            if self._status is None or not self._is_fresh(self._status):
+                self._status = read_status(self.folder, may_read_files=not has_frontier(self.folder))
+                self._asked, self._stamps = time.monotonic(), self._own_stamps()
+            return self._status
+
+    def note_change(self) -> None:
+        with self._asking:
+            self._status = None
+
+    def _is_fresh(self, status: Status) -> bool:
+        """A stopped crawl's status is cached until its files change, since reading it starts Redis or scans text."""
+        age = time.monotonic() - self._asked
+        is_costly = status.state == State.ARCHIVED or ((self.folder / "frontier").is_dir() and not status.workers)
+        is_idle = is_costly and not status.problem and age < _IDLE_FRESH_SECONDS
+        return age < _FRESH_SECONDS or (is_idle and self._stamps == self._own_stamps())
+
+    def _own_stamps(self) -> object:
+        return file_stamps([*sorted(self.folder.glob("frontier/*/*")), *all_files(self.folder, "text")])
+
+
+class TakedownWatcher:
+    """The current takedown list of some folders, read again only when a file changes."""
+
+    def __init__(self, *folders: Path) -> None:
+        self._folders = folders
+        self._known: tuple[object, Takedowns] = (None, Takedowns())
+
+    def current(self) -> Takedowns:
+        """The same object until one of the lists changes."""
+        stamp = file_stamps(folder / TAKEDOWNS_FILE for folder in self._folders)
+        if stamp != self._known[0]:
+            self._known = stamp, read_takedowns(*self._folders)
+        return self._known[1]

@@ -1,4 +1,4 @@
-"""What only a focused crawl needs: judging text and anchors by the goal, and knowing which links are promising."""
+"""The part of the adaptive strategy that only a focused crawl needs: one with wanted languages or a topic."""
 
 from __future__ import annotations
 
@@ -8,26 +8,28 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from tldcrawl.ordering.adaptive.features import MAX_WORDS, Candidate, LinkFeatures, LinkingPage, RecentLinks
 from tldcrawl.ordering.adaptive.model import Batch, Feature, WordModel
-from tldcrawl.ordering.adaptive.notes import MAX_WORDS, Candidate, Note, Sightings, Source
-from tldcrawl.ordering.adaptive.sites import MEMORY_PAGES, Sites, logit
+from tldcrawl.ordering.adaptive.sections import MEMORY_PAGES, SectionStats, logit
 from tldcrawl.ordering.relevance import TOPIC_CHARACTERS, Relevance, language_share
 from tldcrawl.ordering.strategy import Store
 from tldcrawl.ordering.terms import hashes, page_text, word_hashes, words
 from tldcrawl.records import Document, Link, LinkKind
 
 LANGUAGE_CHARACTERS = 1200
-TELLING = 1.5  # the log odds beyond which a link's words say where it leads
+DECISIVE = 1.5  # the log odds beyond which a link's words say where it leads
 MIN_FLOOR, MAX_FLOOR = -0.5, 1.0  # in log odds
-BARREN_REWARD = 0.25  # over a domain's last MEMORY_PAGES
+ZERO_YIELD_REWARD = 0.25  # over a domain's last MEMORY_PAGES
 
 
-class Aim:
-    def __init__(self, relevance: Relevance, store: Store, sites: Sites) -> None:
-        self._relevance, self._sites = relevance, sites
+class FocusModel:
+    """Learns the words of wanted pages, judges anchors by them, and sets the priority that counts as promising."""
+
+    def __init__(self, relevance: Relevance, store: Store, stats: SectionStats) -> None:
+        self._relevance, self._stats = relevance, stats
         self._words = WordModel(store, relevance.key, hashes(relevance.topic_words))
         self._recent: deque[float] = deque(maxlen=200)
-        self.sightings = Sightings()
+        self.recent_links = RecentLinks()
 
     @property
     def floor(self) -> float:
@@ -54,42 +56,44 @@ class Aim:
         self._words.learn(terms, share * matched**6, ((1 - share * matched) * (1 - share * on_topic)) ** 2)
         return on_topic
 
-    def note(self, link: Link, source: Source) -> Note:
+    def features(self, link: Link, source: LinkingPage) -> LinkFeatures:
         is_cue = link.kind is not LinkKind.PAGE or self._relevance.is_cue(link)
-        return Note(source, is_cue, tuple(word_hashes(link.anchor)[:MAX_WORDS]))
+        return LinkFeatures(source, is_cue, tuple(word_hashes(link.anchor)[:MAX_WORDS]))
 
     def add_features(self, batch: Batch, candidates: Sequence[Candidate]) -> None:
         batch.dense[:, Feature.WORDS] = evidence = self._words.evidence(batch)
-        unwanted = {place: self._sites.unwanted_anchors(place) for place in {link.place for link in candidates}}
+        unwanted = {place: self._stats.unwanted_anchors(place) for place in {link.place for link in candidates}}
         doubt = np.maximum(1 - np.abs(evidence) / 3, 0)
         batch.dense[:, Feature.GAMBLE] = -doubt * np.sqrt([unwanted[link.place] for link in candidates])
 
-    def sight(self, batch: Batch, candidates: Sequence[Candidate]) -> None:
-        """Remember what the anchors of a page tell, also of URLs that are queued already."""
-        verdicts = defaultdict(list)
+    def remember(self, batch: Batch, candidates: Sequence[Candidate]) -> None:
+        """Records a page's promising links, queued already or not, and counts its decisive anchors by section."""
+        votes = defaultdict(list)
         for (url, place, note, _), log_odds in zip(candidates, batch.dense[:, Feature.WORDS].tolist(), strict=True):
-            if log_odds > TELLING or note.is_cue or note.source.reward > 0.5:
-                self.sightings.add(url, note)
-            if abs(log_odds) > TELLING and place.domain == note.source.domain:
-                verdicts[place.domain, place.outer].append(log_odds < 0)
-        for (domain, section), unwanted in verdicts.items():
-            self._sites.count_anchors(domain, section, len(unwanted), sum(unwanted))
+            if log_odds > DECISIVE or note.is_cue or note.source.reward > 0.5:
+                self.recent_links.add(url, note)
+            if abs(log_odds) > DECISIVE and place.domain == note.source.domain:
+                votes[place.domain, place.outer].append(log_odds < 0)
+        for (domain, section), unwanted in votes.items():
+            self._stats.count_anchors(domain, section, len(unwanted), sum(unwanted))
 
     def hopeless(self, batch: Batch, candidates: Sequence[Candidate]) -> list[int]:
-        """The links with no good sign inside a domain that has long given nothing. Leaving them out ends the crawl."""
-        tallies = {
-            domain: self._sites.pages_and_reward(domain) for domain in {c.note.source.domain for c in candidates}
+        """The indexes of links with no good sign inside a zero-yield domain. Leaving them out lets the crawl end."""
+        by_domain = {
+            domain: self._stats.pages_and_reward(domain) for domain in {c.note.source.domain for c in candidates}
         }
-        barren = {
-            domain for domain, (pages, reward) in tallies.items() if pages >= MEMORY_PAGES and reward < BARREN_REWARD
+        exhausted = {
+            domain
+            for domain, (pages, reward) in by_domain.items()
+            if pages >= MEMORY_PAGES and reward < ZERO_YIELD_REWARD
         }
-        if not barren:
+        if not exhausted:
             return []
         hope = batch.dense[:, [Feature.SECTION, Feature.CUE, Feature.WORDS]].max(axis=1)
         return [
             n
             for n, (_, place, note, _) in enumerate(candidates)
-            if place.domain == note.source.domain and place.domain in barren and hope[n] < 1
+            if place.domain == note.source.domain and place.domain in exhausted and hope[n] < 1
         ]
 
     def close(self) -> None:
