@@ -18,6 +18,10 @@ def links_of(graph):
     return {(graph.urls[i], graph.urls[j]) for i, j in zip(*graph.links.nonzero(), strict=True)}
 
 
+def languages_of(graph):
+    return [graph.languages.names[number] for number in graph.languages.ids]
+
+
 def exits_of(graph):
     return {(graph.urls[i], graph.hosts.names[j]): count for (i, j), count in graph.exits.todok().items()}
 
@@ -28,7 +32,7 @@ def test_the_graph_equals_a_naive_one(tmp_path, seed):
     graph = load_graph(write_folder(tmp_path, pages, links, redirects))
     expected = resolved_links(pages, links, redirects)
     assert graph.urls == sorted(pages)
-    assert [graph.languages[n] for n in range(len(pages))] == [pages[url]["language"] for url in graph.urls]
+    assert languages_of(graph) == [pages[url]["language"] for url in graph.urls]
     assert links_of(graph) == {link for link in expected if link[1] in pages}
     assert exits_of(graph) == Counter((a, urls.host(b)) for a, b in expected if b not in pages)
     assert graph.link_count == len(expected)
@@ -39,7 +43,7 @@ def test_a_page_stored_twice_counts_once_with_its_newest_language(tmp_path):
     write_part(tmp_path, "text/w/b.jsonl.gz", [json.dumps({"url": f"{A}?utm_source=x", "date": "2026-01"})])
     write_part(tmp_path, "links/w/b.tsv.gz", [f"{A}\t{B}\t", f"{A}?utm_source=x\t{C}\tother words"])
     graph = load_graph(tmp_path)
-    assert (graph.urls, graph.languages[0], graph.link_count) == ([A, B], "fao", 2)
+    assert (graph.urls, languages_of(graph)[0], graph.link_count) == ([A, B], "fao", 2)
 
 
 def test_a_url_that_both_redirected_and_gave_a_page_is_that_page(tmp_path):

@@ -8,10 +8,14 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.errors import UserError
 from tldcrawl.ordering import STRATEGIES, load_strategy
 from tldcrawl.ordering.memory import MemoryStore
 from tldcrawl.ordering.strategy import Goal, Strategy
+from tldcrawl.ordering.topic import read_topic
+from tldcrawl.text.codes import language_code
+from tldcrawl.urls import canonical
 
 if TYPE_CHECKING:
     from tldcrawl.ordering.offline.recording import Recording
@@ -45,7 +49,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.archive.manifest import require_crawl_folder
     from tldcrawl.ordering.offline import report
     from tldcrawl.ordering.offline.recording import open_recording
     from tldcrawl.reports.page import Facts, Note, write_report
@@ -68,10 +71,6 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _goal(options: argparse.Namespace) -> Goal:
-    from tldcrawl.archive.manifest import require_crawl_folder
-    from tldcrawl.ordering.topic import read_topic
-    from tldcrawl.text.codes import language_code
-
     if options.out.exists() and not options.out.is_dir():
         raise UserError(f"{options.out} is a file. Give --out a folder.")
     # A fault in these would otherwise only leave out the strategies that read them.
@@ -97,7 +96,6 @@ def _strategies(names: list[str] | None, goal: Goal, notes: list[str]) -> dict[s
 
 def _seeds(given: str | None, recording: Recording) -> list[str]:
     from tldcrawl.crawl.config.seedlists import read_seeds
-    from tldcrawl.urls import canonical
 
     if given is None:
         return recording.seeds()

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 
 from tldcrawl.cli.identify import MODEL_HELP
 from tldcrawl.corpus.options import FORMATS, STANDARD_SIZES, TRAINING_ITERATIONS, BuildOptions, ExportOptions
+from tldcrawl.engine.sizes import parse_size
 from tldcrawl.errors import UserError
+from tldcrawl.text.codes import language_code
 
 if TYPE_CHECKING:
     from tldcrawl.engine.budget import Resources
@@ -94,20 +96,16 @@ def _format(text: str) -> str:
 
 
 def _codes(names: str | None) -> tuple[str, ...]:
-    from tldcrawl.text.codes import language_code
-
     return tuple(dict.fromkeys(language_code(name) for name in (names or "").split(",") if name.strip()))
 
 
 def _resources(options: argparse.Namespace) -> Resources:
     from tldcrawl.engine.budget import Resources
-    from tldcrawl.engine.sizes import parse_size
 
     return Resources(options.workers, parse_size(options.memory) if options.memory else None, options.scheduler)
 
 
 def _build_options(options: argparse.Namespace) -> BuildOptions:
-    from tldcrawl.text.codes import language_code
     from tldcrawl.text.tokens import read_abbreviations
 
     models = {}

@@ -9,11 +9,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tldcrawl import urls
+from tldcrawl.archive.manifest import is_corpus_folder, require_crawl_folder
+from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, add_takedowns
 from tldcrawl.errors import UserError
+from tldcrawl.progress import counted
 
 if TYPE_CHECKING:
     from tldcrawl.archive.forget import Holdings
-    from tldcrawl.archive.takedowns import Takedowns
 
 _COUNTED = {"warc": "archived response", "text": "document", "links": "link", "redirects": "redirect"}
 
@@ -28,8 +31,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from tldcrawl.archive.forget import forget, holdings
-    from tldcrawl.archive.manifest import is_corpus_folder, require_crawl_folder
-    from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, add_takedowns
 
     folder, takedowns = options.folder, _parse(options.targets)
     is_corpus = is_corpus_folder(folder)
@@ -61,9 +62,6 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _parse(targets: Iterable[str]) -> Takedowns:
-    from tldcrawl import urls
-    from tldcrawl.archive.takedowns import Takedowns
-
     pages, domains = set(), set()
     for target in map(str.strip, targets):
         if os.path.isfile(target):  # noqa: PTH113 - a long URL makes Path.is_file raise
@@ -89,6 +87,4 @@ def _confirm() -> None:
 
 
 def _counts(found: Holdings) -> str:
-    from tldcrawl.progress import counted
-
     return ", ".join(counted(found.counts[part], name) for part, name in _COUNTED.items())

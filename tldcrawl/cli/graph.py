@@ -7,8 +7,10 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tldcrawl.engine.sizes import format_size, parse_size
 from tldcrawl.errors import UserError
 from tldcrawl.graph import defaults
+from tldcrawl.text.codes import language_code
 
 if TYPE_CHECKING:
     from tldcrawl.graph.model import PageGraph
@@ -76,9 +78,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from tldcrawl.crawl.config.scope import parse_suffixes
-    from tldcrawl.engine.sizes import format_size, parse_size
     from tldcrawl.graph.loading import load_graph
-    from tldcrawl.text.codes import language_code
 
     # Every option is checked before the graph is loaded, which can take minutes.
     if getattr(options, "language", None) is not None:

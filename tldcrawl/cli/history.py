@@ -6,7 +6,12 @@ import argparse
 from datetime import UTC, datetime
 from pathlib import Path
 
+from tldcrawl import urls
+from tldcrawl.archive.folder import all_files
+from tldcrawl.archive.history import history
+from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.errors import UserError
+from tldcrawl.progress import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,11 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl import urls
-    from tldcrawl.archive.folder import all_files
-    from tldcrawl.archive.history import history
-    from tldcrawl.archive.manifest import require_crawl_folder
-
     require_crawl_folder(options.folder)
     typed = options.domain.strip()
     if not (url := urls.canonical(typed if "://" in typed else f"http://{typed.lstrip('*.')}")):
@@ -41,10 +41,8 @@ def run(options: argparse.Namespace) -> None:
         took, status = fetch.ended - fetch.started, fetch.status or "failed"
         print(f"{_time(fetch.started)} {gap:>9} {took:7.2f} {fetch.size_bytes:9} {status:<6} {fetch.url}{reason}")
     size = sum(request.fetch.size_bytes for request in requests)
-    print(f"\n{len(requests):,} request{'s' * (len(requests) > 1)} to {domain} and its subdomains, {size:,} bytes.")
-    if gaps := [
-        (request.gap_seconds, request.fetch.started) for request in requests if request.gap_seconds is not None
-    ]:
+    print(f"\n{counted(len(requests), 'request')} to {domain} and its subdomains, {size:,} bytes.")
+    if gaps := [(one.gap_seconds, one.fetch.started) for one in requests if one.gap_seconds is not None]:
         seconds, started = min(gaps)
         print(f"The smallest gap, from the end of one to the start of the next: {seconds:.2f} s, at {_time(started)}.")
 

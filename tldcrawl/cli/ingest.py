@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tldcrawl.cli.identify import MODEL_HELP
+from tldcrawl.engine.sizes import parse_size
 
 if TYPE_CHECKING:
     from tldcrawl.ingest import Summary
@@ -31,7 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from tldcrawl.engine import open_executor
-    from tldcrawl.engine.sizes import parse_size
     from tldcrawl.ingest import IngestOptions, ingest
     from tldcrawl.text.page import PageOptions
 

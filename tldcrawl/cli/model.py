@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from tldcrawl.cli.identify import MODEL_HELP
 from tldcrawl.errors import UserError
 from tldcrawl.records import UNDETERMINED
+from tldcrawl.text.codes import language_code, language_name
 
 if TYPE_CHECKING:
     from tldcrawl.text.language.evaluation import Evaluation
@@ -48,7 +49,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _add(options: argparse.Namespace) -> None:
-    from tldcrawl.text.codes import language_code
     from tldcrawl.text.language.overlay import add_language
     from tldcrawl.userfiles import read_lines
 
@@ -69,7 +69,6 @@ def _train(options: argparse.Namespace) -> None:
 
 
 def _evaluate(options: argparse.Namespace) -> None:
-    from tldcrawl.text.codes import language_code
     from tldcrawl.text.language import load_identifier
     from tldcrawl.text.language.evaluation import OUTNUMBERED, evaluate
     from tldcrawl.text.language.examples import read_examples
@@ -114,7 +113,6 @@ def _summarise(evaluation: Evaluation) -> None:
 
 
 def _languages(options: argparse.Namespace) -> None:
-    from tldcrawl.text.codes import language_name
     from tldcrawl.text.language import load_identifier
 
     for code in sorted(load_identifier(options.model).languages):

@@ -6,6 +6,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from tldcrawl.text.codes import language_code
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -17,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.text.codes import language_code
     from tldcrawl.text.sentences import split_sentences
     from tldcrawl.text.tokens import read_abbreviations, tokenize
     from tldcrawl.userfiles import read_lines

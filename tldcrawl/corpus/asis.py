@@ -14,8 +14,9 @@ from tldcrawl.corpus.document import CorpusDocument, write_part
 from tldcrawl.corpus.folder import PART_TEXT_BYTES, Tables
 from tldcrawl.corpus.inputs import name_of
 from tldcrawl.engine.checkpoints import file_fingerprint
+from tldcrawl.engine.database import Database
 from tldcrawl.engine.executor import batches
-from tldcrawl.engine.stages import Folders, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan
 from tldcrawl.errors import UserError
 from tldcrawl.progress import Progress
 from tldcrawl.text.language.scripts import script_of
@@ -42,7 +43,7 @@ def copy_lines(dates: dict[Path, str], language: str, folders: Folders) -> Plan:
     return (yield [partial(_copy, dates, Tables(folders.out, language))])
 
 
-def _copy(dates: dict[Path, str], out: Tables, _: Workspace) -> dict[str, dict[str, int]]:
+def _copy(dates: dict[Path, str], out: Tables, _: Database) -> dict[str, dict[str, int]]:
     documents, progress = 0, Progress("sentences copied")
     for number, part in enumerate(batches(_documents(dates, out.language), CorpusDocument.text_bytes, PART_TEXT_BYTES)):
         write_part(out, number, part, progress.done + 1)

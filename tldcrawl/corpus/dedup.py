@@ -15,9 +15,10 @@ from typing import NamedTuple
 import pyarrow as pa
 import xxhash
 
+from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import part_name, read_range, table_of, write_query
 from tldcrawl.engine.shuffle import Shuffle, partitions_for
-from tldcrawl.engine.stages import Task, Workspace
+from tldcrawl.engine.stages import Task
 
 _KEYS_PER_PARTITION = 1_000_000
 
@@ -90,12 +91,9 @@ class Deduplicator:
         for batch in read_range(files, column, documents).to_batches(1 << 16):
             yield from map(Duplicate, *(values.to_pylist() for values in batch.columns))
 
-    def _reduce(self, partition: int, by_kept_copy_too: bool, workspace: Workspace) -> None:
-        with workspace.database() as database:
-            self._shuffle.create_view(database, "keys", partition)
-            database.execute(f"CREATE TEMP TABLE duplicates AS {_QUERY}")
-            for column in ("document", "kept_document") if by_kept_copy_too else ("document",):
-                path = self.folder / column / part_name(partition)
-                write_query(
-                    path, _DUPLICATES, database, f"SELECT * FROM duplicates ORDER BY {column}, document, position"
-                )
+    def _reduce(self, partition: int, by_kept_copy_too: bool, database: Database) -> None:
+        self._shuffle.create_view(database, "keys", partition)
+        database.execute(f"CREATE TEMP TABLE duplicates AS {_QUERY}")
+        for column in ("document", "kept_document") if by_kept_copy_too else ("document",):
+            path = self.folder / column / part_name(partition)
+            write_query(path, _DUPLICATES, database, f"SELECT * FROM duplicates ORDER BY {column}, document, position")

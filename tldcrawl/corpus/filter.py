@@ -22,8 +22,9 @@ from tldcrawl.corpus.convert import Shard
 from tldcrawl.corpus.dedup import DedupKey, Deduplicator, text_key
 from tldcrawl.corpus.document import CorpusDocument
 from tldcrawl.corpus.tables import FILTERED
+from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import part_name, table_of, write_table
-from tldcrawl.engine.stages import Folders, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan
 from tldcrawl.records import NOT_CONTENT, UNDETERMINED, Flag
 
 _WHOLE_TEXT, _BAND = 0, 1
@@ -82,7 +83,7 @@ def _surviving(passes: _Passes, shard: Shard, dropped: dict[int, Any]) -> Iterat
     )
 
 
-def _send_urls(passes: _Passes, shard: Shard, _: Workspace) -> None:
+def _send_urls(passes: _Passes, shard: Shard, _: Database) -> None:
     """The newest untruncated capture of a URL is kept. Of two from the same second, the one that opts out."""
     keys = []
     for document in _surviving(passes, shard, {}):
@@ -99,7 +100,7 @@ def _stored_twice(passes: _Passes, shard: Shard) -> dict[int, tuple[str, int]]:
     }
 
 
-def _send_documents(passes: _Passes, shard: Shard, _: Workspace) -> None:
+def _send_documents(passes: _Passes, shard: Shard, _: Database) -> None:
     """The first copy is kept, unless it opts out and another does not."""
     passes.documents.send(shard.number, list(_document_keys(passes, shard)))
 
@@ -122,7 +123,7 @@ def _copies(passes: _Passes, shard: Shard) -> dict[int, tuple[str, int]]:
     return copies
 
 
-def _send_paragraphs(passes: _Passes, shard: Shard, _: Workspace) -> None:
+def _send_paragraphs(passes: _Passes, shard: Shard, _: Database) -> None:
     keys = []
     for document in _surviving(passes, shard, _copies(passes, shard)):
         domain, priority = xxhash.xxh32_digest(document.domain.encode()), int(document.opted_out)
@@ -131,7 +132,7 @@ def _send_paragraphs(passes: _Passes, shard: Shard, _: Workspace) -> None:
     passes.paragraphs.send(shard.number, keys)
 
 
-def _write_decisions(passes: _Passes, shard: Shard, path: Path, _: Workspace) -> dict[str, Counter[str]]:
+def _write_decisions(passes: _Passes, shard: Shard, path: Path, _: Database) -> dict[str, Counter[str]]:
     """Writes the shard's part of `filtered/`. Returns the drops by reason, and the size of what is kept."""
     copies, repeated, clusters = _copies(passes, shard), _repeated_paragraphs(passes, shard), _clusters(passes, shard)
     counts: dict[str, Counter[str]] = defaultdict(Counter)

@@ -12,8 +12,9 @@ import numpy as np
 from tldcrawl.corpus.count.words import Sizes
 from tldcrawl.corpus.folder import REPORT_FILE, Counts, Language, Tables
 from tldcrawl.engine.checkpoints import fingerprint
+from tldcrawl.engine.database import Database
 from tldcrawl.engine.sizes import format_size
-from tldcrawl.engine.stages import Folders, Job, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Job, Plan
 from tldcrawl.reports.page import Block, Facts, Folded, Heading, Note, Picture, write_report
 from tldcrawl.reports.tables import Share, Table
 from tldcrawl.text.codes import language_name
@@ -34,11 +35,9 @@ def write_build_report(
     counts: Counts,
 ) -> None:
     def plan(folders: Folders) -> Plan:
-        statistics = yield [partial(_statistics, Tables(job.folder, code)) for code in languages]
-        by_code = {
-            code: found | {"lengths": sizes[code].lengths} for code, found in zip(languages, statistics, strict=True)
-        }
-        yield [partial(_write, folders.out / REPORT_FILE, inputs, languages, by_code, counts)]
+        found = yield [partial(_statistics, Tables(job.folder, code), sizes[code]) for code in languages]
+        statistics = dict(zip(languages, found, strict=True))
+        yield [partial(_write, folders.out / REPORT_FILE, inputs, languages, statistics, counts)]
 
     job.stage("report", fingerprint(key, inputs, counts), {"all": plan})
 
@@ -61,7 +60,7 @@ def drops_table(counts: Counts) -> Table:
     return Table(("dropped", "reason", "count"), rows)
 
 
-def _statistics(tables: Tables, workspace: Workspace) -> Statistics:
+def _statistics(tables: Tables, sizes: Sizes, database: Database) -> Statistics:
     queries = {
         "domains": f"""
             SELECT site, count(*), sum(n) FROM documents
@@ -81,9 +80,8 @@ def _statistics(tables: Tables, workspace: Workspace) -> Statistics:
         """,
         "bytes": "SELECT (SELECT sum(strlen(text)) FROM documents), (SELECT sum(strlen(text)) FROM sentences)",
     }
-    with workspace.database() as database:
-        tables.create_views(database, "documents", "sentences", "words")
-        return {name: database.execute(query).fetchall() for name, query in queries.items()}
+    tables.create_views(database, "documents", "sentences", "words")
+    return {name: database.execute(query).fetchall() for name, query in queries.items()} | {"lengths": sizes.lengths}
 
 
 def _write(
@@ -92,7 +90,7 @@ def _write(
     languages: Mapping[str, Language],
     statistics: Mapping[str, Statistics],
     counts: Counts,
-    _: Workspace,
+    _: Database,
 ) -> None:
     totals = {
         name: sum(getattr(language, name) for language in languages.values())

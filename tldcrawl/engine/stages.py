@@ -13,9 +13,9 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,19 +32,8 @@ _TASKS_PER_BUNDLE = 16
 _QUIET_SECONDS = 5  # a job that ends sooner does not name its stages
 
 
-class Workspace:
-    """Gives a task its DuckDB. Small tasks share one, since it takes longer to start than they take to run."""
-
-    def __init__(self, opened: ExitStack, temp_folder: Path, database_bytes: int) -> None:
-        self._open = cache(lambda: opened.enter_context(open_database(database_bytes, temp_folder)))
-
-    def database(self) -> Database:
-        """A connection for a `with` block, whose end drops its temporary tables."""
-        return self._open().cursor()
-
-
-Task = Callable[[Workspace], Any]
-"""One worker's unit of work. It must pickle, and its result must be JSON."""
+Task = Callable[[Database], Any]
+"""One worker's unit of work, given its own DuckDB connection. It must pickle, and its result must be JSON."""
 
 Plan = Generator[Sequence[Task], list[Any], Any]
 """A generator that yields lists of tasks, is sent each list's results, and returns its own result as JSON.
@@ -122,7 +111,7 @@ class Job:
         return results
 
     def _step(self, label: str, journal: Path, plans_tasks: Iterable[Sequence[Task]]) -> list[Any]:
-        """Runs the tasks that the journal lacks. A plan with only one task is small, so those run in bundles."""
+        """Runs the tasks that the journal lacks. A plan's only task is small, so those share a DuckDB in bundles."""
         results = _read_journal(journal)
         tasks = [(task, len(listed) == 1) for listed in plans_tasks for task in listed]
         waiting = [(number, task, is_small) for number, (task, is_small) in enumerate(tasks) if number not in results]
@@ -163,10 +152,13 @@ class Job:
 
 def _run_bundle(temp_folder: Path, database_bytes: int, tasks: Sequence[tuple[int, Task]]) -> bytes:
     """Runs tasks in one worker, and returns a journal line with each task's number and result."""
-    with ExitStack() as opened:
-        opened.callback(pa.default_memory_pool().release_unused)  # the next task may need that memory for DuckDB
-        workspace = Workspace(opened, temp_folder, database_bytes)
-        return orjson.dumps([(number, task(workspace)) for number, task in tasks], option=orjson.OPT_SERIALIZE_NUMPY)
+    results = []
+    with open_database(database_bytes, temp_folder) as database:
+        for number, task in tasks:
+            with database.cursor() as connection:  # closing it drops the task's temporary tables
+                results.append((number, task(connection)))
+    pa.default_memory_pool().release_unused()  # the next task may need that memory for DuckDB
+    return orjson.dumps(results, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def _read_journal(journal: Path) -> dict[int, Any]:

@@ -10,21 +10,13 @@ from scipy.sparse import csr_array
 
 from tldcrawl import urls
 from tldcrawl.arrays import Floats, Integers
+from tldcrawl.graph import Intermediary
 from tldcrawl.graph.defaults import TOP_LANGUAGES
 from tldcrawl.graph.model import Labels, PageGraph, membership, only_between
 from tldcrawl.records import UNDETERMINED
 
 _EPSILON = 0.0001
 _NO_SECTOR = "other"
-
-
-@dataclass(frozen=True, slots=True)
-class Intermediary:
-    source: str
-    via: str
-    target: str
-    direct: float  # P_ij
-    indirect: float  # P_ik * P_kj
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,9 +28,6 @@ class Labels:
         numbers = {name: number for number, name in enumerate(names)}
         return cls(names, np.array([numbers[value] for value in values], dtype=np.int32))
 
-    def __getitem__(self, thing: int) -> str:
-        return self.names[int(self.ids[thing])]
-
     def renamed(self, rename: Callable[[str], str]) -> Labels:
         """Coarser labels, such as domains from hosts."""
         coarse = Labels.of(map(rename, self.names))

@@ -12,6 +12,7 @@ from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE
 from tldcrawl.engine.checkpoints import file_stamps
 from tldcrawl.errors import UserError
+from tldcrawl.graph import Intermediary
 from tldcrawl.text.codes import language_name
 from tldcrawl.web.background import in_background
 from tldcrawl.web.safety import not_ready
@@ -31,19 +32,10 @@ class LanguageRow:
 
 
 @dataclass(frozen=True)
-class Detour:
-    source: str
-    via: str
-    target: str
-    direct: float
-    indirect: float
-
-
-@dataclass(frozen=True)
 class LinkAnalysis:
     targets: list[str]  # the languages, and then `und`
     languages: list[LanguageRow]
-    intermediaries: list[Detour]
+    intermediaries: list[Intermediary]
     svg: str
 
 
@@ -60,8 +52,7 @@ def analyse(folder: Path) -> LinkAnalysis:
     rows = [
         LanguageRow(code, language_name(code), *row) for code, *row in zip(table.languages, *measures, strict=False)
     ]
-    detours = [Detour(one.source, one.via, one.target, one.direct, one.indirect) for one in table.intermediaries()]
-    return LinkAnalysis(table.targets, rows, detours, neato_svg(language_dot(table)))
+    return LinkAnalysis(table.targets, rows, table.intermediaries(), neato_svg(language_dot(table)))
 
 
 class _Run:

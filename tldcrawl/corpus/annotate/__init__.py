@@ -12,8 +12,9 @@ import pyarrow.parquet as pq
 from tldcrawl.corpus.annotate.udpipe import Parser
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import TOKENS
+from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import parquet_writer, part_name, read_table
-from tldcrawl.engine.stages import Folders, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan
 from tldcrawl.text.tokens import tokenize
 
 _SENTENCES_AT_ONCE = 8192
@@ -46,7 +47,7 @@ def annotate(annotator: Annotator, tables: Tables, folders: Folders) -> Plan:
     yield [partial(_join, list(chunks[file].values()), folder / file.name) for file in files]
 
 
-def _annotate(annotator: Annotator, file: Path, rows: slice, path: Path, _: Workspace) -> None:
+def _annotate(annotator: Annotator, file: Path, rows: slice, path: Path, _: Database) -> None:
     parser = Parser(annotator.udpipe_model) if annotator.udpipe_model else None
     with parquet_writer(path, TOKENS) as writer:
         for batch in filter(len, read_table(file, ["id", "text"])[rows].to_batches(_SENTENCES_AT_ONCE)):
@@ -58,7 +59,7 @@ def _annotate(annotator: Annotator, file: Path, rows: slice, path: Path, _: Work
             writer.write_table(pa.table([batch["id"], tokens, *parses], schema=TOKENS))
 
 
-def _join(chunks: list[Path], path: Path, _: Workspace) -> None:
+def _join(chunks: list[Path], path: Path, _: Database) -> None:
     with parquet_writer(path, TOKENS) as writer:
         for chunk in chunks:
             writer.write_table(read_table(chunk))

@@ -16,9 +16,10 @@ import pyarrow as pa
 from tldcrawl.corpus.count.words import FIRST_WORD_ID, Sizes
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import SIMILAR_WORDS
+from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import create_view, part_name, write_query
 from tldcrawl.engine.shuffle import partitions_for
-from tldcrawl.engine.stages import Folders, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan
 
 CONTEXTS_OF_EACH_KIND = 50
 WORDS_PER_CONTEXT = 200
@@ -46,51 +47,48 @@ def find_similar_words(tables: Tables, sizes: Sizes, folders: Folders) -> Plan:
     ]
 
 
-def _best_contexts(tables: Tables, in_partition: str, path: Path, workspace: Workspace) -> None:
-    with workspace.database() as database:
-        tables.create_views(database, "sentence_cooccurrences", "neighbour_cooccurrences")
-        query = f"""
-            WITH pairs AS (
-                SELECT word_id, other_id, significance, 0 AS kind FROM sentence_cooccurrences
-                UNION ALL SELECT word_id, other_id, significance, 1 FROM neighbour_cooccurrences WHERE above_chance
-                UNION ALL SELECT other_id, word_id, significance, 2 FROM neighbour_cooccurrences WHERE above_chance
-            ), ranked AS (
-                SELECT *, row_number() OVER (PARTITION BY word_id, kind ORDER BY significance DESC, other_id) AS place
-                FROM pairs WHERE least(word_id, other_id) >= {FIRST_WORD_ID} AND {in_partition}
-            )
-            SELECT word_id, (kind::BIGINT << 32) + other_id AS context, significance,
-                   count(*) OVER (PARTITION BY word_id) AS contexts
-            FROM ranked WHERE place <= {CONTEXTS_OF_EACH_KIND}
-        """
-        write_query(path, _CONTEXTS, database, query)
+def _best_contexts(tables: Tables, in_partition: str, path: Path, database: Database) -> None:
+    tables.create_views(database, "sentence_cooccurrences", "neighbour_cooccurrences")
+    query = f"""
+        WITH pairs AS (
+            SELECT word_id, other_id, significance, 0 AS kind FROM sentence_cooccurrences
+            UNION ALL SELECT word_id, other_id, significance, 1 FROM neighbour_cooccurrences WHERE above_chance
+            UNION ALL SELECT other_id, word_id, significance, 2 FROM neighbour_cooccurrences WHERE above_chance
+        ), ranked AS (
+            SELECT *, row_number() OVER (PARTITION BY word_id, kind ORDER BY significance DESC, other_id) AS place
+            FROM pairs WHERE least(word_id, other_id) >= {FIRST_WORD_ID} AND {in_partition}
+        )
+        SELECT word_id, (kind::BIGINT << 32) + other_id AS context, significance,
+               count(*) OVER (PARTITION BY word_id) AS contexts
+        FROM ranked WHERE place <= {CONTEXTS_OF_EACH_KIND}
+    """
+    write_query(path, _CONTEXTS, database, query)
 
 
-def _best_words(files: list[Path], in_partition: str, path: Path, workspace: Workspace) -> int:
+def _best_words(files: list[Path], in_partition: str, path: Path, database: Database) -> int:
     """Gives the number of pairs of words that the contexts will yield."""
-    with workspace.database() as database:
-        create_view(database, "contexts", files, _CONTEXTS)
-        query = f"""
-            SELECT * FROM contexts WHERE contexts >= {MIN_SHARED} AND {in_partition}
-            QUALIFY row_number() OVER (PARTITION BY context ORDER BY significance DESC, word_id) <= {WORDS_PER_CONTEXT}
-        """
-        write_query(path, _CONTEXTS, database, query)
-        create_view(database, "kept", [path], _CONTEXTS)
-        pairs = database.execute("SELECT sum(n * n) FROM (SELECT count(*) AS n FROM kept GROUP BY context)")
-        return int(pairs.fetchall()[0][0] or 0)
+    create_view(database, "contexts", files, _CONTEXTS)
+    query = f"""
+        SELECT * FROM contexts WHERE contexts >= {MIN_SHARED} AND {in_partition}
+        QUALIFY row_number() OVER (PARTITION BY context ORDER BY significance DESC, word_id) <= {WORDS_PER_CONTEXT}
+    """
+    write_query(path, _CONTEXTS, database, query)
+    create_view(database, "kept", [path], _CONTEXTS)
+    pairs = database.execute("SELECT sum(n * n) FROM (SELECT count(*) AS n FROM kept GROUP BY context)")
+    return int(pairs.fetchall()[0][0] or 0)
 
 
-def _most_similar(files: list[Path], in_partition: str, path: Path, workspace: Workspace) -> None:
-    with workspace.database() as database:
-        create_view(database, "contexts", files, _CONTEXTS)
-        database.execute(f"CREATE TEMP TABLE own AS SELECT * FROM contexts WHERE {in_partition}")
-        query = f"""
-            WITH pairs AS (
-                SELECT own.word_id, other.word_id AS other_id, count(*) AS shared,
-                       round(count(*) / sqrt(any_value(own.contexts * other.contexts)), 4) AS similarity
-                FROM own JOIN contexts other ON own.context = other.context
-                WHERE own.word_id <> other.word_id GROUP BY 1, 2 HAVING count(*) >= {MIN_SHARED}
-            )
-            SELECT *, row_number() OVER (PARTITION BY word_id ORDER BY similarity DESC, other_id) AS rank
-            FROM pairs QUALIFY rank <= {MOST_SIMILAR} ORDER BY word_id, rank
-        """
-        write_query(path, SIMILAR_WORDS, database, query)
+def _most_similar(files: list[Path], in_partition: str, path: Path, database: Database) -> None:
+    create_view(database, "contexts", files, _CONTEXTS)
+    database.execute(f"CREATE TEMP TABLE own AS SELECT * FROM contexts WHERE {in_partition}")
+    query = f"""
+        WITH pairs AS (
+            SELECT own.word_id, other.word_id AS other_id, count(*) AS shared,
+                   round(count(*) / sqrt(any_value(own.contexts * other.contexts)), 4) AS similarity
+            FROM own JOIN contexts other ON own.context = other.context
+            WHERE own.word_id <> other.word_id GROUP BY 1, 2 HAVING count(*) >= {MIN_SHARED}
+        )
+        SELECT *, row_number() OVER (PARTITION BY word_id ORDER BY similarity DESC, other_id) AS rank
+        FROM pairs QUALIFY rank <= {MOST_SIMILAR} ORDER BY word_id, rank
+    """
+    write_query(path, SIMILAR_WORDS, database, query)

@@ -20,9 +20,10 @@ import xxhash
 from tldcrawl.corpus.count.words import Sizes
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import SUBTREES
+from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import read_rows, write_query
 from tldcrawl.engine.shuffle import Hashes, Shuffle, partitions_for
-from tldcrawl.engine.stages import Folders, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan
 
 _TOKENS_PER_PARTITION = 500_000
 _SUBTREES_AT_ONCE = 200_000
@@ -53,7 +54,7 @@ def _subtrees(sentence: dict[str, Any]) -> Iterator[Subtree]:
             yield lemmas[head], 3, f"{words[head]}({one} {other})"
 
 
-def _map(file: Path, part: int, shuffle: Shuffle, _: Workspace) -> None:
+def _map(file: Path, part: int, shuffle: Shuffle, _: Database) -> None:
     shuffle.write(part, map(_hashed, _counted(file)))
 
 
@@ -73,11 +74,10 @@ def _hashed(counts: Counter[Subtree]) -> tuple[pa.Table, Hashes]:
     return pa.table([*zip(*counts, strict=True), list(counts.values())], schema=SUBTREES), hashes
 
 
-def _reduce(min_frequency: int, shuffle: Shuffle, partition: int, path: Path, workspace: Workspace) -> None:
-    with workspace.database() as database:
-        shuffle.create_view(database, "subtrees", partition)
-        query = f"""
-            SELECT head, size, subtree, sum(frequency)::BIGINT AS frequency FROM subtrees
-            GROUP BY ALL HAVING sum(frequency) >= {min_frequency} ORDER BY head, subtree, size
-        """
-        write_query(path, SUBTREES, database, query)
+def _reduce(min_frequency: int, shuffle: Shuffle, partition: int, path: Path, database: Database) -> None:
+    shuffle.create_view(database, "subtrees", partition)
+    query = f"""
+        SELECT head, size, subtree, sum(frequency)::BIGINT AS frequency FROM subtrees
+        GROUP BY ALL HAVING sum(frequency) >= {min_frequency} ORDER BY head, subtree, size
+    """
+    write_query(path, SUBTREES, database, query)

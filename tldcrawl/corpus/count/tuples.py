@@ -19,9 +19,10 @@ from numpy.typing import NDArray
 from tldcrawl.corpus.count.words import Sizes
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import TABLES
+from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import read_table, write_query
 from tldcrawl.engine.shuffle import Hashes, Shuffle, partitions_for, scramble
-from tldcrawl.engine.stages import Folders, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan
 
 Ids = NDArray[np.int32]
 
@@ -87,7 +88,7 @@ def tokens_after(lengths: Ids) -> Ids:
     return ends
 
 
-def _map(spec: TupleCount, file: Path, part: int, shuffle: Shuffle, round_: Round, _: Workspace) -> None:
+def _map(spec: TupleCount, file: Path, part: int, shuffle: Shuffle, round_: Round, _: Database) -> None:
     pack = _combined_pairs if spec.width == 2 else _hashed_tuples
     batches = (pack(spec.tuples(ids, lengths, round_)) for ids, lengths in _batches(file, spec, round_))
     shuffle.write(part, ((pa.table(columns, schema=shuffle.schema), hashes) for columns, hashes in batches))
@@ -125,18 +126,15 @@ def _hashed_tuples(columns: list[Ids]) -> tuple[list[Ids], Hashes]:
     return [*columns, np.ones(len(hashes), np.int32)], hashes
 
 
-def _reduce(
-    spec: TupleCount, tables: Tables, shuffle: Shuffle, partition: int, path: Path, workspace: Workspace
-) -> None:
-    with workspace.database() as database:
-        shuffle.create_view(database, "tuples", partition)
-        tables.create_views(database, "words")
-        database.execute(f"""
-            CREATE TEMP TABLE counts AS
-            SELECT * EXCLUDE (frequency), sum(frequency)::BIGINT AS frequency FROM tuples
-            GROUP BY ALL HAVING sum(frequency) >= {spec.min_frequency}
-        """)
-        write_query(path, TABLES[spec.table], database, spec.query)
+def _reduce(spec: TupleCount, tables: Tables, shuffle: Shuffle, partition: int, path: Path, database: Database) -> None:
+    shuffle.create_view(database, "tuples", partition)
+    tables.create_views(database, "words")
+    database.execute(f"""
+        CREATE TEMP TABLE counts AS
+        SELECT * EXCLUDE (frequency), sum(frequency)::BIGINT AS frequency FROM tuples
+        GROUP BY ALL HAVING sum(frequency) >= {spec.min_frequency}
+    """)
+    write_query(path, TABLES[spec.table], database, spec.query)
 
 
 def count_ngrams(min_frequency: int, tables: Tables, sizes: Sizes, folders: Folders) -> Plan:

@@ -29,7 +29,7 @@ from tldcrawl.engine.parquet import (
     write_table,
 )
 from tldcrawl.engine.shuffle import Shuffle, partitions_for
-from tldcrawl.engine.stages import Folders, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan
 
 FIRST_WORD_ID = 101
 _ASCII_PUNCTUATION_IDS = {mark: number for number, mark in enumerate(string.punctuation, 1)}
@@ -104,7 +104,7 @@ def _read_tokens(file: Path) -> tuple[pa.DictionaryArray, NDArray[np.int32]]:
     return tokens.flatten().dictionary_encode(), tokens.value_lengths().to_numpy()
 
 
-def _count_part(file: Path, part: int, shuffle: Shuffle, _: Workspace) -> tuple[list[list[int]], int]:
+def _count_part(file: Path, part: int, shuffle: Shuffle, _: Database) -> tuple[list[list[int]], int]:
     tokens, lengths = _read_tokens(file)
     words, local_ids = tokens.dictionary, tokens.indices.to_numpy()
     frequencies = np.bincount(local_ids)
@@ -116,15 +116,14 @@ def _count_part(file: Path, part: int, shuffle: Shuffle, _: Workspace) -> tuple[
     return np.column_stack(np.unique(lengths, return_counts=True)).tolist(), text_bytes
 
 
-def _add_up(shuffle: Shuffle, partition: int, path: Path, workspace: Workspace) -> int:
-    with workspace.database() as database:
-        shuffle.create_view(database, "part_words", partition)
-        query = "SELECT word, sum(frequency)::BIGINT frequency, sum(sentences)::BIGINT sentences FROM part_words"
-        return write_query(path, _TOTALS, database, f"{query} GROUP BY word")
+def _add_up(shuffle: Shuffle, partition: int, path: Path, database: Database) -> int:
+    shuffle.create_view(database, "part_words", partition)
+    query = "SELECT word, sum(frequency)::BIGINT frequency, sum(sentences)::BIGINT sentences FROM part_words"
+    return write_query(path, _TOTALS, database, f"{query} GROUP BY word")
 
 
-def _number_words(totals: list[Path], path: Path, workspace: Workspace) -> list[int]:
-    with workspace.database() as database, parquet_writer(path, WORDS) as writer:
+def _number_words(totals: list[Path], path: Path, database: Database) -> list[int]:
+    with parquet_writer(path, WORDS) as writer:
         create_view(database, "totals", totals, _TOTALS)
         punctuation = _numbered_punctuation(database)
         database.register("punctuation", punctuation)
@@ -164,15 +163,14 @@ def _with_classes(words: pa.Table, top_frequency: int) -> pa.Table:
     return pa.table([*words.select(WORDS.names[:-1]).columns, classes], schema=WORDS)
 
 
-def _look_up_ids(shuffle: Shuffle, partition: int, out: Tables, path: Path, workspace: Workspace) -> None:
-    with workspace.database() as database:
-        shuffle.create_view(database, "part_words", partition)
-        out.create_views(database, "words")
-        query = "SELECT part, local_id, id FROM part_words JOIN words USING (word) ORDER BY part"
-        write_query(path, _IDS, database, query)
+def _look_up_ids(shuffle: Shuffle, partition: int, out: Tables, path: Path, database: Database) -> None:
+    shuffle.create_view(database, "part_words", partition)
+    out.create_views(database, "words")
+    query = "SELECT part, local_id, id FROM part_words JOIN words USING (word) ORDER BY part"
+    write_query(path, _IDS, database, query)
 
 
-def _rewrite_part(file: Path, part: int, ids: list[Path], folder: Path, _: Workspace) -> None:
+def _rewrite_part(file: Path, part: int, ids: list[Path], folder: Path, _: Database) -> None:
     tokens, lengths = _read_tokens(file)
     found = read_range(ids, "part", range(part, part + 1))
     id_of = np.zeros(len(tokens.dictionary), np.int32)

@@ -17,8 +17,9 @@ import pyarrow.compute as pc
 from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import SENTENCES
+from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import create_view, read_range, read_table, write_query, write_table
-from tldcrawl.engine.stages import Folders, Plan, Workspace
+from tldcrawl.engine.stages import Folders, Plan
 
 _RANKS = pa.schema([("id", pa.int64()), ("site", pa.string()), ("rank", pa.uint64())])
 _IDS = pa.schema([("id", pa.int64())])
@@ -55,17 +56,16 @@ def find_eligible(criteria: Criteria, tables: Tables, folders: Folders) -> Plan:
 
 
 def _rank_sentences(
-    criteria: Criteria, tables: Tables, out: Tables, path: Path, workspace: Workspace
+    criteria: Criteria, tables: Tables, out: Tables, path: Path, database: Database
 ) -> tuple[int, Counter[str]]:
     documents = read_table(tables.folder("documents") / path.name, ["id", "url", "site", "opted_out"])
     reasons = [_why_left_out(criteria, row["url"], row["opted_out"]) for row in documents.to_pylist()]
     allowed = documents.filter(pa.array([not reason for reason in reasons], pa.bool_()))
     write_table(out.folder("allowed") / path.name, allowed.select(["id"]))
-    with workspace.database() as database:
-        database.register("allowed", allowed)
-        create_view(database, "sentences", [tables.folder("sentences") / path.name], SENTENCES)
-        query = "SELECT s.id, site, hash(s.id, text) AS rank FROM sentences s JOIN allowed ON allowed.id = document"
-        return write_query(path, _RANKS, database, query), Counter(filter(None, reasons))
+    database.register("allowed", allowed)
+    create_view(database, "sentences", [tables.folder("sentences") / path.name], SENTENCES)
+    query = "SELECT s.id, site, hash(s.id, text) AS rank FROM sentences s JOIN allowed ON allowed.id = document"
+    return write_query(path, _RANKS, database, query), Counter(filter(None, reasons))
 
 
 def _why_left_out(criteria: Criteria, url: str, opted_out: bool) -> str:
@@ -74,11 +74,10 @@ def _why_left_out(criteria: Criteria, url: str, opted_out: bool) -> str:
     return "pages that opted out" if opted_out and not criteria.include_opt_outs else ""
 
 
-def _cap(max_per_domain: int, ranks: list[Path], path: Path, workspace: Workspace) -> int:
-    with workspace.database() as database:
-        create_view(database, "ranks", ranks, _RANKS)
-        query = f"FROM ranks QUALIFY row_number() OVER (PARTITION BY site ORDER BY rank, id) <= {max_per_domain}"
-        return write_query(path, _RANKS, database, query)
+def _cap(max_per_domain: int, ranks: list[Path], path: Path, database: Database) -> int:
+    create_view(database, "ranks", ranks, _RANKS)
+    query = f"FROM ranks QUALIFY row_number() OVER (PARTITION BY site ORDER BY rank, id) <= {max_per_domain}"
+    return write_query(path, _RANKS, database, query)
 
 
 def draw_sample(tables: Tables, eligible: Tables, size: int | None, folders: Folders) -> Plan:
@@ -90,13 +89,12 @@ def draw_sample(tables: Tables, eligible: Tables, size: int | None, folders: Fol
     yield [partial(_copy_part, tables, eligible, chosen, out, file.name) for file in tables.files("sentences")]
 
 
-def _choose(ranks: list[Path], size: int, path: Path, workspace: Workspace) -> None:
-    with workspace.database() as database:
-        create_view(database, "ranks", ranks, _RANKS)
-        write_query(path, _IDS, database, f"SELECT id FROM (FROM ranks ORDER BY rank, id LIMIT {size}) ORDER BY id")
+def _choose(ranks: list[Path], size: int, path: Path, database: Database) -> None:
+    create_view(database, "ranks", ranks, _RANKS)
+    write_query(path, _IDS, database, f"SELECT id FROM (FROM ranks ORDER BY rank, id LIMIT {size}) ORDER BY id")
 
 
-def _copy_part(tables: Tables, eligible: Tables, chosen: Path | None, out: Tables, name: str, _: Workspace) -> None:
+def _copy_part(tables: Tables, eligible: Tables, chosen: Path | None, out: Tables, name: str, _: Database) -> None:
     sentences, documents = (read_table(tables.folder(table) / name) for table in ("sentences", "documents"))
     document_ids = read_table(eligible.folder("allowed") / name)["id"]
     is_kept = pc.is_in(sentences["document"], document_ids.combine_chunks())

@@ -26,9 +26,10 @@ from tldcrawl.corpus.extract.sentences import with_sentences
 from tldcrawl.corpus.filter import decisions_file
 from tldcrawl.corpus.folder import PART_TEXT_BYTES, Counts, Tables
 from tldcrawl.corpus.tables import CONVERTED
+from tldcrawl.engine.database import Database
 from tldcrawl.engine.executor import batches
 from tldcrawl.engine.parquet import part_name, read_rows, read_table, write_rows, write_table
-from tldcrawl.engine.stages import Folders, Plan, Task, Workspace
+from tldcrawl.engine.stages import Folders, Plan, Task
 from tldcrawl.records import OPT_OUTS, Flag
 
 _MEAN_SENTENCE_BYTES = 100
@@ -70,7 +71,7 @@ def extract(extractor: Extractor, shards: Sequence[Shard], kept_bytes: int, fold
 
 
 def _split_shard(
-    extractor: Extractor, shard: Shard, path: Path, passes: dict[str, Deduplicator], _: Workspace
+    extractor: Extractor, shard: Shard, path: Path, passes: dict[str, Deduplicator], _: Database
 ) -> Counts:
     dropped: Counts = defaultdict(Counter)
     identifier, documents = extractor.model.load(), []
@@ -92,7 +93,7 @@ def _split_shard(
 
 
 def _write_fragments(
-    ids: range, path: Path, passes: dict[str, Deduplicator], folder: Path, _: Workspace
+    ids: range, path: Path, passes: dict[str, Deduplicator], folder: Path, _: Database
 ) -> tuple[list[_Fragment], Counts]:
     counts: Counts = defaultdict(Counter)
     duplicates = {kind: {(one.document, one.position) for one in passes[kind].duplicates_in(ids)} for kind in passes}
@@ -136,7 +137,7 @@ def _join_tasks(fragments: list[_Fragment], folders: Folders) -> Iterator[Task]:
             first_id += sum(fragment.sentences for fragment in group)
 
 
-def _join(fragments: list[_Fragment], folders: Folders, number: int, first_id: int, _: Workspace) -> None:
+def _join(fragments: list[_Fragment], folders: Folders, number: int, first_id: int, _: Database) -> None:
     source, out = (Tables(root, fragments[0].language) for root in (folders.temp, folders.out))
     for name in ("documents", "paragraphs", "sentences"):
         table = pa.concat_tables(read_table(source.part(name, fragment.number)) for fragment in fragments)
