@@ -14,7 +14,7 @@ from tldcrawl.records import OPT_OUTS
 
 @dataclass(frozen=True)
 class CorpusDocument:
-    """Its fields are the columns of the same names in `tables.py`."""
+    """A document of a corpus. Its fields are the columns of the same names in `tables.py`."""
 
     url: str
     date: str

@@ -64,7 +64,7 @@ def strong_components(urls: list[str], links: csr_array, effort: int | None = EF
 
 
 def _diameters(links: csr_array, starts: Integers, effort: int | None) -> list[Diameter]:
-    """Of the components that lie one after another in `links`, between `starts`."""
+    """The diameters of the components that lie one after another in `links`, between `starts`."""
     sizes = np.diff(starts)
     if effort is None or not len(sizes):
         sweeps = sizes

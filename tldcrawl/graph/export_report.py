@@ -49,7 +49,7 @@ def write_exports(
     scope: Sequence[str],
     out: Path,
 ) -> Analysis:
-    """With no `formats`, all that suit each graph's size. With a `language`, only its pages and their links."""
+    """Writes each level in these formats, or in all that suit its size. A `language` keeps only its pages."""
     pages = graph.pages_in(language) if language else np.arange(len(graph.urls))
     rows, notes, pictures = [], [], []
     for name in dict.fromkeys(levels):

@@ -65,7 +65,7 @@ def write_languages(graph: PageGraph, out: Path, top: int, between_domains: bool
 
 
 def heat_map(table: LanguageLinks) -> str:
-    """Of P, with a column for the remaining languages if any is linked to."""
+    """The link probabilities as SVG, with a column for the remaining languages if any is linked to."""
     shares, columns = table.probabilities[:-1], table.targets
     if (remaining := (table.totals - table.links.sum(axis=1))[:-1]).any():
         shares, columns = np.column_stack([shares, remaining / np.maximum(table.totals[:-1], 1)]), [*columns, "rest"]
@@ -148,7 +148,7 @@ def _intermediary_counts(table: LanguageLinks) -> Table:
 
 
 def _analysis(table: LanguageLinks, out: Path, prefix: str, level: int) -> list[Block]:
-    """The same for the whole crawl and for each sector."""
+    """The report's blocks for the whole crawl, or for one sector."""
     dot = language_dot(table)
     (out / f"{prefix}languages.dot").write_text(dot, encoding="utf-8")
     about_graph = f"Languages up to distance {MAX_DRAWN_DISTANCE} are joined: the nearer, the thicker the line."

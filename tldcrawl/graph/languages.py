@@ -71,7 +71,7 @@ class LinkCounts:
     to_sectors: csr_array
 
     def language_links(self, top: int = TOP_LANGUAGES, sources: Integers | None = None) -> LanguageLinks:
-        """For the links from some pages, or from all, to any page."""
+        """The language matrix of the links from some pages, or from all, to any page."""
         names, languages, to_languages = self.languages.names, self.languages.ids, self.to_languages
         if sources is not None:
             languages, to_languages = languages[sources], to_languages[sources]

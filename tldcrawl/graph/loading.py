@@ -205,7 +205,7 @@ def _newest_documents(
 
 
 def _page(line: bytes) -> tuple[str, str, tuple[str, float, str]]:
-    """Only what the graph needs: making a whole Document would take several times as long."""
+    """Parses only the fields that the graph needs. A whole Document would take several times as long."""
     row = orjson.loads(line.removeprefix(b"\xef\xbb\xbf"))
     if not isinstance(row["url"], str) or not (url := urls.canonical(row["url"])):
         raise ValueError("no web address")
@@ -220,7 +220,7 @@ def _redirects(paths: Iterable[Path], left_out: Counter[str]) -> Iterable[tuple[
 
 
 def _end_of_redirects(url: str, redirects: Mapping[str, str]) -> str | None:
-    """None for a loop."""
+    """Where a chain of redirects ends, or None for a loop."""
     for _ in range(MAX_REDIRECTS + 1):
         if url not in redirects:
             return url

@@ -98,6 +98,6 @@ def subgraph(links: csr_array, vertices: Integers) -> csr_array:
 
 
 def weighted(matrix: csr_array) -> csr_array:
-    """With float64 entries and shared indices. SciPy would otherwise convert the matrix at each call."""
+    """The matrix with float64 entries and shared indices. SciPy would otherwise convert it at each call."""
     matrix = csr_array(matrix)
     return csr_array((matrix.data.astype(np.float64, copy=False), matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -44,7 +44,7 @@ class Community(Strategy):
 
     @cached_property
     def _diameters(self) -> dict[str, int]:
-        """By seed. The first worker works them out for all."""
+        """The diameter of each seed's component. The first worker computes them for all."""
         if stored := self.store.blobs("community", ["diameters"])[0]:
             return dict(orjson.loads(stored))
         diameters = self._measure()

@@ -36,6 +36,6 @@ class Hits(Ranked):
 
 
 def transverse_links(visit: Visit) -> dict[str, float]:
-    """Those to other hosts, each with a weight of 1."""
+    """A page's links to other hosts, each with a weight of 1."""
     host = urls.host(visit.queued.url)
     return {link.target: 1 for link in visit.links if urls.host(link.target) != host}

@@ -23,7 +23,7 @@ _LOWER_OR_SPACE = bytes(code | 0x20 if bytes([code]).isalpha() else 0x20 for cod
 
 
 def words(text: str) -> list[str]:
-    """In lower case, without digits."""
+    """The words of a text in lower case, without digits."""
     if not text.isascii() and _HAS_UNSPACED(text):
         text = _UNSPACED_RUN.sub(_pairs, text)
     return _WORD.findall(text.lower())

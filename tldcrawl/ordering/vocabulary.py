@@ -19,7 +19,7 @@ MAX_STEMMED_LETTERS = 40
 
 
 def stems(text: str, language: str) -> list[str]:
-    """Without stop words. A language with no list keeps them, and one with no Snowball stemmer keeps its endings."""
+    """A text's Snowball stems without stop words, as far as the language has a stemmer and a stop list."""
     stop_words = _stop_words().get(language, frozenset())
     return [_stem(word, language) for word in words(text) if word not in stop_words]
 

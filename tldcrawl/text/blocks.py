@@ -169,14 +169,16 @@ class _Walk:
                 if self._longest or not node.is_empty_text_node:
                     self._add_text(node.text_content or "", box, in_link)
             elif role == _BOX:
-                self._end_block()
+                if self._longest:
+                    self._end_block()
                 self._breaks = 0
                 inner = self._open_box(box, tag, hints)
                 if tag in _MENUS:
                     self._visit_list(node, inner, in_link, depth + 1)
                 elif (child := node.first_child) is not None:
                     self._visit(child, inner, in_link, depth + 1)
-                self._end_block()
+                if self._longest:
+                    self._end_block()
                 self._breaks = 0
                 tree.ends[inner] = len(tree.ends)
             elif role == _FORMATTING:

@@ -81,7 +81,7 @@ def anchor_text(text: str) -> str:
 def page_links(
     tree: BlockTree, url: str, resolver: Resolver, directives: Directives, barred: Collection[str], with_context: bool
 ) -> tuple[Link, ...]:
-    """Each target once, with its first anchor that has text. Targets that are `barred` are not to be followed."""
+    """The page's links: each target once, with its first anchor that has text. `barred` ones are not to be followed."""
     kinds = {resolver.target(href): kind for href, kind in _head_links(tree)}
     anchors: dict[str | None, Anchor | None] = dict.fromkeys([*map(resolver.target, directives.refreshes), *kinds])
     code = list(tree.scripts)

@@ -37,7 +37,7 @@ _OF_ROOT = {
 
 
 def media_of(media_type: str, body: bytes) -> Media:
-    """Of a body that is already inflated."""
+    """The kind of a body whose content coding is already undone."""
     start = body[:SNIFFED_BYTES]
     media_type = re.split(r"[\s,]", media_type)[0]
     if start.lstrip().startswith(b"%PDF-") or (media_type == "application/pdf" and b"%PDF-" in start):

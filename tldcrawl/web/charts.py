@@ -45,7 +45,7 @@ class Ring:
 
 
 def curve(values: Sequence[int]) -> Curve:
-    """Of values at even steps."""
+    """The line through values that are evenly spaced in time."""
     most = max(*values, 2)
     unit = 10 ** int(math.log10(most))
     top = next(int(unit * factor) for factor in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10) if unit * factor >= most)

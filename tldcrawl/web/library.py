@@ -63,7 +63,7 @@ class Library:
         return served
 
     def language(self, key: str) -> ServedLanguage:
-        """By any name of its language, such as fao, fo or Faroese, with or without `@corpus`."""
+        """Finds a language by any of its names, such as fao, fo or Faroese, with or without `@corpus`."""
         name, _, corpus = key.partition("@")
         code = name if name in self.languages else known_code(name)
         for language in self.languages.values():
@@ -111,7 +111,7 @@ def _find(folder: Path, levels: int) -> Iterator[Path]:
 def _named(
     folders: Sequence[Path], known: Mapping[str, Served], serve: Callable[[str, Path], Served]
 ) -> dict[str, Served]:
-    """Each under its folder's name, with a number if that is taken. Those that are known keep theirs."""
+    """Names each folder after itself, with a number if the name is taken. Known folders keep their names."""
     named = {name: served for name, served in known.items() if served.folder in folders}
     for folder in folders:
         if all(served.folder != folder for served in named.values()):

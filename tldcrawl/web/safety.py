@@ -34,13 +34,15 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d{1,5})?", re.ASCII
 
 @dataclass(frozen=True)
 class Access:
+    """The server's access rules: its host names, control token and CSRF secret."""
+
     host_names: frozenset[str] = frozenset()  # besides localhost and IP addresses
     token: str = ""  # empty if control needs none
     is_read_only: bool = False
     form_secret: str = field(default_factory=secrets.token_urlsafe)
 
     def check(self, request: Request) -> None:
-        """For every request, before its body is read."""
+        """Refuses a wrong host or a cross-site action. It runs for every request, before the body is read."""
         host = _HOST.fullmatch(request.headers.get("host", "").lower())
         name = (host[1] or host[2]) if host else ""
         if name not in self.host_names and not is_beyond_dns(name):

@@ -126,7 +126,7 @@ class ServedCrawl:
 
     @property
     def activity(self) -> Activity:
-        """A new one if another crawl has taken the folder's place."""
+        """The reader of the fetch log, which starts anew if another crawl has taken the folder's place."""
         if (manifest := read_manifest(self.folder)) and manifest.id != self._id:
             self._id, self._activity = manifest.id, Activity(self.folder)
         return self._activity
@@ -161,7 +161,7 @@ class TakedownWatcher:
         self._known: tuple[object, Takedowns] = (None, Takedowns())
 
     def current(self) -> Takedowns:
-        """The same object until one of the lists changes."""
+        """The takedown list. It is the same object until one of the files changes."""
         stamp = file_stamps(folder / TAKEDOWNS_FILE for folder in self._folders)
         if stamp != self._known[0]:
             self._known = stamp, read_takedowns(*self._folders)

@@ -24,7 +24,7 @@ _STOP_SECONDS = 3
 
 
 def bind(host: str, port: int) -> socket.socket:
-    """It does not listen yet. So a port that is taken is found before the indexing, and no client waits on it."""
+    """Binds without listening, so a taken port is found before the indexing and no client waits on it."""
     try:
         family, kind, protocol, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
     except (OSError, UnicodeError):

@@ -42,6 +42,8 @@ _EASY_SHARE = 0.25  # of the blocks that are all link and not main text, this ma
 
 @dataclass(frozen=True)
 class Rows:
+    """Training rows, one for each block."""
+
     features: NDArray[np.float32]
     labels: NDArray[np.bool_]
     weights: NDArray[np.float64]

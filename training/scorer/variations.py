@@ -37,7 +37,7 @@ def variations(example: LabelledPage, sentences: Sequence[str], chance: Random) 
 
 
 def unnamed(example: LabelledPage) -> LabelledPage:
-    """As if its classes were in an unknown language, and its elements all `div`."""
+    """The page as if its classes were in an unknown language, and its elements all `div`."""
     tree = example.tree
     tags = [_DIV if tag in _LANDMARKS else tag for tag in tree.tags]
     return replace(example, tree=replace(tree, tags=tags, hints=[each & _UNNAMED_HINTS for each in tree.hints]))
@@ -58,13 +58,13 @@ def old_fashioned(example: LabelledPage) -> LabelledPage:
 
 
 def unpunctuated(example: LabelledPage) -> LabelledPage:
-    """As in Thai and Lao."""
+    """The page without stops and commas, as in Thai and Lao."""
     texts = [re.sub(r"[.,;]", "", text) or text for text in example.tree.texts]
     return replace(example, tree=replace(example.tree, texts=texts))
 
 
 def shortened(example: LabelledPage, paragraphs: int, chance: Random) -> LabelledPage:
-    """With only so many paragraphs left of its main text."""
+    """The page with only so many paragraphs left of its main text."""
     main = [number for number, label in enumerate(example.labels) if label]
     prose = [number for number in main if _is_prose(example, number)]
     kept = set(chance.sample(prose, min(paragraphs, len(prose))))
@@ -73,7 +73,7 @@ def shortened(example: LabelledPage, paragraphs: int, chance: Random) -> Labelle
 
 
 def grafted(example: LabelledPage, fragment: LabelledPage) -> LabelledPage:
-    """With a fragment in place of its main text."""
+    """The page with a fragment in place of its main text."""
     tree, new = example.tree, fragment.tree
     longest = max(range(len(tree.texts)), key=lambda number: example.labels[number] * len(tree.texts[number]))
     host = tree.parents[tree.owners[longest]]

@@ -23,6 +23,8 @@ _SENTENCES_PER_PARSING_TASK = 3000
 
 @dataclass(frozen=True)
 class Annotator:
+    """One language's settings for tokenising and parsing."""
+
     language: str
     abbreviations: frozenset[str]
     udpipe_model: Path | None

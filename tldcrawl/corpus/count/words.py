@@ -67,7 +67,7 @@ class Sizes:
 
 
 def count_words(tables: Tables, folders: Folders) -> Plan:
-    """Each part sends one row for each of its words, so "the" weighs no more than any other. Returns `Sizes`."""
+    """Writes `words` and `word_ids`, and returns `Sizes`. Each part is counted before the shuffle, to avoid skew."""
     files, out = tables.files("tokens"), Tables(folders.out, tables.language)
     shuffle = Shuffle(folders.temp / "words", _PART_WORDS, partitions_for(len(files), _PARTS_PER_PARTITION))
     partitions = range(shuffle.partitions)

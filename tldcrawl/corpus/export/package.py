@@ -26,7 +26,7 @@ class Package:
 
 
 def package_name(language: str, sentences: int, database: Database) -> str:
-    """As Leipzig names them, `fao-fo_web_2026_100K`: by the commonest TLD and year, if the sources have any."""
+    """A name in Leipzig's style, such as `fao-fo_web_2026_100K`, with the sources' commonest TLD and year."""
 
     def commonest(value: str) -> list[str]:
         query = f"SELECT {value} AS value FROM documents WHERE value <> '' GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1"

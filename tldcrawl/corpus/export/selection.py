@@ -27,6 +27,8 @@ _IDS = pa.schema([("id", pa.int64())])
 
 @dataclass(frozen=True)
 class Criteria:
+    """Which pages an export leaves out."""
+
     takedowns: Takedowns
     include_opt_outs: bool
     max_per_domain: int | None

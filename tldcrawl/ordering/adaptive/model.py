@@ -84,7 +84,7 @@ class WordModel:
         self.counts.advance(1)
 
     def evidence(self, batch: Batch) -> Floats:
-        """For each link, in log odds. Words are far from independent, so it is bounded."""
+        """The log odds that each link's words give. They are bounded, since words are far from independent."""
         return 4 * self._trust() * np.tanh(batch.sums(self._log_ratios(batch.buckets)) / 6)
 
     def page_evidence(self, words: Sequence[int]) -> float:

@@ -165,7 +165,7 @@ def _score(priority: int, note: LinkFeatures) -> Score:
 
 
 def _row(place: UrlSections, note: LinkFeatures, section: float) -> tuple[float, ...]:
-    """In the order of `Feature`, up to CUE."""
+    """A link's features in the order of `Feature`, up to CUE."""
     source = note.source
     if place.domain != source.domain:
         return 1, 1, 0, 0, source.reward, source.trail, section, note.is_cue

@@ -66,7 +66,7 @@ class Recording:
         return Page(document, tuple(links.values()))
 
     def seeds(self) -> list[str]:
-        """Those of the crawl or, if it has no log, each domain's shortest URL."""
+        """The crawl's own seeds or, if it has no log, each domain's shortest URL."""
         logged = self._column("SELECT url FROM fetches WHERE depth = 0 GROUP BY url ORDER BY min(ended)")
         ends = [end for url in logged if (end := self.resolve(url))]
         return ends or self._column("SELECT url, min(length(url)) FROM pages GROUP BY domain")

@@ -72,6 +72,8 @@ def _new_characters(document: Document | None, seen: set[int]) -> Counter[str]:
 
 @dataclass(frozen=True, slots=True)
 class Harvest:
+    """How many wanted pages one strategy fetched."""
+
     strategy: str
     wanted: list[int]  # so far, after each page
 

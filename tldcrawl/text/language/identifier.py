@@ -29,6 +29,8 @@ _TEXTS_AT_ONCE = 2000
 
 @dataclass(frozen=True, slots=True)
 class Guess:
+    """The identified language and script of one text."""
+
     language: str  # ISO 639-3
     script: str  # ISO 15924
     confidence: float  # the chance that the language is right; 0 for `und`

@@ -36,5 +36,5 @@ _LANGUAGES_AT_HOME = {entry.split()[0]: entry.split()[1:] for entry in _HOMES.sp
 
 
 def languages_at_home(tld: str) -> list[str]:
-    """For `id`, `.ID` or `ac.id`."""
+    """The languages of a TLD's country, given as `id`, `.ID` or `ac.id`."""
     return _LANGUAGES_AT_HOME.get(tld.rpartition(".")[2].lower(), [])

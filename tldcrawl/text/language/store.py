@@ -157,7 +157,7 @@ def _matrix_end(data: mmap.mmap, place: int, is_quantised: bool) -> int:
 
 
 def _digest(path: Path) -> str:
-    """Of the size and the last megabytes, which hold the weights of the labels: some models have gigabytes."""
+    """A hash of the file's size and last megabytes, which hold the label weights. Some models have gigabytes."""
     with path.open("rb") as stream:
         size = stream.seek(0, os.SEEK_END)
         stream.seek(max(0, size - (4 << 20)))

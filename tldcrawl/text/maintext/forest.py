@@ -24,7 +24,7 @@ _BATCH_BLOCKS = 128  # keeps the tests of a batch in the processor's cache
 
 @dataclass(frozen=True, slots=True)
 class Forest:
-    """Each array has a row for each tree. A smaller tree is padded with tests that rule out nothing."""
+    """Gradient-boosted trees, a row of each array for each. Small trees are padded with tests that rule out nothing."""
 
     features: NDArray[np.intp]
     thresholds: NDArray[np.float32]

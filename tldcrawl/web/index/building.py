@@ -206,7 +206,7 @@ class _Text:
         self._open(name)[start : start + len(values)] = values
 
     def _open(self, name: str) -> Any:
-        """Anew for each write, so that the pages written before do not stay in this process's memory."""
+        """Maps an array anew for each write, so that the pages written before do not stay in memory."""
         return np.load(self._folder / f"{name}.npy", mmap_mode="r+")
 
 

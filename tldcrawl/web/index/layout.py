@@ -49,7 +49,7 @@ class Arrays:
 
 
 def index_folder(corpus: Corpus) -> Path:
-    """It has a folder for each language. It is in the corpus if it is there already or can be written there."""
+    """Where a corpus's indexes are: inside it if they are there or can be written there, else in the user's cache."""
     own = f"v{FORMAT_VERSION}-{corpus.key}"
     inside = corpus.folder / ".viewer"
     if (inside / own).is_dir() or os.access(inside if inside.exists() else corpus.folder, os.W_OK):
@@ -59,7 +59,7 @@ def index_folder(corpus: Corpus) -> Path:
 
 
 def folded(word: str) -> str:
-    """Without case but with accents: Fór is fór, and not for. Both apostrophes are one."""
+    """A word without case but with accents, so `Fór` is `fór` and not `for`. Both apostrophes are one."""
     return unicodedata.normalize("NFC", word.replace("İ", "i").replace("’", "'").casefold())
 
 
@@ -69,7 +69,7 @@ def alphabetical(word: str) -> str:
 
 
 def spans(starts: Integers, stops: Integers) -> Integers:
-    """All the numbers of several ranges."""
+    """The concatenation of `range(start, stop)` for each pair."""
     lengths = stops - starts
     numbers = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
     numbers += np.arange(len(numbers))

@@ -30,7 +30,7 @@ _QUOTED = re.compile(r'["“„«»]([^"“”„«»]+)["”“«»]')
 
 
 def cleaned(typed: str) -> str:
-    """In the corpus's normal form, and without the marks of direction that come along when text is copied."""
+    """A query in NFC, without the direction marks that come along when text is copied."""
     if len(typed) > MAX_QUERY_CHARACTERS:
         raise UserError(f"A search may have up to {MAX_QUERY_CHARACTERS} characters. Shorten it.")
     text = re.sub("[\x00\xad\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]", "", typed)

@@ -26,6 +26,8 @@ _LONG_POSTINGS = 200  # these are quicker to copy as slices
 
 @dataclass(frozen=True)
 class Hidden:
+    """The documents of an index that a takedown list covers."""
+
     takedowns: Takedowns
     documents: NDArray[np.bool_]
     frequencies: Integers  # of each word, in those documents
@@ -35,7 +37,7 @@ class Hidden:
 @dataclass(frozen=True)
 class Source:
     url: str
-    site: str
+    site: str  # the registrable domain; the JSON and the tables use this name
     date: str
 
 
@@ -70,7 +72,7 @@ class Index:
         return np.fromstring(joined or "", np.int64, sep=",")
 
     def sentences(self, numbers: Iterable[int]) -> list[Sentence]:
-        """In the order given."""
+        """The sentences with these numbers, in the order given."""
         rows = self.rows(
             """
             SELECT text, url, sites.name, date FROM json_each(?) AS wanted JOIN sentences ON sentences.id = value
@@ -81,7 +83,7 @@ class Index:
         return [Sentence(text, Source(url, site, date[:10])) for text, url, site, date in rows]
 
     def words_between(self, first: str, last: str, match_case: bool) -> Integers:
-        """Their ids, rising. Without `match_case`, the two must be folded."""
+        """The ids of the words in an alphabetical range, rising. Without `match_case`, its ends must be folded."""
         column, ids = ("word", self.arrays.by_word) if match_case else ("folded", self.arrays.by_folded)
 
         def spelling(word_id: int) -> str:
@@ -102,7 +104,7 @@ class Index:
         return positions
 
     def at(self, positions: Integers, offset: int, values: NDArray[Any]) -> NDArray[Any]:
-        """For the token `offset` places from each position, its word's item of `values`."""
+        """`values[word id]` for the token `offset` places from each position."""
         found = np.empty(len(positions), values.dtype)
         for start in range(0, len(positions), _POSITIONS_AT_ONCE):
             some = slice(start, start + _POSITIONS_AT_ONCE)
@@ -117,7 +119,7 @@ class Index:
         return np.arange(len(starts) - 1), np.diff(np.searchsorted(positions, starts.astype(positions.dtype)))
 
     def within(self, positions: Integers, is_wanted: NDArray[np.bool_]) -> Integers:
-        """Those of some rising positions that are in a wanted document."""
+        """The positions that are in a wanted document. They must rise."""
         documents, counts = self.document_runs(positions)
         return positions[np.repeat(is_wanted[documents], counts)]
 
@@ -129,7 +131,7 @@ class Index:
         return np.searchsorted(self.arrays.sentence_starts, positions, side="right") - 1
 
     def frequency(self, word_id: int) -> int:
-        """Without the hidden occurrences."""
+        """A word's frequency, without the hidden occurrences."""
         starts = self.arrays.word_starts
         return int(starts[word_id + 1] - starts[word_id] - self.hidden.frequencies[word_id])
 

@@ -65,7 +65,7 @@ def spellings(index: Index, word: str, match_case: bool) -> list[Word]:
 
 
 def listed_ids(index: Index, prefix: str, match_case: bool) -> Integers:
-    """Of the words that begin with it, by rank."""
+    """The ids of the words that begin with a prefix, by rank."""
     ids = beginning(index, prefix, match_case) if prefix else np.arange(FIRST_WORD_ID, index.last_word_id + 1)
     hidden, starts = index.hidden, index.arrays.word_starts
     return ids[starts[ids + 1] - starts[ids] > hidden.frequencies[ids]] if hidden.pages else ids

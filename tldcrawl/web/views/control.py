@@ -100,7 +100,7 @@ def _words(typed: str) -> list[str]:
 
 
 def _seed_url(word: str) -> str:
-    """With its scheme, it cannot be taken for the name of a file on the server."""
+    """A typed seed as a full URL, so that it cannot be taken for the name of a file on the server."""
     if not (url := typed_url(word)):
         raise UserError(f"“{word[:200]}” is not an http or https URL. No seed was added.")
     return url
