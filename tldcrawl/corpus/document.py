@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
 
 from tldcrawl import urls
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import DOCUMENTS, PARAGRAPHS, SENTENCES
-from tldcrawl.engine.parquet import table_of, write_rows, write_table
+from tldcrawl.engine.parquet import write_rows, write_table
 from tldcrawl.records import OPT_OUTS
 
 
@@ -61,9 +65,18 @@ class CorpusDocument:
 def write_part(tables: Tables, number: int, documents: Sequence[CorpusDocument], first_sentence_id: int = 1) -> None:
     """Writes one file each of the tables `documents`, `paragraphs` and `sentences`."""
     rows = [vars(one) | {"site": one.domain, "opted_out": one.opted_out, "text": one.text} for one in documents]
-    paragraphs = [(one.id, *pair) for one in documents for pair in one.clean_paragraphs.items()]
-    found = ((one.id, *pair) for one in documents for pair in zip(one.sentence_paragraphs, one.sentences, strict=True))
-    sentences = [(sentence_id, *row) for sentence_id, row in enumerate(found, first_sentence_id)]
     write_rows(tables.part("documents", number), DOCUMENTS, rows)
-    write_table(tables.part("paragraphs", number), table_of(PARAGRAPHS, paragraphs))
-    write_table(tables.part("sentences", number), table_of(SENTENCES, sentences))
+    kept = [one.clean_paragraphs for one in documents]
+    paragraphs = _columns(documents, kept, [by_position.values() for by_position in kept])
+    write_table(tables.part("paragraphs", number), pa.table(paragraphs, schema=PARAGRAPHS))
+    sentences = _columns(
+        documents, [one.sentence_paragraphs for one in documents], [one.sentences for one in documents]
+    )
+    ids = first_sentence_id + np.arange(len(sentences[0]))
+    write_table(tables.part("sentences", number), pa.table([ids, *sentences], schema=SENTENCES))
+
+
+def _columns(documents: Sequence[CorpusDocument], positions: list[Any], texts: list[Any]) -> list[Any]:
+    """From each document's positions and texts to three columns: document id, position and text."""
+    ids = np.repeat([one.id for one in documents], list(map(len, texts)))
+    return [ids, list(chain.from_iterable(positions)), list(chain.from_iterable(texts))]
