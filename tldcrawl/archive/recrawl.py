@@ -18,6 +18,7 @@ from tldcrawl.archive.lookup import record_at
 from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.archive.warc import EarlierCapture, Record
 from tldcrawl.durable import exclusive, rename
+from tldcrawl.http.optouts import USAGE_FIELDS, forbids_training
 from tldcrawl.progress import Progress
 from tldcrawl.records import Flag, Link, LinkKind, Page
 
@@ -126,12 +127,17 @@ def _earlier(record: Record) -> EarlierCapture | None:
     """The capture that a new revisit should refer to: this response, or the one that this revisit refers to."""
     field = record.fields.get
     digest = field("warc-payload-digest", "")
+    capture = record.capture()
     if record.kind == "revisit":
         validators = field("warc-etag", ""), field("warc-last-modified", "")
-        return EarlierCapture(*validators, field("warc-refers-to-date", ""), field("warc-refers-to", ""), digest)
-    if not (capture := record.capture()) or capture.truncated:
+        found = EarlierCapture(*validators, field("warc-refers-to-date", ""), field("warc-refers-to", ""), digest)
+    elif capture and not capture.truncated:
+        found = EarlierCapture(capture.header("ETag"), capture.header("Last-Modified"), record.date, record.id, digest)
+    else:
         return None
-    return EarlierCapture(capture.header("ETag"), capture.header("Last-Modified"), record.date, record.id, digest)
+    # A 304 need not repeat a header that opts out of AI training, so such a page is asked for in full.
+    has_opt_out = capture is not None and any(forbids_training(capture.header(name)) for name in USAGE_FIELDS)
+    return replace(found, etag="", last_modified="") if has_opt_out else found
 
 
 def _links(url: str, rows: list[bytes], note_rows: list[bytes]) -> tuple[Link, ...]:

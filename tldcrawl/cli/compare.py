@@ -8,14 +8,18 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.errors import UserError
 from tldcrawl.ordering import STRATEGIES, load_strategy
 from tldcrawl.ordering.memory import MemoryStore
 from tldcrawl.ordering.strategy import Goal, Strategy
+from tldcrawl.ordering.topic import read_topic
+from tldcrawl.text.codes import language_code
+from tldcrawl.urls import canonical
 
 if TYPE_CHECKING:
-    from tldcrawl.ordering.offline.harvest import Harvest
     from tldcrawl.ordering.offline.recording import Recording
+    from tldcrawl.ordering.offline.replay import Harvest
 
 _CACHE = ".compare-cache"
 
@@ -45,9 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.archive.manifest import require_crawl_folder
     from tldcrawl.ordering.offline import report
-    from tldcrawl.ordering.offline.domains import yield_histories
     from tldcrawl.ordering.offline.recording import open_recording
     from tldcrawl.reports.page import Facts, Note, write_report
 
@@ -59,7 +61,7 @@ def run(options: argparse.Namespace) -> None:
         harvests = _replay(strategies, recording, goal, seeds, options)
         notes += _cautions(recording, harvests, len(seeds), options.pages)
         blocks = report.write_harvest(harvests, options.out)
-        blocks += report.write_yields(yield_histories(recording, goal.languages), options.out)
+        blocks += report.write_yields(report.yield_histories(recording, goal.languages), options.out)
     wanted = ", ".join([*sorted(goal.languages), *([goal.topic.name] if goal.topic else [])]) or "any new text"
     facts = Facts({"pages recorded": recording.page_count, "seeds": len(seeds), "wanted": wanted})
     page = options.out / "compare.html"
@@ -69,10 +71,6 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _goal(options: argparse.Namespace) -> Goal:
-    from tldcrawl.archive.manifest import require_crawl_folder
-    from tldcrawl.ordering.topic import read_topic
-    from tldcrawl.text.codes import language_code
-
     if options.out.exists() and not options.out.is_dir():
         raise UserError(f"{options.out} is a file. Give --out a folder.")
     # A fault in these would otherwise only leave out the strategies that read them.
@@ -98,7 +96,6 @@ def _strategies(names: list[str] | None, goal: Goal, notes: list[str]) -> dict[s
 
 def _seeds(given: str | None, recording: Recording) -> list[str]:
     from tldcrawl.crawl.config.seedlists import read_seeds
-    from tldcrawl.urls import canonical
 
     if given is None:
         return recording.seeds()
@@ -111,7 +108,7 @@ def _seeds(given: str | None, recording: Recording) -> list[str]:
 def _replay(
     strategies: dict[str, Strategy], recording: Recording, goal: Goal, seeds: list[str], options: argparse.Namespace
 ) -> list[Harvest]:
-    from tldcrawl.ordering.offline.harvest import JUDGE_SAMPLE, Judge, Trial
+    from tldcrawl.ordering.offline.replay import JUDGE_SAMPLE, Judge, Trial
 
     trial = Trial(seeds, Judge(goal, recording.sample(JUDGE_SAMPLE)), options.pages, options.slots)
     return [

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 
 from tldcrawl.cli.identify import MODEL_HELP
 from tldcrawl.corpus.options import FORMATS, STANDARD_SIZES, TRAINING_ITERATIONS, BuildOptions, ExportOptions
+from tldcrawl.engine.sizes import parse_size
 from tldcrawl.errors import UserError
+from tldcrawl.text.codes import language_code
 
 if TYPE_CHECKING:
     from tldcrawl.engine.budget import Resources
@@ -29,11 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ):
         command = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         add(command)
-        command.set_defaults(action=action)
-
-
-def run(options: argparse.Namespace) -> None:
-    options.action(options)
+        command.set_defaults(run=action)
 
 
 def _add_build(parser: argparse.ArgumentParser) -> None:
@@ -98,20 +96,16 @@ def _format(text: str) -> str:
 
 
 def _codes(names: str | None) -> tuple[str, ...]:
-    from tldcrawl.text.codes import language_code
-
     return tuple(dict.fromkeys(language_code(name) for name in (names or "").split(",") if name.strip()))
 
 
 def _resources(options: argparse.Namespace) -> Resources:
     from tldcrawl.engine.budget import Resources
-    from tldcrawl.engine.sizes import parse_size
 
     return Resources(options.workers, parse_size(options.memory) if options.memory else None, options.scheduler)
 
 
 def _build_options(options: argparse.Namespace) -> BuildOptions:
-    from tldcrawl.text.codes import language_code
     from tldcrawl.text.tokens import read_abbreviations
 
     models = {}
@@ -168,7 +162,7 @@ def _export(options: argparse.Namespace) -> None:
         languages=_codes(options.language),
         sizes=sizes,
         sizes_that_fit=is_standard,
-        max_per_site=options.max_per_site,
+        max_per_domain=options.max_per_site,
         include_opt_outs=options.include_opt_outs,
         tar=options.tar,
     )
@@ -177,7 +171,7 @@ def _export(options: argparse.Namespace) -> None:
 
 
 def _train(options: argparse.Namespace) -> None:
-    from tldcrawl.corpus.udpipe import train_model
+    from tldcrawl.corpus.annotate.udpipe import train_model
 
     sentences = train_model(options.treebanks, options.out, options.iterations)
     print(f"Trained {options.out} on {sentences:,} sentences. Use it with: corpus build --udpipe LANG={options.out}")

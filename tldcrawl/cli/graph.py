@@ -7,12 +7,14 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tldcrawl.engine.sizes import format_size, parse_size
 from tldcrawl.errors import UserError
 from tldcrawl.graph import defaults
+from tldcrawl.text.codes import language_code
 
 if TYPE_CHECKING:
     from tldcrawl.graph.model import PageGraph
-    from tldcrawl.graph.summary import Findings
+    from tldcrawl.graph.summary import Analysis
 
 _ANALYSES = {
     "languages": "how languages link: probabilities, distances and intermediaries, also by sector",
@@ -76,9 +78,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from tldcrawl.crawl.config.scope import parse_suffixes
-    from tldcrawl.engine.sizes import format_size, parse_size
     from tldcrawl.graph.loading import load_graph
-    from tldcrawl.text.codes import language_code
 
     # Every option is checked before the graph is loaded, which can take minutes.
     if getattr(options, "language", None) is not None:
@@ -93,7 +93,7 @@ def run(options: argparse.Namespace) -> None:
     print(_analyse(graph, options).publish(graph, options.folder, options.out / f"{options.analysis}.html"))
 
 
-def _analyse(graph: PageGraph, options: argparse.Namespace) -> Findings:
+def _analyse(graph: PageGraph, options: argparse.Namespace) -> Analysis:
     from tldcrawl.graph.component_report import write_components
     from tldcrawl.graph.components import EFFORT, language_components
     from tldcrawl.graph.export_report import write_exports

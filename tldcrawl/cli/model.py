@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from tldcrawl.cli.identify import MODEL_HELP
 from tldcrawl.errors import UserError
 from tldcrawl.records import UNDETERMINED
+from tldcrawl.text.codes import language_code, language_name
 
 if TYPE_CHECKING:
     from tldcrawl.text.language.evaluation import Evaluation
@@ -27,12 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add.add_argument("--language", required=True, help="its ISO 639 code or name; qaa to qtz if it has none")
     add.add_argument("--out", required=True, type=Path, metavar="FOLDER", help="the model folder to make or extend")
     add.add_argument("--model", help=f"the model to start from: {MODEL_HELP}")
-    add.set_defaults(action=_add)
+    add.set_defaults(run=_add)
 
     train = actions.add_parser("train", help="train a model from labelled text")
     train.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=_LABELLED_HELP)
     train.add_argument("--out", required=True, type=Path, metavar="FOLDER", help="the model folder to make")
-    train.set_defaults(action=_train)
+    train.set_defaults(run=_train)
 
     evaluate = actions.add_parser("evaluate", help="score a model on labelled text that it was not trained on")
     evaluate.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=_LABELLED_HELP)
@@ -41,19 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     evaluate.add_argument(
         "--neighbour", metavar="LANGUAGE", help="the language that outnumbers the others; default: each one's worst"
     )
-    evaluate.set_defaults(action=_evaluate)
+    evaluate.set_defaults(run=_evaluate)
 
     languages = actions.add_parser("languages", help="list the languages that a model knows")
     languages.add_argument("--model", help=MODEL_HELP)
-    languages.set_defaults(action=_languages)
-
-
-def run(options: argparse.Namespace) -> None:
-    options.action(options)
+    languages.set_defaults(run=_languages)
 
 
 def _add(options: argparse.Namespace) -> None:
-    from tldcrawl.text.codes import language_code
     from tldcrawl.text.language.overlay import add_language
     from tldcrawl.userfiles import read_whole
 
@@ -75,7 +71,6 @@ def _train(options: argparse.Namespace) -> None:
 
 
 def _evaluate(options: argparse.Namespace) -> None:
-    from tldcrawl.text.codes import language_code
     from tldcrawl.text.language import load_identifier
     from tldcrawl.text.language.evaluation import OUTNUMBERED, evaluate
     from tldcrawl.text.language.examples import read_examples
@@ -120,7 +115,6 @@ def _summarise(evaluation: Evaluation) -> None:
 
 
 def _languages(options: argparse.Namespace) -> None:
-    from tldcrawl.text.codes import language_name
     from tldcrawl.text.language import load_identifier
 
     for code in sorted(load_identifier(options.model).languages):

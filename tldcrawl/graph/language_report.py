@@ -16,7 +16,7 @@ from tldcrawl.graph import plots
 from tldcrawl.graph.drawings import MAX_DRAWN_DISTANCE, drawing, language_dot
 from tldcrawl.graph.languages import LanguageLinks, LinkCounts, count_links
 from tldcrawl.graph.model import PageGraph
-from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, Findings, Line, named
+from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, Analysis, TerminalBlock, named
 from tldcrawl.progress import counted
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.reports.page import Block, Facts, Folded, Heading, Note, Picture
@@ -34,7 +34,7 @@ _METHOD = (
 )
 
 
-def write_languages(graph: PageGraph, out: Path, top: int, between_domains: bool, min_confidence: float) -> Findings:
+def write_languages(graph: PageGraph, out: Path, top: int, between_domains: bool, min_confidence: float) -> Analysis:
     counts = count_links(graph, between_domains, min_confidence)
     whole = counts.language_links(top)
     if not whole.languages:
@@ -54,15 +54,15 @@ def write_languages(graph: PageGraph, out: Path, top: int, between_domains: bool
         Note(_METHOD),
     ]
     warnings = [block for block in blocks if isinstance(block, Note) and block.warning and block not in notes]
-    summary: list[Line] = [*notes, *dict.fromkeys(warnings), _overview(whole)]
+    summary: list[TerminalBlock] = [*notes, *dict.fromkeys(warnings), _overview(whole)]
     summary += [Heading("Nearest"), _nearest_pairs(whole).head(_MOST_LINKED)]
     summary += [Heading("Intermediaries"), _intermediary_counts(whole).head(TERMINAL_ROWS)]
     summary += [Heading("Sectors"), _sector_overview(sectors).head(TERMINAL_ROWS)]
-    return Findings("How the languages link", summary, blocks)
+    return Analysis("How the languages link", summary, blocks)
 
 
 def heat_map(table: LanguageLinks) -> str:
-    """Of P, with a column for the remaining languages if any is linked to."""
+    """The link probabilities as SVG, with a column for the remaining languages if any is linked to."""
     shares, columns = table.probabilities[:-1], table.targets
     if (remaining := (table.totals - table.links.sum(axis=1))[:-1]).any():
         shares, columns = np.column_stack([shares, remaining / np.maximum(table.totals[:-1], 1)]), [*columns, "rest"]
@@ -145,7 +145,7 @@ def _intermediary_counts(table: LanguageLinks) -> Table:
 
 
 def _analysis(table: LanguageLinks, out: Path, prefix: str, level: int) -> list[Block]:
-    """The same for the whole crawl and for each sector."""
+    """The report's blocks for the whole crawl, or for one sector."""
     dot = language_dot(table)
     (out / f"{prefix}languages.dot").write_text(dot, encoding="utf-8")
     about_graph = f"Languages up to distance {MAX_DRAWN_DISTANCE} are joined: the nearer, the thicker the line."

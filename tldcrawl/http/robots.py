@@ -41,12 +41,13 @@ class Robots:
         ours = _our_lines(lines, {agent.lower() for agent in agents})
         self.sitemaps = [value for name, value in lines if name == "sitemap"]
         self.crawl_delay_seconds = max((_seconds(value) for name, value in ours if name == "crawl-delay"), default=0.0)
-        self.rules = "".join(f"{name}: {value}\n" for name, value in [("user-agent", "*"), *ours]).encode()
+        self.rules = _file_of(ours)
         """A robots.txt with only the lines that concern us, which parses to the same result."""
         self._access = _longest_first((path, name == "allow") for name, path in ours if name.endswith("allow") and path)
         usages = [[_usage(value) for name, value in ours if name == field] for field in USAGE_FIELDS]
         self._usages = [_longest_first(usage) for usage in usages if any(is_forbidden for _, is_forbidden in usage)]
-        self.has_opt_outs = bool(self._usages)
+        lines = [line for line in ours if line[0] in USAGE_FIELDS]
+        self.opt_out_rules = _file_of(lines) if self._usages else b""
 
     def allows(self, url: str) -> bool:
         return self.disallowed_by(url) is None
@@ -78,6 +79,10 @@ class SiteRules:
 
 def sitemap_urls(robots: Robots, robots_url: str) -> list[str]:
     return [url for text in robots.sitemaps[:MAX_SITEMAPS] if (url := urls.canonical(text, robots_url))]
+
+
+def _file_of(lines: list[Line]) -> bytes:
+    return "".join(f"{name}: {value}\n" for name, value in [("user-agent", "*"), *lines]).encode()
 
 
 def _longest_first(rules: Iterable[Rule]) -> list[tuple[PathPattern, Rule]]:

@@ -10,8 +10,9 @@ from functools import lru_cache
 from tldcrawl import urls
 from tldcrawl.archive.reader import Found
 from tldcrawl.archive.takedowns import Takedowns
-from tldcrawl.ingest.survey import Slice, is_robots
-from tldcrawl.records import SITE_RULES, TDMREP, Capture, Document, Flag, Page
+from tldcrawl.ingest.optouts import SiteOptOuts, rules_kind
+from tldcrawl.ingest.survey import Slice
+from tldcrawl.records import SITE_RULES, TDMREP, Capture, Document, Page
 from tldcrawl.text.decoding import charset_of, decode
 from tldcrawl.text.language import Identifier, load_identifier
 from tldcrawl.text.page import PageOptions, is_html, text_document
@@ -38,7 +39,7 @@ class PageReader:
 
     options: IngestOptions
     takedowns: Takedowns = field(default_factory=Takedowns)
-    no_training_hosts: frozenset[str] = frozenset()
+    reservations: SiteOptOuts = field(default_factory=SiteOptOuts)  # a page can override them, so they apply here
     unchanged: Callable[[str], Page] = lambda url: Page(None)  # the page that a revisit record stands for
     skipped: Counter[str] = field(default_factory=Counter)
 
@@ -63,7 +64,7 @@ class PageReader:
             return "not an http or https URL"
         if self.takedowns.covers(url):
             return "forgotten"
-        opt_outs = frozenset({Flag.NO_AI_TRAINING} if urls.host(url) in self.no_training_hosts else ())
+        opt_outs = self.reservations.for_url(url)
         if record.kind == "conversion":
             media_type = record.fields.get("content-type", "text/plain")
             if not media_type.lower().startswith("text/plain"):
@@ -76,8 +77,9 @@ class PageReader:
             return Page(page.document, edges(capture, page, self.takedowns).links) if page.document else _ELSEWHERE
         if capture is None:
             return "no HTTP response in the record"
-        if capture.kind in SITE_RULES or (is_robots(url) and not (capture.status == 200 and is_html(capture))):
-            return "tdmrep.json" if capture.kind == TDMREP else "robots.txt"
+        is_page = capture.kind not in SITE_RULES and capture.status == 200
+        if (kind := rules_kind(record)) and not (is_page and is_html(capture)):
+            return "tdmrep.json" if kind == TDMREP else "robots.txt"
         page = extract(capture, self.options.page, opt_outs)
         leads = edges(capture, page, self.takedowns)
         if leads.redirect:
@@ -85,10 +87,6 @@ class PageReader:
         if page.document:
             return Page(page.document, leads.links)
         return "not HTML" if capture.status == 200 else f"status {capture.status}"
-
-
-def with_flag(document: Document, flag: Flag) -> Document:
-    return document if flag in document.flags else replace(document, flags=(*document.flags, flag))
 
 
 @lru_cache(maxsize=1)

@@ -1,4 +1,4 @@
-"""A quick first pass over an archive: its damage, what its robots.txt files ask, and where it can be cut."""
+"""A quick first pass over an archive: its damage, which sites opt out, and where it can be cut."""
 
 from __future__ import annotations
 
@@ -9,14 +9,11 @@ from pathlib import Path
 
 import xxhash
 
-from tldcrawl import urls
 from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.manifest import is_crawl_folder, require_crawl_folder
 from tldcrawl.archive.reader import ARCHIVE_NAME, Format, Found, archive_format, read_records
-from tldcrawl.archive.warc import Record
 from tldcrawl.errors import UserError
-from tldcrawl.http.codings import inflate
-from tldcrawl.http.robots import MAX_ROBOTS_BYTES, Robots
+from tldcrawl.ingest.optouts import OptOut, opt_outs_in
 
 MIN_SLICE_BYTES, MAX_SLICE_BYTES = 8 << 20, 256 << 20  # of records, inflated
 _RECORD_COST_BYTES = 1000  # so that a slice of tiny records is no more work than another
@@ -40,7 +37,7 @@ class Slice:
 class Survey:
     digest: str  # of the records
     slices: tuple[Slice, ...]
-    no_training_hosts: tuple[str, ...]
+    opt_outs: tuple[OptOut, ...]
     warnings: tuple[str, ...]
 
 
@@ -69,7 +66,7 @@ def _archives_in(folder: Path) -> list[Path]:
 def survey(path: Path) -> Survey:
     kind, digest = archive_format(path), xxhash.xxh3_128()
     slice_bytes = min(max(path.stat().st_size // 4, MIN_SLICE_BYTES), MAX_SLICE_BYTES)
-    hosts: set[str] = set()
+    opt_outs: set[OptOut] = set()
     warnings: list[str] = []
     starts: list[tuple[int, int, int]] = []  # each slice's offset, skip and first record
     offset = skip = skip_bytes = filled_bytes = records = 0
@@ -84,22 +81,7 @@ def survey(path: Path) -> Survey:
         records, skip, skip_bytes, filled_bytes = records + 1, skip + 1, skip_bytes + size, filled_bytes + size
         digest.update(repr(found.record.fields).encode())
         digest.update(found.record.block)
-        if host := _host_that_forbids_training(found.record):
-            hosts.add(host)
+        opt_outs.update(opt_outs_in(found.record))
     ends = [first for *_, first in starts[1:]] + [records]
     slices = (Slice(path, kind, *start[:2], end - start[2]) for start, end in zip(starts, ends, strict=False))
-    return Survey(digest.hexdigest(), tuple(slices), tuple(sorted(hosts)), tuple(warnings))
-
-
-def is_robots(url: str) -> bool:
-    return urls.path_and_query(url) == "/robots.txt"
-
-
-def _host_that_forbids_training(record: Record) -> str | None:
-    if record.kind != "response" or not record.url.endswith("/robots.txt"):
-        return None
-    url, capture = urls.canonical(record.url), record.capture()
-    if not url or not is_robots(url) or not capture or not 200 <= capture.status < 300:
-        return None
-    body, _ = inflate(capture.body, capture.header("Content-Encoding"), MAX_ROBOTS_BYTES)
-    return urls.host(url) if b"ai-train" in body.lower() and Robots(body).has_opt_outs else None
+    return Survey(digest.hexdigest(), tuple(slices), tuple(sorted(opt_outs)), tuple(warnings))

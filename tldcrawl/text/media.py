@@ -1,4 +1,4 @@
-"""What kind of thing a response is. Its first bytes count when its Content-Type is missing or plainly wrong."""
+"""Media type sniffing. A response's first bytes decide when its Content-Type is missing or plainly wrong."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ _OF_ROOT = {
 
 
 def media_of(media_type: str, body: bytes) -> Media:
-    """Of a body that is already inflated."""
+    """The kind of a body whose content coding is already undone."""
     start = body[:SNIFFED_BYTES]
     media_type = re.split(r"[\s,]", media_type)[0]
     if start.lstrip().startswith(b"%PDF-") or (media_type == "application/pdf" and b"%PDF-" in start):

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 
 from tldcrawl.records import Capture, Flag
-from tldcrawl.text.blocks import H1, Layout
+from tldcrawl.text.blocks import H1, BlockTree
 
 _SHORT_TEXT = 600
 _STOCK_PAGE_TEXT = 4000  # the welcome pages of web servers go on for a while
@@ -69,26 +69,28 @@ _LANGUAGE_IN_URL = re.compile(
 )
 
 
-def symptoms(capture: Capture, layout: Layout, title: str, paragraphs: Sequence[str], leads_on: bool) -> set[Flag]:
-    found = {Flag.MACHINE_TRANSLATED} if _is_machine_translated(capture, layout) else set()
+def non_content_flags(
+    capture: Capture, tree: BlockTree, title: str, paragraphs: Sequence[str], leads_on: bool
+) -> set[Flag]:
+    found = {Flag.MACHINE_TRANSLATED} if _is_machine_translated(capture, tree) else set()
     length, title = sum(map(len, paragraphs)), title.lower()
     if length < _STOCK_PAGE_TEXT and _STOCK_TITLE.match(title):
         return found | {Flag.PARKED}
     if length >= _SHORT_TEXT and not (length < _STOCK_PAGE_TEXT and _says_not_found(_TITLE_PARTS.split(title))):
         return found
     # On a site with menus, a phrase counts only in the main text or as a heading.
-    is_bare = sum(map(len, layout.texts)) < 3 * _SHORT_TEXT
-    text = " ".join([title, *(layout.texts if is_bare else paragraphs)]).lower()
-    headings = [text for text, owner in zip(layout.texts, layout.owners, strict=True) if layout.tags[owner] >= H1]
-    if _is_challenge(capture, layout, title, text if length < _SHORT_TEXT / 2 else ""):
+    is_bare = sum(map(len, tree.texts)) < 3 * _SHORT_TEXT
+    text = " ".join([title, *(tree.texts if is_bare else paragraphs)]).lower()
+    headings = [text for text, owner in zip(tree.texts, tree.owners, strict=True) if tree.tags[owner] >= H1]
+    if _is_challenge(capture, tree, title, text if length < _SHORT_TEXT / 2 else ""):
         found.add(Flag.CHALLENGE)
     elif _says_not_found(
         [*_TITLE_PARTS.split(title), *headings[:3], *(text.partition(". ")[0] for text in paragraphs[:2])]
     ):
         found.add(Flag.SOFT_404)
-    elif _PARKED.search(text) or (is_bare and _PARKING_CODE.search(layout.markup)):
+    elif _PARKED.search(text) or (is_bare and _PARKING_CODE.search(tree.markup)):
         found.add(Flag.PARKED)
-    elif _needs_javascript(layout, paragraphs, is_bare, leads_on):
+    elif _needs_javascript(tree, paragraphs, is_bare, leads_on):
         found.add(Flag.NEEDS_JAVASCRIPT)
     return found
 
@@ -97,33 +99,33 @@ def _says_not_found(lines: Sequence[str]) -> bool:
     return any(len(line) < 120 and _SOFT_404.fullmatch(line.strip().lower()) for line in lines)
 
 
-def _is_challenge(capture: Capture, layout: Layout, title: str, text: str) -> bool:
+def _is_challenge(capture: Capture, tree: BlockTree, title: str, text: str) -> bool:
     return bool(
         capture.header("cf-mitigated") == "challenge"
         or _CHALLENGE_TITLE.fullmatch(title)
         or _CHALLENGE_TEXT.search(text)
-        or (len(layout.anchors) < 10 and any(code in layout.markup for code in _CHALLENGE_CODE))
+        or (len(tree.anchors) < 10 and any(code in tree.markup for code in _CHALLENGE_CODE))
     )
 
 
-def _needs_javascript(layout: Layout, paragraphs: Sequence[str], is_bare: bool, leads_on: bool) -> bool:
+def _needs_javascript(tree: BlockTree, paragraphs: Sequence[str], is_bare: bool, leads_on: bool) -> bool:
     if sum(len(paragraph) for paragraph in paragraphs if "javascript" not in paragraph.lower()) > 40:
         return False
-    if any("javascript" in text.lower() and len(text) > 20 for text in layout.texts):
+    if any("javascript" in text.lower() and len(text) > 20 for text in tree.texts):
         return True
-    is_blank = not layout.texts and not leads_on and "<script" in layout.markup
-    return is_blank or (is_bare and bool(_EMPTY_APPLICATION.search(layout.markup)))
+    is_blank = not tree.texts and not leads_on and "<script" in tree.markup
+    return is_blank or (is_bare and bool(_EMPTY_APPLICATION.search(tree.markup)))
 
 
-def _is_machine_translated(capture: Capture, layout: Layout) -> bool:
+def _is_machine_translated(capture: Capture, tree: BlockTree) -> bool:
     """A plugin's button alone is no sign: most pages that carry one are the originals."""
-    language = (layout.root.get("lang") or "").lower()
-    if "-x-mtfrom-" in language or re.search(r"translated-(?:ltr|rtl)", layout.root.get("class") or ""):
+    language = (tree.root.get("lang") or "").lower()
+    if "-x-mtfrom-" in language or re.search(r"translated-(?:ltr|rtl)", tree.root.get("class") or ""):
         return True
     if not (in_url := _LANGUAGE_IN_URL.search(capture.url)) and not capture.header("X-GT-Lang"):
         return False
-    if not any(stem in layout.markup for stem in _TRANSLATOR_STEMS) or not _TRANSLATOR.search(layout.markup):
+    if not any(stem in tree.markup for stem in _TRANSLATOR_STEMS) or not _TRANSLATOR.search(tree.markup):
         return False
     served = capture.header("X-GT-Lang")[:2] or ("".join(in_url.groups("")) if in_url else "")
-    source = _SOURCE_LANGUAGE.search(layout.markup)
+    source = _SOURCE_LANGUAGE.search(tree.markup)
     return language[:2] in ("", served) and not (source and source[1].lower() == served)

@@ -14,14 +14,14 @@ from tldcrawl.errors import UserError
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.records import Capture, Document, Flag, LinkKind, Page, Paragraph, WarcPlace
 from tldcrawl.text import feeds
-from tldcrawl.text.blocks import H1, Layout, read_layout
+from tldcrawl.text.blocks import H1, BlockTree, segment
 from tldcrawl.text.cleaning import clean, distinct
 from tldcrawl.text.decoding import charset_of, decode, decode_to_both
 from tldcrawl.text.directives import read_directives
 from tldcrawl.text.links import Resolver, page_links
 from tldcrawl.text.maintext import EXTRACTORS, lines_of
 from tldcrawl.text.media import SNIFFED_BYTES, Media, is_binary, media_of
-from tldcrawl.text.noncontent import symptoms
+from tldcrawl.text.noncontent import non_content_flags
 from tldcrawl.text.parser_limits import from_xhtml
 from tldcrawl.text.plaintext import read_pdf, read_text
 from tldcrawl.text.spam import Spam, find_spam
@@ -86,31 +86,31 @@ def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, s
         raise ValueError("the body is not text")
     url = _address(capture)
     markup, encoded = decode_to_both(body, *_hints(capture))
-    layout = read_layout(from_xhtml(markup)) if "xml" in capture.media_type else read_layout(markup, encoded)
-    directives = read_directives(capture, layout.metas, site_opt_outs)
-    resolver = Resolver(url, layout.base)
-    spam = find_spam(layout, url, resolver.target)
+    tree = segment(from_xhtml(markup)) if "xml" in capture.media_type else segment(markup, encoded)
+    directives = read_directives(capture, tree.metas, site_opt_outs)
+    resolver = Resolver(url, tree.base)
+    spam = find_spam(tree, url, resolver.target)
     if spam.whole_page:
         directives = replace(directives, follow=False)
-    links = page_links(layout, url, resolver, directives, spam.targets, options.link_context)
-    chosen = [number for number in EXTRACTORS[options.extractor](layout) if number not in spam.blocks]
-    lines, title = distinct(lines_of(layout, chosen)), _title(layout)
-    flags = {*directives.opt_outs, *symptoms(capture, layout, title, lines, leads_on=bool(links))}
-    paragraphs = [*map(Paragraph, lines), *_spam_paragraphs(layout, spam, lines)]
+    links = page_links(tree, url, resolver, directives, spam.targets, options.link_context)
+    chosen = [number for number in EXTRACTORS[options.extractor](tree) if number not in spam.blocks]
+    lines, title = distinct(lines_of(tree, chosen)), _title(tree)
+    flags = {*directives.opt_outs, *non_content_flags(capture, tree, title, lines, leads_on=bool(links))}
+    paragraphs = [*map(Paragraph, lines), *_spam_paragraphs(tree, spam, lines)]
     if spam.whole_page or spam.blocks or spam.targets:
         flags.add(Flag.HAS_SPAM if lines and not spam.whole_page else Flag.SPAM)
     return Page(_document(capture, title, paragraphs, flags, cut), links)
 
 
-def _spam_paragraphs(layout: Layout, spam: Spam, sound: list[str]) -> list[Paragraph]:
+def _spam_paragraphs(tree: BlockTree, spam: Spam, sound: list[str]) -> list[Paragraph]:
     known = set(sound) if spam.blocks else set()
-    lines = distinct(lines_of(layout, sorted(spam.blocks)))
+    lines = distinct(lines_of(tree, sorted(spam.blocks)))
     return [Paragraph(line, flags=(Flag.SPAM,)) for line in lines if line not in known]
 
 
-def _title(layout: Layout) -> str:
-    headlines = (text for text, owner in zip(layout.texts, layout.owners, strict=True) if layout.tags[owner] == H1)
-    return clean(layout.title) or clean(next(headlines, ""))
+def _title(tree: BlockTree) -> str:
+    headlines = (text for text, owner in zip(tree.texts, tree.owners, strict=True) if tree.tags[owner] == H1)
+    return clean(tree.title) or clean(next(headlines, ""))
 
 
 def _read_links_only(capture: Capture, media: Media, options: PageOptions) -> Page:

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE
+from tldcrawl.engine.checkpoints import file_stamps
 from tldcrawl.errors import UserError
+from tldcrawl.graph import Intermediary
 from tldcrawl.text.codes import language_name
 from tldcrawl.web.background import in_background
-from tldcrawl.web.refusals import not_ready
-from tldcrawl.web.takedowns import file_stamps
+from tldcrawl.web.safety import not_ready
 
 _WAIT_SECONDS = 15
 _REST_FACTOR = 10  # a running crawl's analysis takes at most a tenth of one core
@@ -31,19 +32,10 @@ class LanguageRow:
 
 
 @dataclass(frozen=True)
-class Detour:
-    source: str
-    via: str
-    target: str
-    direct: float
-    indirect: float
-
-
-@dataclass(frozen=True)
 class LinkAnalysis:
     targets: list[str]  # the languages, and then `und`
     languages: list[LanguageRow]
-    intermediaries: list[Detour]
+    intermediaries: list[Intermediary]
     svg: str  # empty if Graphviz failed
 
 
@@ -60,12 +52,11 @@ def analyse(folder: Path) -> LinkAnalysis:
     rows = [
         LanguageRow(code, language_name(code), *row) for code, *row in zip(table.languages, *measures, strict=False)
     ]
-    detours = [Detour(one.source, one.via, one.target, one.direct, one.indirect) for one in table.intermediaries()]
     try:
         svg = neato_svg(language_dot(table))
     except UserError:
         svg = ""
-    return LinkAnalysis(table.targets, rows, detours, svg)
+    return LinkAnalysis(table.targets, rows, table.intermediaries(), svg)
 
 
 class _Run:
@@ -85,6 +76,8 @@ class _Run:
 
 
 class LinkAnalyses:
+    """Runs each crawl's link analysis in the background, and caches the result."""
+
     def __init__(self) -> None:
         self._runs: dict[Path, _Run] = {}
         self._starting = threading.Lock()
@@ -97,7 +90,7 @@ class LinkAnalyses:
             return run
 
     def of(self, folder: Path) -> LinkAnalysis:
-        """While a new one is worked out, the one before it."""
+        """The latest finished analysis. Raises a 503 if the first is still running."""
         run = self.start(folder)
         if wait([run.result], 0 if run.earlier else _WAIT_SECONDS).done:
             return run.result.result()

@@ -1,4 +1,4 @@
-"""What is likely before the text is read, in nats."""
+"""Prior log-odds of languages, in nats: on the web at large, and under each country's TLD."""
 
 from __future__ import annotations
 
@@ -36,5 +36,5 @@ _LANGUAGES_AT_HOME = {entry.split()[0]: entry.split()[1:] for entry in _HOMES.sp
 
 
 def languages_at_home(tld: str) -> list[str]:
-    """For `id`, `.ID` or `ac.id`."""
+    """The languages of a TLD's country, given as `id`, `.ID` or `ac.id`."""
     return _LANGUAGES_AT_HOME.get(tld.rpartition(".")[2].lower(), [])

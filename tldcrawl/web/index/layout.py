@@ -1,4 +1,4 @@
-"""What building an index and reading one agree on."""
+"""The file format of an index, and the case folding and sort order of its words."""
 
 from __future__ import annotations
 
@@ -7,18 +7,15 @@ import unicodedata
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tldcrawl.arrays import Integers
 from tldcrawl.corpus.folder import Corpus
 
 FORMAT_VERSION = 1
 DATABASE_FILE = "index.sqlite"
 MOST_PARTNERS, MOST_AT_A_POSITION, MOST_NGRAMS = 100, 15, 50_000
-
-Integers = NDArray[np.integer[Any]]
 
 
 class Relation(IntEnum):
@@ -52,7 +49,7 @@ class Arrays:
 
 
 def index_folder(corpus: Corpus) -> Path:
-    """It has a folder for each language. It is in the corpus if it is there already or can be written there."""
+    """Where a corpus's indexes are: inside it if they are there or can be written there, else in the user's cache."""
     own = f"v{FORMAT_VERSION}-{corpus.key}"
     inside = corpus.folder / ".viewer"
     if (inside / own).is_dir() or os.access(inside if inside.exists() else corpus.folder, os.W_OK):
@@ -62,7 +59,7 @@ def index_folder(corpus: Corpus) -> Path:
 
 
 def folded(word: str) -> str:
-    """Without case but with accents: Fór is fór, and not for. Both apostrophes are one."""
+    """A word without case but with accents, so `Fór` is `fór` and not `for`. Both apostrophes are one."""
     return unicodedata.normalize("NFC", word.replace("İ", "i").replace("’", "'").casefold())
 
 
@@ -72,7 +69,7 @@ def alphabetical(word: str) -> str:
 
 
 def spans(starts: Integers, stops: Integers) -> Integers:
-    """All the numbers of several ranges."""
+    """The concatenation of `range(start, stop)` for each pair."""
     lengths = stops - starts
     numbers = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
     numbers += np.arange(len(numbers))

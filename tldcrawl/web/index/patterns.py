@@ -1,4 +1,4 @@
-"""From typed text to the places where it occurs.
+"""Parses a search query, and finds the positions where it occurs.
 
 A query is words in a row. `fisk*` is any word with that beginning, and a `*` between words is any one word. Quotes
 round the whole are dropped. Everything else, AND and NEAR too, is looked for as it stands.
@@ -12,9 +12,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tldcrawl.arrays import Integers
 from tldcrawl.errors import UserError
 from tldcrawl.text.tokens import tokenize
-from tldcrawl.web.index.layout import Integers, folded
+from tldcrawl.web.index.layout import folded
 from tldcrawl.web.index.reading import Index
 
 MAX_QUERY_CHARACTERS, MAX_TERMS = 500, 40
@@ -29,7 +30,7 @@ _QUOTED = re.compile(r'["“„«»]([^"“”„«»]+)["”“«»]')
 
 
 def cleaned(typed: str) -> str:
-    """In the corpus's normal form, and without the marks of direction that come along when text is copied."""
+    """A query in NFC, without the direction marks that come along when text is copied."""
     if len(typed) > MAX_QUERY_CHARACTERS:
         raise UserError(f"A search may have up to {MAX_QUERY_CHARACTERS} characters. Shorten it.")
     text = re.sub("[\x00\xad\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]", "", typed)

@@ -15,9 +15,9 @@ from tldcrawl.crawl.config.seeds import typed_url
 from tldcrawl.crawl.operate import steering
 from tldcrawl.crawl.operate.steering import Change
 from tldcrawl.errors import UserError
-from tldcrawl.web.crawls import ServedCrawl
 from tldcrawl.web.rendering import link
 from tldcrawl.web.safety import KEY_COOKIE
+from tldcrawl.web.served import ServedCrawl
 from tldcrawl.web.views.routing import TheCrawl, Views
 
 views = Views("Control")
@@ -100,7 +100,7 @@ def _words(typed: str) -> list[str]:
 
 
 def _seed_url(word: str) -> str:
-    """With its scheme, it cannot be taken for the name of a file on the server."""
+    """A typed seed as a full URL, so that it cannot be taken for the name of a file on the server."""
     if not (url := typed_url(word)):
         raise UserError(f"“{word[:200]}” is not an http or https URL. No seed was added.")
     return url

@@ -1,0 +1,141 @@
+"""Reads the documents of one task's input: a file of a crawl folder, or a slice of an archive."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from tldcrawl import urls
+from tldcrawl.archive.folder import finished_path, parse_document, read_lines
+from tldcrawl.archive.log import parse_fetch
+from tldcrawl.corpus.document import CorpusDocument
+from tldcrawl.corpus.inputs import name_of
+from tldcrawl.engine.checkpoints import file_fingerprint, fingerprint
+from tldcrawl.ingest import IngestOptions, PageReader, Slice
+from tldcrawl.ingest.optouts import SiteOptOuts
+from tldcrawl.ingest.pages import identifier
+from tldcrawl.records import UNDETERMINED, Document, Flag, Outcome, WarcPlace
+from tldcrawl.text.cleaning import clean
+from tldcrawl.text.codes import known_code
+from tldcrawl.text.language import Identifier
+
+_UNREADABLE = (ValueError, TypeError, KeyError, AttributeError, OverflowError)
+
+
+@dataclass(frozen=True)
+class LanguageModel:
+    """Names a language model, so that each worker can load the same one."""
+
+    name: str | None
+    fingerprint: str
+
+    def load(self) -> Identifier:
+        if identifier(self.name).fingerprint != self.fingerprint:  # a Dask worker outlives a build
+            identifier.cache_clear()
+        return identifier(self.name)
+
+
+def find_model(name: str | None) -> LanguageModel:
+    identifier.cache_clear()
+    return LanguageModel(name, identifier(name).fingerprint)
+
+
+@dataclass(frozen=True)
+class CrawlFile:
+    """A file of `text/`, or one of `log/`, which only adds to the counts of what was read."""
+
+    crawl: str
+    path: Path
+    is_log: bool
+
+    def key(self) -> str:
+        try:
+            return fingerprint(self.crawl, self.is_log, file_fingerprint(self.path))
+        except FileNotFoundError:  # a running crawl has just finished the file
+            return fingerprint(self.crawl, self.is_log, file_fingerprint(finished_path(self.path)))
+
+    def documents(self, read: Counter[str], skipped: Counter[str]) -> Iterator[CorpusDocument]:
+        for line in read_lines(self.path):
+            try:
+                if not self.is_log:
+                    yield _converted(_checked(parse_document(line)), self.crawl, read)
+                elif (fetch := parse_fetch(line)).outcome == Outcome.ANSWERED and not fetch.document:
+                    read.update(other_responses=1, other_bytes=fetch.size_bytes)
+            except _UNREADABLE:
+                skipped["unreadable line"] += 1
+
+
+@dataclass(frozen=True)
+class ArchiveSlice:
+    slice: Slice
+    digest: str
+    model: LanguageModel
+    reservations: SiteOptOuts
+
+    def key(self) -> str:
+        cut = (self.slice.offset, self.slice.skip, self.slice.count)
+        return fingerprint(
+            name_of(self.slice.path), self.digest, cut, self.model.fingerprint, *sorted(self.reservations.found)
+        )
+
+    def documents(self, read: Counter[str], skipped: Counter[str]) -> Iterator[CorpusDocument]:
+        self.model.load()
+        reader = PageReader(IngestOptions(model=self.model.name), reservations=self.reservations, skipped=skipped)
+        for document in reader.documents(self.slice):
+            yield _converted(document, name_of(self.slice.path), read)
+
+
+InputPart = CrawlFile | ArchiveSlice
+
+
+def _checked(document: Document) -> Document:
+    """Normalises a document that another tool may have written. Raises one of `_UNREADABLE` if it is invalid."""
+    if not (url := urls.canonical(document.url)):
+        raise ValueError(document.url)
+    place = document.warc
+    return replace(
+        document,
+        id=str(document.id or ""),
+        url=url,
+        title=clean(document.title),
+        language=(document.language if re.fullmatch("[a-z]{3}", document.language) else known_code(document.language))
+        or UNDETERMINED,
+        script=document.script if re.fullmatch("[A-Z][a-z]{3}", document.script or "") else "Zzzz",
+        confidence=float(document.confidence or 0),
+        flags=tuple(map(str, document.flags)),
+        size_bytes=int(document.size_bytes or 0),
+        paragraphs=tuple(replace(p, text=text) for p in document.paragraphs if (text := clean(p.text))),
+        warc=place and WarcPlace(str(place.file), int(place.offset), int(place.length), str(place.record_id)),
+    )
+
+
+def _converted(document: Document, input_name: str, read: Counter[str]) -> CorpusDocument:
+    read.update(documents=1, page_bytes=document.size_bytes, text_bytes=len(document.text.encode()))
+    return CorpusDocument(
+        url=document.url,
+        date=_utc(document.date),
+        script=document.script,
+        input=input_name,
+        language=document.language,
+        paragraphs=[paragraph.text for paragraph in document.paragraphs],
+        paragraph_flags=[str(next(iter(paragraph.flags), "")) for paragraph in document.paragraphs],
+        title=document.title,
+        confidence=document.confidence,
+        flags=[str(flag) for flag in document.flags if flag != Flag.DUPLICATE],
+        page_id=document.id,
+        **({f"warc_{name}": value for name, value in asdict(document.warc).items()} if document.warc else {}),
+    )
+
+
+def _utc(date: str) -> str:
+    """A date as UTC, or the empty string if it is invalid. A time without a zone is taken for UTC."""
+    try:
+        moment = datetime.fromisoformat(date)
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+    except _UNREADABLE:
+        return ""
+    return f"{moment.replace(tzinfo=None).isoformat(timespec='seconds')}Z"

@@ -1,0 +1,99 @@
+"""Distributed de-duplication by 64-bit key, for URLs, documents, paragraphs and sentences.
+
+Map tasks send a key for each item. Among the items with one key, the one with the lowest priority is kept, and then the
+earliest. Reduce tasks list the others sorted by document, so that each shard can read its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import xxhash
+
+from tldcrawl.engine.database import Database
+from tldcrawl.engine.parquet import part_name, read_range, table_of, write_query
+from tldcrawl.engine.shuffle import Shuffle, partitions_for
+from tldcrawl.engine.stages import Task
+
+_KEYS_PER_PARTITION = 1_000_000
+
+
+class DedupKey(NamedTuple):
+    key: int
+    priority: int
+    document: int
+    position: int = 0  # of the band, paragraph or sentence within the document
+    sketch: bytes = b"\0"  # its Hamming distance to the kept copy's is reported as `differing_bits`
+
+
+class Duplicate(NamedTuple):
+    document: int
+    position: int
+    kept_document: int
+    differing_bits: int
+
+
+_KEYS = pa.schema(zip(DedupKey._fields, (pa.uint64(), pa.int64(), pa.int64(), pa.int32(), pa.binary()), strict=True))
+_DUPLICATES = pa.schema(zip(Duplicate._fields, (pa.int64(), pa.int32(), pa.int64(), pa.int32()), strict=True))
+_QUERY = """
+    WITH repeated AS MATERIALIZED (
+        SELECT * FROM keys WHERE key IN (SELECT key FROM keys GROUP BY key HAVING count(*) > 1)
+    ), firsts AS (
+        SELECT key, min({'priority': priority, 'document': document, 'position': position, 'sketch': sketch}) AS kept
+        FROM repeated GROUP BY key
+    )
+    SELECT document, position, kept.document AS kept_document,
+           bit_count(xor(sketch::BIT, kept.sketch::BIT)) AS differing_bits
+    FROM repeated JOIN firsts USING (key) WHERE document <> kept.document OR position <> kept.position
+"""
+
+
+def text_key(*texts: str) -> int:
+    return xxhash.xxh3_64_intdigest("\n".join(texts).encode())
+
+
+@dataclass(frozen=True)
+class Deduplicator:
+    """One pass of de-duplication: `send` from each shard, run `reduce_tasks`, then read the duplicates."""
+
+    folder: Path
+    expected_keys: int
+
+    def send(self, task: int, keys: Sequence[DedupKey]) -> None:
+        table = table_of(_KEYS, keys)
+        self._shuffle.write(task, [(table, table["key"].to_numpy())])
+
+    def reduce_tasks(self, by_kept_copy_too: bool = False) -> list[Task]:
+        return [partial(self._reduce, n, by_kept_copy_too) for n in range(self._shuffle.partitions)]
+
+    def remove_keys(self) -> None:
+        self._shuffle.remove()
+
+    def duplicates_in(self, documents: range) -> Iterator[Duplicate]:
+        """The duplicates in these documents."""
+        return self._read("document", documents)
+
+    def copies_of(self, documents: range) -> Iterator[Duplicate]:
+        """The duplicates whose kept copy is in these documents."""
+        return self._read("kept_document", documents)
+
+    @property
+    def _shuffle(self) -> Shuffle:
+        return Shuffle(self.folder / "keys", _KEYS, partitions_for(self.expected_keys, _KEYS_PER_PARTITION))
+
+    def _read(self, column: str, documents: range) -> Iterator[Duplicate]:
+        files = [self.folder / column / part_name(partition) for partition in range(self._shuffle.partitions)]
+        for batch in read_range(files, column, documents).to_batches(1 << 16):
+            yield from map(Duplicate, *(values.to_pylist() for values in batch.columns))
+
+    def _reduce(self, partition: int, by_kept_copy_too: bool, database: Database) -> None:
+        self._shuffle.create_view(database, "keys", partition)
+        database.execute(f"CREATE TEMP TABLE duplicates AS {_QUERY}")
+        for column in ("document", "kept_document") if by_kept_copy_too else ("document",):
+            path = self.folder / column / part_name(partition)
+            write_query(path, _DUPLICATES, database, f"SELECT * FROM duplicates ORDER BY {column}, document, position")

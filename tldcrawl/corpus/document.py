@@ -1,0 +1,83 @@
+"""The record that a document is in stages 1 to 3, and how it becomes rows of a language's tables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tldcrawl import urls
+from tldcrawl.corpus.folder import Tables
+from tldcrawl.corpus.tables import DOCUMENTS, PARAGRAPHS, SENTENCES
+from tldcrawl.engine.parquet import write_rows, write_table
+from tldcrawl.records import OPT_OUTS
+
+
+@dataclass(frozen=True)
+class CorpusDocument:
+    """A document of a corpus. Its fields are the columns of the same names in `tables.py`."""
+
+    url: str
+    date: str
+    script: str
+    input: str
+    language: str
+    paragraphs: Sequence[str]
+    paragraph_flags: Sequence[str]  # a flagged paragraph keeps its position, but is left out of the text
+    title: str | None = None
+    confidence: float | None = None
+    flags: Sequence[str] = ()
+    page_id: str | None = None
+    warc_file: str | None = None
+    warc_offset: int | None = None
+    warc_length: int | None = None
+    warc_record_id: str | None = None
+    id: int = 0  # set when a shard is read
+    copies: int = 1  # set from stage 2
+    sentences: Sequence[str] = ()  # set in stage 3
+    sentence_paragraphs: Sequence[int] = ()  # the position of each sentence's paragraph
+
+    @property
+    def domain(self) -> str:
+        """The registrable domain, or the name of a text file. The tables call it `site`."""
+        return urls.domain(self.url) if self.url.startswith(("http://", "https://")) else self.url
+
+    @property
+    def opted_out(self) -> bool:
+        return not OPT_OUTS.isdisjoint(self.flags)
+
+    @property
+    def clean_paragraphs(self) -> dict[int, str]:
+        """The paragraphs that have no flag, by position."""
+        return {n: text for n, text in enumerate(self.paragraphs) if not self.paragraph_flags[n]}
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.clean_paragraphs.values())
+
+    def text_bytes(self) -> int:
+        return len(self.text.encode())
+
+
+def write_part(tables: Tables, number: int, documents: Sequence[CorpusDocument], first_sentence_id: int = 1) -> None:
+    """Writes one file each of the tables `documents`, `paragraphs` and `sentences`."""
+    rows = [vars(one) | {"site": one.domain, "opted_out": one.opted_out, "text": one.text} for one in documents]
+    write_rows(tables.part("documents", number), DOCUMENTS, rows)
+    kept = [one.clean_paragraphs for one in documents]
+    paragraphs = _columns(documents, kept, [by_position.values() for by_position in kept])
+    write_table(tables.part("paragraphs", number), pa.table(paragraphs, schema=PARAGRAPHS))
+    sentences = _columns(
+        documents, [one.sentence_paragraphs for one in documents], [one.sentences for one in documents]
+    )
+    ids = first_sentence_id + np.arange(len(sentences[0]))
+    write_table(tables.part("sentences", number), pa.table([ids, *sentences], schema=SENTENCES))
+
+
+def _columns(documents: Sequence[CorpusDocument], positions: list[Any], texts: list[Any]) -> list[Any]:
+    """From each document's positions and texts to three columns: document id, position and text."""
+    ids = np.repeat([one.id for one in documents], list(map(len, texts)))
+    return [ids, list(chain.from_iterable(positions)), list(chain.from_iterable(texts))]
