@@ -2,7 +2,7 @@
 
 import os
 
-# Manners
+# Politeness
 CONTACT = os.environ.get("TLDCRAWL_CONTACT", "")
 USER_AGENT = ""  # empty for tldcrawl's own
 DOWNLOAD_DELAY = 7.0

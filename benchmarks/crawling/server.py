@@ -69,7 +69,8 @@ class Server:
 
     def answer(self, path, site):
         self._hits.append((time.monotonic(), site))
-        if path == b"/robots.txt":  # any other is a page, or crawlers would differ in what they waste on errors
+        # Any other path is a page, or crawlers would differ in what they waste on errors.
+        if path in (b"/robots.txt", b"/.well-known/tdmrep.json"):
             return b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
         self._pages.value += 1
         plan, key = self.plan, zlib.crc32(b"%d%s" % (site, path))

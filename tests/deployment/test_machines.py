@@ -30,4 +30,4 @@ def test_a_laptops_crawl_moves_to_a_shared_redis_and_two_folders_are_copied_toge
 
     tldcrawl("verify", "--repair", crawls.out)
     assert sorted(document.url for document in read_documents(crawls.out)) == sorted(pages)
-    assert len(web.hits) == len(pages) + len(roots)
+    assert len(web.hits) == len(pages) + 2 * len(roots)

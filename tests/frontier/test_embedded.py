@@ -75,3 +75,10 @@ def test_damage_that_cannot_be_mended_names_the_command_that_rebuilds(tmp_path):
     next(tmp_path.rglob("*.manifest")).write_bytes(b"junk\n")
     with pytest.raises(UserError, match="tldcrawl rebuild"):
         opened(tmp_path)
+
+
+def test_a_command_goes_on_when_the_process_that_started_the_server_ends(tmp_path):
+    with opened(tmp_path) as first, opened(tmp_path) as second:
+        first.close()
+        assert add(second, [Addition(Entry("http://a.fo/"))]) == 1
+        assert Control(second).allowed_hosts() == frozenset()

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import msgpack
 import redis
-from redis.backoff import NoBackoff
+from redis.backoff import AbstractBackoff
 from redis.retry import Retry
 
 from tldcrawl.archive.manifest import without_password
@@ -29,6 +29,7 @@ _LUA_FILES = """
 _TIMEOUT_SECONDS = 3
 _CONNECT_SECONDS = 3  # for a server that was named
 _TAKEOVER_SECONDS = 20  # for an embedded one that another process is starting or stopping
+_HANDOVER_TRIES = 50
 _PASSING_FAULTS = ("BUSY", "MISCONF", "READONLY", "MASTERDOWN")
 
 ClientFactory = Callable[..., Any]  # takes a URL, and redis-py's parameters
@@ -54,6 +55,20 @@ def uptime() -> float:
     return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
 
 
+class _Handover(AbstractBackoff):
+    """Between two tries of a command, starts the embedded server if nobody else has."""
+
+    def __init__(self, start: Callable[[], None]) -> None:
+        self._start = start
+
+    def compute(self, failures: int) -> float:
+        self._start()
+        return 0.02
+
+    def __deepcopy__(self, _: object) -> Self:  # redis-py gives each of its connections a copy
+        return self
+
+
 class Connection:
     """Safe to share between threads. Closing it stops an embedded server that it started."""
 
@@ -68,7 +83,8 @@ class Connection:
         defaults = {
             "socket_timeout": _TIMEOUT_SECONDS,
             "socket_connect_timeout": _TIMEOUT_SECONDS,
-            "retry": Retry(NoBackoff(), 0),  # whoever calls a step knows whether it is safe to repeat
+            # The caller waits for a shared server. The crawl's own is often just passing from one process to another.
+            "retry": Retry(_Handover(self._ensure_server), 0 if url else _HANDOVER_TRIES, (redis.ConnectionError,)),
         }
         try:
             self.client = make_client(f"unix://{self._server.socket}" if self._server else url, **defaults)
@@ -148,11 +164,7 @@ class Connection:
                 "redis-cli acl setuser NAME '~tld:*' +@all -@admin"
             ) from None
         except (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, redis.InvalidResponse) as error:
-            try:
-                if self._server and (damage := self._server.ensure_running()):
-                    raise FrontierLostError(f"{self.place} cannot start: {damage}", self.folder) from None
-            except OSError as fault:
-                raise RedisAwayError(f"{self.place} cannot start: {fault.strerror}") from fault
+            self._ensure_server()
             raise RedisAwayError(f"{self.place} does not answer: {error}") from error
         except redis.ResponseError as error:
             if "OTHERCRAWL" in str(error):
@@ -187,6 +199,13 @@ class Connection:
             self.client.script_load("\n".join([f"local RUN_ID, VERSION = '{self.run_id}', {FORMAT_VERSION}", *parts]))
         )
         return self._sha
+
+    def _ensure_server(self) -> None:
+        try:
+            if self._server and (damage := self._server.ensure_running()):
+                raise FrontierLostError(f"{self.place} cannot start: {damage}", self.folder) from None
+        except OSError as fault:
+            raise RedisAwayError(f"{self.place} cannot start: {fault.strerror}") from fault
 
     def _wait_for_server(self) -> None:
         deadline = time.monotonic() + (_TAKEOVER_SECONDS if self._server else _CONNECT_SECONDS)

@@ -1,4 +1,4 @@
-"""What the robots.txt and tdmrep.json files in some archives ask. One archive may hold them for the pages of another."""
+"""What the robots.txt and tdmrep.json files in archives ask. One archive may hold them for the pages of another."""
 
 from __future__ import annotations
 

@@ -14,7 +14,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from tldcrawl import urls
 from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.corpus.convert.masking import mask
