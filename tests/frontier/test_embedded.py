@@ -82,3 +82,14 @@ def test_a_command_goes_on_when_the_process_that_started_the_server_ends(tmp_pat
         first.close()
         assert add(second, [Addition(Entry("http://a.fo/"))]) == 1
         assert Control(second).allowed_hosts() == frozenset()
+
+
+def test_half_a_step_is_never_applied_however_often_the_server_starts(tmp_path):
+    with opened(tmp_path) as connection:
+        add(connection, [Addition(Entry("http://a.fo/"))])
+    log = next(tmp_path.rglob("*.incr.aof"))
+    log.write_bytes(log.read_bytes()[:-20])
+    for name in "bcd":
+        with opened(tmp_path) as connection:
+            assert not connection.client.exists("tld:domain:a.fo")
+            add(connection, [Addition(Entry(f"http://{name}.fo/"))])

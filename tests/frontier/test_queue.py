@@ -333,3 +333,20 @@ def test_the_redis_store_agrees_with_the_one_in_memory(bench):
         return sums, store.numbers("t", ["new", "none"]), store.blobs("t", ["blob", "none"]), store.scan("t")
 
     assert use(RedisStore(bench().connection, "test")) == use(MemoryStore())
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        ("DEL", "tld:due"),
+        ("HSET", "tld:domain:a.fo", "levels", "?\0"),
+        ("HSET", "tld:site:http://a.fo", "gate", "asking"),
+    ],
+    ids=["not filed", "a list is gone", "nobody asks"],
+)
+def test_half_a_step_from_a_torn_log_strands_no_domain(bench, damage):
+    bench = bench()
+    bench.add(pages("a.fo", 3), priority=0)
+    bench.server.client.hset("tld:site:http://a.fo", "domain", "a.fo")
+    bench.server.client.execute_command(*damage)
+    assert sorted(bench.crawl()) == pages("a.fo", 3)

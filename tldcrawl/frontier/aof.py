@@ -1,7 +1,8 @@
 """Repairing the append-only file of a crawl's own Redis after a power cut.
 
-Redis itself drops a last command that is merely unfinished. It refuses a file in which writes that never reached the
-disk have left zeros, and the wheel that we take the server from has no `redis-check-aof`.
+Redis refuses a file in which writes that never reached the disk have left zeros. It accepts one that ends inside a
+command, but keeps the rest of that command's transaction, and applies this half at the start after next. The wheel that
+we take the server from has no `redis-check-aof`.
 """
 
 from __future__ import annotations
@@ -12,23 +13,36 @@ import re
 from pathlib import Path
 
 _COUNT = re.compile(rb"([*$])(\d{1,10})\r\n")
+_MULTI, _EXEC = b"*1\r\n$5\r\nMULTI\r\n", b"*1\r\n$4\r\nEXEC\r\n"
 
 
-def cut_torn_tail(server_folder: Path) -> bool:
-    """Cuts the newest log at its first command that is not whole. False if that changed nothing."""
+def cut_torn_tail(server_folder: Path, reads_all: bool) -> bool:
+    """Cuts the newest log at its first transaction that is not whole. False if that changed nothing.
+
+    Without `reads_all` it looks only at what follows the last transaction, which takes no time.
+    """
     logs = [path for path in server_folder.glob("appendonlydir/*.incr.aof") if path.stat().st_size]
     if not logs:
         return False
     with max(logs, key=lambda path: int(path.name.split(".")[-3])).open("r+b") as stream:
         with mmap.mmap(stream.fileno(), 0) as log:
-            end = 0
-            while (following := _command_end(log, end)) is not None:
-                end = following
+            end = _whole_length(log, 0 if reads_all else max(log.rfind(_EXEC, 0), 0))
             if end == len(log):
                 return False
         stream.truncate(end)
         os.fsync(stream.fileno())
     return True
+
+
+def _whole_length(log: mmap.mmap, position: int) -> int:
+    whole, is_in_transaction = position, False
+    while (following := _command_end(log, position)) is not None:
+        command = log[position:following]
+        is_in_transaction = command == _MULTI or (is_in_transaction and command != _EXEC)
+        position = following
+        if not is_in_transaction:
+            whole = position
+    return whole
 
 
 def _command_end(log: mmap.mmap, position: int) -> int | None:

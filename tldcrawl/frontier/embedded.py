@@ -43,13 +43,13 @@ class EmbeddedServer:
         with self._starting:
             if self._process and self._process.poll() is None:
                 return ""
-            has_given_up = (code := self.stop()) and code < 128  # one that was killed is just started again
+            has_given_up = 0 < (self.stop() or 0) < 128  # one that was killed is just started again
             with (self.folder / "lock").open("ab") as lock:
                 try:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
                     return ""
-                if has_given_up and not cut_torn_tail(self.folder):
+                if not cut_torn_tail(self.folder, reads_all=has_given_up) and has_given_up:
                     if shutil.disk_usage(self.folder).free > _LEAST_FREE_BYTES:
                         return self._last_words()
                     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.folder))

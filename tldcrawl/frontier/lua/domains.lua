@@ -83,7 +83,7 @@ local function push(domain, entry, at_front) push_all(domain, level_of(entry), {
 
 local function pop(domain)
   local level = top_level(domain)
-  local entry = redis.call('LPOP', queue_key(domain, level))
+  local entry = redis.call('LPOP', queue_key(domain, level)) or TOMBSTONE
   forget_level_if_empty(domain, level)
   if entry ~= TOMBSTONE then domain.size = domain.size - 1 end
   return entry

@@ -77,6 +77,23 @@ local function is_drained()
     and redis.call('EXISTS', key('ready'), key('hungry'), key('spilling'), key('start_urls'), key('deferring')) == 0
 end
 
+-- A shared Redis that loads a torn log may apply half a step. So before a crawl ends, domains with work are filed anew,
+-- and sites that wait for a robots.txt that nobody is to fetch are probed.
+local function refile_strays()
+  for _, name in ipairs(redis.call('ZRANGE', key('ranks'), 0, -1)) do
+    if not redis.call('ZSCORE', key('due'), name) then
+      local domain = load_domain(name)
+      if domain.lease ~= '' then recover_lease('', name) end
+      domain.needs_filing = true
+    end
+  end
+  for _, origin in ipairs(redis.call('SMEMBERS', key('aside', 'waiting'))) do
+    local is_asking = redis.call('HGET', site_key(origin), 'gate') == 'asking'
+    if is_asking and not top_level(domain_of_site(origin)) then probe_site(origin) end
+  end
+  save_domains()
+end
+
 -- Whether domains below the floor must earn their requests: only while something better can soon be fetched.
 local function is_rationing(floor)
   if floor <= 0 then return false end
@@ -122,6 +139,7 @@ function steps.lease(call)
     wake_due()
     leases, has_more = hand_out(call)
     save_domains()
+    if is_drained() then refile_strays() end
     wait = (has_more or has_orphans) and 0 or next_time() - now
   end
   return {leases, math.max(0, math.min(wait, call.longest_wait)), #leases == 0 and is_drained()}
