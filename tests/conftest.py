@@ -57,6 +57,24 @@ def crawls(web, tmp_path):
     crawls.close()
 
 
+@pytest.fixture(scope="session")
+def installed_wordpress():
+    from tests import wordpress
+
+    if not wordpress.is_installed():
+        pytest.skip(f"needs Debian's {wordpress.PACKAGES}")
+    with wordpress.running(wordpress.articles()) as site:
+        yield site
+
+
+@pytest.fixture
+def wordpress(installed_wordpress, web):
+    """A real WordPress at https://blad.fo/ behind `web`. The plugins that a test adds end with it."""
+    web.otherwise = installed_wordpress.answer
+    yield installed_wordpress
+    installed_wordpress.remove_plugins()
+
+
 def pytest_make_parametrize_id(val, argname):
     """Packed bytes hold the time, and parallel workers must all find the same names."""
     return argname if isinstance(val, bytes) else None
