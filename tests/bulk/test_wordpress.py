@@ -1,0 +1,204 @@
+import gzip
+import json
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests import wordpress as wp
+from tldcrawl import bulk, urls
+from tldcrawl.bulk import wordpress as source
+from tldcrawl.bulk.source import Batch, Skip
+from tldcrawl.records import Capture, Flag
+
+LIMIT = 1 << 20
+ADVERT = '<https://blad.fo/wp-json/>; rel="https://api.w.org/"'
+
+
+def response(url=wp.HOME, body=b"", status=200, **headers):
+    headers = {"Content-Type": "text/html"} | {name.replace("_", "-"): value for name, value in headers.items()}
+    return Capture(url, "2026-01-31T12:00:00Z", status, tuple(headers.items()), body)
+
+
+FIRST = bulk.first_requests(response(Link=ADVERT))[0]
+
+
+def row(n=1, html="<p>Some text</p>", **fields):
+    return {"id": n, "link": f"{wp.HOME}{n}/", "title": {"rendered": "Title"}, "content": {"rendered": html}} | fields
+
+
+def read(rows, **headers):
+    return source.read(response(FIRST, json.dumps(rows).encode(), **headers), LIMIT)
+
+
+def harvest(site, limit_bytes=LIMIT):
+    """Every request and its batch, from the front page on."""
+    batches = {}
+    for url in bulk.first_requests(site.capture(wp.HOME)):
+        while url:
+            assert url == urls.canonical(url) and url not in batches
+            batches[url] = bulk.source_of(url).read(site.capture(url), limit_bytes)
+            url = batches[url].next_request
+    return batches
+
+
+def posts_of(batches):
+    return [post for batch in batches.values() for post in batch.posts]
+
+
+def test_two_requests_give_every_public_post_and_page(wordpress):
+    batches = harvest(wordpress)
+    assert [batch.skipped for batch in batches.values()] == [{Skip.PROTECTED: 1}, {}]
+    for post, article in zip(posts_of(batches), wordpress.public, strict=True):
+        assert (post.url, post.title, post.published) == (article.url, article.title, article.published)
+        assert all(paragraph in post.html for paragraph in article.paragraphs)
+
+
+def test_a_site_without_pretty_permalinks(wordpress):
+    wordpress.plugin(wp.PLAIN_PERMALINKS)
+    batches = harvest(wordpress)
+    assert all("?rest_route=/wp/v2/" in url for url in batches)
+    assert [post.title for post in posts_of(batches)] == [article.title for article in wordpress.public]
+
+
+@pytest.mark.parametrize(
+    "plugin",
+    [
+        "remove_action('template_redirect', 'rest_output_link_header', 11);",
+        "add_filter('rest_url_prefix', fn() => 'api'); add_filter('option_rewrite_rules', fn($rules) =>"
+        " ['^api/(.*)?' => 'index.php?rest_route=/$matches[1]'] + $rules);",
+        "add_filter('rest_post_query', fn($query) => ['posts_per_page' => 7] + $query);"
+        "add_filter('post_limits', fn($sql) => preg_replace('/, 100$/', ', 7', $sql));",
+        r"""ob_start(fn($all) => "\xEF\xBB\xBF<b>Warning</b>: [] or [{\"a\": 1}] in x.php\n$all<!-- cached -->");""",
+    ],
+    ids=["no Link header", "another prefix", "fewer than asked for", "warnings round the JSON"],
+)
+def test_altered_sites_give_the_same_posts(wordpress, plugin):
+    wordpress.plugin(plugin)
+    assert [post.url for post in posts_of(harvest(wordpress))] == [article.url for article in wordpress.public]
+
+
+def test_it_asks_for_fewer_posts_past_the_size_limit(wordpress):
+    batches = harvest(wordpress, 10_000)
+    assert [url.split("per_page=")[1] for url in batches][:5] == [
+        *(f"{size}&offset=0" for size in (100, 50, 25, 5)),
+        "5&offset=5",
+    ]
+    assert [post.url for post in posts_of(batches)] == [article.url for article in wordpress.public]
+
+
+def test_one_huge_post_is_left_to_its_page_and_the_answers_grow_again(wordpress):
+    huge = wordpress.posts[1]
+    wordpress.plugin(
+        f"add_filter('the_content', fn($html) => str_repeat($html, get_post()->post_name == '{huge.slug}' ? 300 : 1));"
+    )
+    batches = harvest(wordpress, 200_000)
+    assert [post.url for post in posts_of(batches)] == [a.url for a in wordpress.public if a != huge]
+    assert [url for batch in batches.values() for url in batch.skipped_urls] == [huge.url]
+    assert list(batches)[-2].endswith("per_page=100&offset=7")
+
+
+def test_a_refusal(wordpress):
+    wordpress.plugin(wp.REST_REFUSED)
+    assert list(harvest(wordpress).values()) == [Batch(refusal="status 401")] * 2
+
+
+def test_a_seo_plugin_s_noindex_marks_its_post(wordpress):
+    wordpress.plugin(
+        "add_action('rest_api_init', fn() => register_rest_field('post', 'yoast_head_json', ['get_callback' =>"
+        " fn($post) => ['title' => 'x', 'robots' => ['index' => $post['id'] == 2 ? 'noindex' : 'index']]]));"
+    )
+    marked = {post.url: post.opt_outs for post in posts_of(harvest(wordpress)) if post.opt_outs}
+    assert marked == {wordpress.posts[1].url: {Flag.NOINDEX}}
+
+
+def test_a_post_is_removed_from_an_answer(wordpress):
+    answer, gone = wordpress.capture(FIRST), wordpress.posts[3]
+    body = source.without(gone.paragraphs[0].encode() + answer.body, gone.url)
+    assert not any(text.encode() in body for text in (gone.title, *gone.paragraphs))
+    before, after = source.read(answer, LIMIT), source.read(replace(answer, body=body), LIMIT)
+    assert after.posts == tuple(post for post in before.posts if post.url != gone.url)
+    assert after.skipped == {Skip.PROTECTED: 1, Skip.FORGOTTEN: 1}
+    assert gone.url in source.post_urls(answer.body) and gone.url not in source.post_urls(body)
+    assert source.without(answer.body, f"{wp.HOME}other/") == answer.body
+
+    cut = answer.body[: answer.body.index(gone.paragraphs[1].encode())]
+    assert source.without(cut, gone.url) == b""
+    assert source.without(cut, wordpress.posts[4].url) == cut
+
+
+@pytest.mark.parametrize(
+    ("root", "start"),
+    [
+        ("/blog/wp-json", "https://blad.fo/blog/wp-json/wp/v2/posts?orderby"),
+        ("https://blad.fo/wp-json/?lang=fo", "https://blad.fo/wp-json/wp/v2/posts?lang=fo&orderby"),
+        ("/index.php?rest_route=%2F&lang=fo", "https://blad.fo/index.php?rest_route=/wp/v2/posts&lang=fo&orderby"),
+        ("https://other.fo/wp-json/", None),
+        ("https://blad.fo:8443/wp-json/", None),
+        ("javascript:alert(1)", None),
+    ],
+)
+def test_advertised_roots(root, start):
+    header = response(Link=f'</?p=1>; rel=shortlink, <{root}>; rel="https://api.w.org/"')
+    tag = gzip.compress(f"<LINK href='{root.replace('&', '&#038;')}' rel='https://api.w.org/'>".encode())
+    assert bulk.first_requests(header) == bulk.first_requests(response(body=tag, Content_Encoding="gzip"))
+    assert [url[: len(start)] for url in bulk.first_requests(header)[:1]] == ([start] if start else [])
+
+
+@pytest.mark.parametrize("path", ["", "wp-json/wp/v2/posts", "wp-json/wp/v2/posts?per_page=100&offset=0"])
+def test_other_urls_are_no_requests_of_ours(path):
+    assert bulk.source_of(wp.HOME + path) is None
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"", b"<h1>Log in</h1>", b'{"code":"no","data":[{"id":1}]}', b'[{"id":1,"link":"ht', b'[{"link":' * 100_000],
+)
+def test_what_is_no_list_of_posts_is_a_refusal(body):
+    assert source.read(response(FIRST, body), LIMIT) == Batch(refusal="not a list of posts")
+
+
+def test_entries_are_skipped_under_their_reasons():
+    batch = read(
+        [
+            row(1, link="https://other.fo/1/"),
+            row(2, link=5),
+            row(3, "<img src=a.png> [gallery ids=1]"),
+            row(4, "<p>Free</p>[members level=2]<p>Paid</p>[/members]"),
+            row(5, "<p>One</p><!--nextpage--><p>Two</p>"),
+            None,
+            row(7, "[vc_row][vc_column width=&#8221;1/2&#8243;]Text [sic][/vc_column][/vc_row]", date="2021-02-30"),
+            row(8, title={"rendered": "<em>Fish</em> &#038;\nchips"}, date="2021-02-03T23:59:00"),
+        ]
+    )
+    assert batch.skipped == {Skip.OTHER_SITE: 1, Skip.MALFORMED: 2, Skip.NO_TEXT: 1, Skip.UNRENDERED: 2}
+    assert batch.skipped_urls == tuple(f"{wp.HOME}{n}/" for n in (3, 4, 5))
+    built, titled = batch.posts
+    assert (built.html.replace("<br>", ""), built.published) == ("Text [sic]", "")
+    assert (titled.title, titled.published) == ("Fish & chips", "2021-02-03")
+
+
+def test_where_the_requests_end():
+    full = [row(n) for n in range(100)]
+    assert read(full).next_request.endswith("offset=100")
+    assert read([], X_WP_Total="101").next_request.endswith("offset=100")
+    assert read([]) == Batch()
+    assert read(full[1:]).next_request is None
+    assert read(full, X_WP_Total="100").next_request is None
+    assert read([row(n, guid={}) for n in (9, 8)], X_WP_Total="500").next_request is None
+
+
+_TEXT = st.text(st.characters(exclude_categories=()), max_size=20) | st.just(wp.HOME + "\ud800")
+_NAMES = st.sampled_from(["id", "guid", "link", "date", "title", "content", "rendered", "yoast_head_json", "robots"])
+_VALUES = st.recursive(st.none() | st.floats() | _TEXT, lambda inner: st.lists(inner) | st.dictionaries(_NAMES, inner))
+
+
+@settings(max_examples=40)
+@given(st.lists(st.dictionaries(_NAMES, _VALUES | st.fixed_dictionaries({"rendered": _TEXT})), max_size=3))
+def test_any_fields_give_a_post_or_a_reason(changes):
+    rows = [row(0), *(row(n + 1) | change for n, change in enumerate(changes))]
+    batch = read(rows)
+    assert len(batch.posts) + sum(batch.skipped.values()) == len(rows)
+    rest = source.without(json.dumps(rows).encode(), batch.posts[0].url)
+    assert source.read(response(FIRST, rest), LIMIT).posts == batch.posts[1:]
