@@ -23,6 +23,7 @@ class Flag(StrEnum):
     MACHINE_TRANSLATED = "machine-translated"
     SPAM = "spam"
     HAS_SPAM = "has-spam"  # of a document whose other paragraphs are sound
+    ADULT = "adult"  # pornography
     NOAI = "noai"
     NOINDEX = "noindex"
     NOARCHIVE = "noarchive"
@@ -35,6 +36,18 @@ NOT_CONTENT = frozenset(
     {Flag.BROKEN, Flag.SOFT_404, Flag.PARKED, Flag.CHALLENGE, Flag.NEEDS_JAVASCRIPT, Flag.MACHINE_TRANSLATED, Flag.SPAM}
 )
 """Flags that keep a whole document out of a corpus."""
+
+
+class Genre(StrEnum):
+    """The kind of a page."""
+
+    ARTICLE = "article"  # news, a blog post, a story
+    FORUM = "forum"  # a thread, or questions and answers
+    DOCUMENTATION = "documentation"  # a manual or a reference
+    SERVICE = "service"  # a company or an office presents itself
+    PRODUCT = "product"  # one thing for sale
+    LISTING = "listing"  # an index of articles or other pages
+    COLLECTION = "collection"  # a shop's range of products
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +116,10 @@ class Document:
     flags: tuple[str, ...] = ()
     size_bytes: int = 0  # of the body as it was served
     warc: WarcPlace | None = None
+    published: str = ""  # YYYY-MM-DD, as the page states it
+    license: str = ""  # an SPDX name, such as CC-BY-4.0
+    genre: str = ""  # a Genre
+    quality: float | None = None  # from 0 to 1; higher is more like natural running text
 
     @property
     def text(self) -> str:

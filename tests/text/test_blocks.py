@@ -82,3 +82,16 @@ def test_any_markup_gives_a_sound_tree(markup):
         assert all(anchor.block <= len(tree.texts) for anchor in tree.anchors)
         for box, parent in enumerate(tree.parents[1:], 1):
             assert parent < box < tree.ends[box] <= tree.ends[parent]
+
+
+@pytest.mark.parametrize("around", ["<p>{}", "<ul><li>{}</ul>", "<p>text <span hidden>{}</span>"])
+def test_an_anchor_knows_whether_its_page_vouches_for_it(around):
+    rels = {
+        "rel=nofollow": True,
+        'rel="noopener UGC"': True,
+        "rel=sponsored,x": True,
+        "rel=no-ugc": False,
+        "rel": False,
+    }
+    anchors = segment(around.format("".join(f"<a href=x {rel}>link</a>" for rel in [*rels, ""]))).anchors
+    assert [anchor.nofollow for anchor in anchors] == [*rels.values(), False]

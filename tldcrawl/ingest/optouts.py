@@ -11,6 +11,7 @@ from tldcrawl.archive.warc import Record
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.http.optouts import TDMREP_PATH, TdmRep
 from tldcrawl.http.robots import MAX_ROBOTS_BYTES, Robots, SiteRules
+from tldcrawl.ingest.responses import archived_response
 from tldcrawl.records import ROBOTS, SITE_RULES, TDMREP, Flag
 
 OptOut = tuple[str, str, str]  # a host, one of SITE_RULES, and the part of that file which opts out
@@ -25,8 +26,8 @@ def rules_kind(record: Record) -> str:
 
 
 def opt_outs_in(record: Record) -> list[OptOut]:
-    kind = rules_kind(record) if record.kind == "response" else ""
-    if not kind or not (capture := record.capture()) or not 200 <= capture.status < 300:
+    kind = rules_kind(record) if record.kind in ("response", "resource") else ""
+    if not kind or not (capture := archived_response(record)) or not 200 <= capture.status < 300:
         return []
     body = decoded_body(capture, MAX_ROBOTS_BYTES)[0]
     rules = (Robots(body).opt_out_rules if kind == ROBOTS else TdmRep(body).rules).decode()

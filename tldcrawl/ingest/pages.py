@@ -11,6 +11,7 @@ from tldcrawl import urls
 from tldcrawl.archive.reader import Found
 from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.ingest.optouts import SiteOptOuts, rules_kind
+from tldcrawl.ingest.responses import archived_response, holds_page
 from tldcrawl.ingest.survey import Slice
 from tldcrawl.records import SITE_RULES, TDMREP, Capture, Document, Page
 from tldcrawl.text.decoding import charset_of, decode
@@ -50,7 +51,7 @@ class PageReader:
         """Every page has a document."""
         model = identifier(self.options.model)
         for found in piece.records():
-            if found.record.kind not in ("response", "revisit", "conversion"):
+            if not holds_page(found.record):
                 continue
             item = self._read(found)
             if isinstance(item, str):
@@ -71,11 +72,10 @@ class PageReader:
                 return "not HTML"
             text = decode(record.block, charset_of(media_type) or "utf-8")
             return Page(replace(text_document(url, record.date, text, found.place), flags=tuple(sorted(opt_outs))))
-        capture = record.capture(found.place)
         if record.kind == "revisit":
-            capture, page = Capture(url, record.date, 304, (), b""), self.unchanged(url)
-            return Page(page.document, edges(capture, page, self.takedowns).links) if page.document else _ELSEWHERE
-        if capture is None:
+            unchanged, page = Capture(url, record.date, 304, (), b""), self.unchanged(url)
+            return Page(page.document, edges(unchanged, page, self.takedowns).links) if page.document else _ELSEWHERE
+        if (capture := archived_response(record, found.place)) is None:
             return "no HTTP response in the record"
         is_page = capture.kind not in SITE_RULES and capture.status == 200
         if (kind := rules_kind(record)) and not (is_page and is_html(capture)):

@@ -47,6 +47,7 @@ _MENUS = frozenset(BLOCK_TAGS.index(tag) for tag in ("ul", "ol", "nav", "menu"))
 _UNKNOWN = (_SPAN, 0, 0)
 _UNSEEN = HIDDEN | CONCEALED
 _ABUTTING = "\0"  # stands where something follows a link or span at once; the parser leaves none in text
+_NOFOLLOW = re.compile(r"(?<![^\s,])(?:nofollow|ugc|sponsored)(?![^\s,])", re.IGNORECASE)
 _JOINT = re.compile(r"(?<=(.))\0+(?=(.))")
 
 Attributes = dict[str, str | None]
@@ -58,6 +59,7 @@ class Anchor:
     text: str
     block: int  # the block that it starts in, or the next one if it is in none
     box: int
+    nofollow: bool = False  # its `rel` holds nofollow, ugc or sponsored
 
 
 @dataclass(slots=True)
@@ -145,7 +147,7 @@ class _Walk:
         for node, box, hints, depth in self._postponed:
             inner = self._open_box(0, tree.tags[box], hints)
             if node.tag == "a":
-                self._visit_anchor(node.first_child, node.attributes.get("href"), inner, depth)
+                self._visit_anchor(node.first_child, node.attributes, inner, depth)
             else:
                 self._visit(node.first_child, inner, False, depth)
             self._end_block()
@@ -192,7 +194,7 @@ class _Walk:
                     pieces.append(_ABUTTING)
                 inner = self._open_box(box, tree.tags[box], hints | INLINE) if hints else box
                 if role == _ANCHOR:
-                    self._visit_anchor(node.first_child, attributes.get("href"), inner, depth)
+                    self._visit_anchor(node.first_child, attributes, inner, depth)
                 else:
                     self._visit(node.first_child, inner, in_link, depth + 1)
                 self._inline_end = len(pieces)
@@ -243,20 +245,21 @@ class _Walk:
             return []
         anchors, block = [], len(self._tree.texts)
         for link, text in zip(links, texts, strict=True):
-            href = link.attrs.get("href")
-            if href is None or (href in ("", "#") and "onclick" in link.attrs):
+            attributes = link.attributes
+            href = attributes.get("href")
+            if href is None or (href in ("", "#") and "onclick" in attributes):
                 return []
-            anchors.append(Anchor(href, text, block, box))
+            anchors.append(Anchor(href, text, block, box, _is_nofollow(attributes)))
         return anchors
 
-    def _visit_anchor(self, child: LexborNode | None, href: str | None, box: int, depth: int) -> None:
-        pieces = self._pieces
+    def _visit_anchor(self, child: LexborNode | None, attributes: Attributes, box: int, depth: int) -> None:
+        pieces, href = self._pieces, attributes.get("href")
         start, block = len(pieces), len(self._tree.texts)
         self._visit(child, box, href is not None, depth + 1)
         if href is not None:
             text = pieces[start] if len(pieces) == start + 1 else "".join(pieces[start : start + _MAX_ANCHOR_PIECES])
             text = text[:_MAX_ANCHOR_LENGTH].replace(_ABUTTING, " ")
-            self._tree.anchors.append(Anchor(href, text or _picture_text(child), block, box))
+            self._tree.anchors.append(Anchor(href, text or _picture_text(child), block, box, _is_nofollow(attributes)))
 
     def _visit_leaf(self, node: LexborNode, role: int, box: int) -> None:
         if role == _BREAK:
@@ -286,7 +289,9 @@ class _Walk:
         elif tag == "base":
             tree.base = attributes.get("href") if tree.base is None else tree.base
         elif href := attributes.get("href" if tag == "area" else "src"):
-            tree.anchors.append(Anchor(href, attributes.get("alt") or "", len(tree.texts), box))
+            tree.anchors.append(
+                Anchor(href, attributes.get("alt") or "", len(tree.texts), box, _is_nofollow(attributes))
+            )
             self._end_block()
 
     def _read_others(self, attributes: Attributes) -> int:
@@ -325,6 +330,10 @@ def _joint(found: re.Match[str]) -> str:
     """A space where two abutting inline elements start a new word, which only a capital shows; otherwise nothing."""
     before, after = found.groups()
     return " " if after.isupper() and (before.islower() or before.isdigit() or before in ".,:;!?") else ""
+
+
+def _is_nofollow(attributes: Attributes) -> bool:
+    return "rel" in attributes and bool(_NOFOLLOW.search(attributes["rel"] or ""))
 
 
 def _picture_text(picture: LexborNode | None) -> str:
