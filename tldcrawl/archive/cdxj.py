@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import string
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote_from_bytes, unquote_to_bytes
@@ -12,11 +13,15 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 import orjson
 
 from tldcrawl import urls
+from tldcrawl.archive.folder import finished_path, open_part_file
 from tldcrawl.archive.gzip_members import Damage, DamageError, members_and_damage
 from tldcrawl.archive.warc import Record, parse_record
 from tldcrawl.durable import replacing
 from tldcrawl.records import Capture, WarcPlace
 
+CONVERSION_KEY = b"urn:conversion:"  # starts the key of a converted page, so that replay tools pass it over
+    b"urn:conversion:"  # starts the key of a converted page, so that no replay tool takes it for a response
+)
 _WWW = re.compile(r"^www\d*\.")
 _UNESCAPED = string.punctuation.replace("#", "").replace("%", "")
 _PATH_SESSIONS = [
@@ -78,7 +83,7 @@ def _without_sessions(text: str, patterns: list[re.Pattern[str]]) -> str:
     return text
 
 
-def index_line(capture: Capture, kind: str, digest: str, place: WarcPlace) -> bytes:
+def index_line(capture: Capture, kind: str, digest: str, place: WarcPlace, sources: str = "") -> bytes:
     row = {
         "url": capture.url,
         "mime": "warc/revisit" if kind == "revisit" else capture.media_type or "unk",
@@ -87,15 +92,19 @@ def index_line(capture: Capture, kind: str, digest: str, place: WarcPlace) -> by
         "length": str(place.length),
         "offset": str(place.offset),
         "filename": place.file,
-    }
+    } | ({"sources": sources} if sources else {})
     key = f"{surt(urls.absolute(capture.url) or 'http://invalid/')} {re.sub(r'[^0-9]', '', capture.date)[:14]} "
-    return key.encode() + orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
+    return CONVERSION_KEY * (kind == "conversion") + key.encode() + orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
 
 
 def record_line(record: Record, place: WarcPlace) -> bytes:
-    """The index line of a response or a revisit. Other records have none."""
-    capture = record.capture() if record.kind in ("response", "revisit") else None
-    return index_line(capture, record.kind, record.fields.get("warc-payload-digest", ""), place) if capture else b""
+    """The index line of a response, a revisit or a converted page. Other records have none."""
+    capture = record.capture() if record.kind in ("response", "revisit", "conversion") else None
+    if not capture or (record.kind == "conversion" and not record.is_converted_page):
+        return b""
+    return index_line(
+        capture, record.kind, record.fields.get("warc-payload-digest", ""), place, " ".join(record.sources)
+    )
 
 
 def scan(stream: BinaryIO, filename: str) -> Iterator[tuple[Record, WarcPlace] | Damage]:
@@ -122,5 +131,20 @@ def is_current(warc: Path, lines: Iterable[bytes]) -> bool:
 
 def read_index(warc: Path) -> Iterator[dict[str, str]]:
     with index_path(warc).open("rb") as lines:
-        for line in lines:
-            yield orjson.loads(line.split(b" ", 2)[-1])
+        yield from map(parse_line, lines)
+
+
+def parse_line(line: bytes) -> dict[str, str]:
+    row: dict[str, str] = orjson.loads(line.split(b" ", 2)[-1])
+    return row
+
+
+def index_lines(warc: Path) -> list[bytes]:
+    """From a WARC's index or, if it has none, as an open one has not, from its records."""
+    with suppress(FileNotFoundError):
+        return index_path(warc).read_bytes().splitlines(keepends=True)
+    if not (stream := open_part_file(warc)):
+        return []
+    with stream:
+        records = (found for found in scan(stream, finished_path(warc).name) if not isinstance(found, Damage))
+        return [line for found in records if (line := record_line(*found))]

@@ -14,7 +14,9 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from pathlib import Path
 
 import orjson
@@ -56,7 +58,7 @@ class Holdings:
 
 def holdings(folder: Path, takedowns: Takedowns) -> Holdings:
     """Counts what `forget` would remove, without changing anything."""
-    found = Holdings()
+    found, takedowns = Holdings(), with_sources(folder, takedowns)
     files = [(part, path) for part in SUFFIXES for path in all_files(folder, part)]
     progress = Progress("Files searched", len(files))
     for part, path in files:
@@ -74,6 +76,9 @@ def forget(folder: Path, takedowns: Takedowns) -> Holdings:
         for _ in range(_ROUNDS):  # a page that was under way may have reached a new file
             _wait_for_workers(folder)
             repair(folder)
+            if (wider := with_sources(folder, takedowns)) != takedowns:
+                add_takedowns(folder, wider)
+                takedowns, clean = wider, set()
             files = [(part, path) for part in SUFFIXES for path in part_files(folder, part) if path not in clean]
             progress = Progress("Files cleared", len(files))
             for part, path in files:
@@ -87,6 +92,17 @@ def forget(folder: Path, takedowns: Takedowns) -> Holdings:
         f"it is on the list of {folder}, but a worker does not close a file that holds it. "
         "Stop the crawl, and run the same command again."
     )
+
+
+def with_sources(folder: Path, takedowns: Takedowns) -> Takedowns:
+    """Adds the responses that hold the text of a taken-down page that was converted from them, such as its JSON."""
+    sources: set[str] = set()
+    for path in all_files(folder, "warc"):
+        for line in cdxj.index_lines(path):
+            with suppress(ValueError, KeyError):  # `verify` reports a damaged index
+                if line.startswith(cdxj.CONVERSION_KEY) and takedowns.covers((row := cdxj.parse_line(line))["url"]):
+                    sources.update(filterfalse(takedowns.covers, row.get("sources", "").split()))
+    return takedowns | Takedowns(frozenset(sources)) if sources else takedowns
 
 
 def _wait_for_workers(folder: Path) -> None:

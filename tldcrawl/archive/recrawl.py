@@ -131,7 +131,7 @@ def _earlier(record: Record) -> EarlierCapture | None:
     if record.kind == "revisit":
         validators = field("warc-etag", ""), field("warc-last-modified", "")
         found = EarlierCapture(*validators, field("warc-refers-to-date", ""), field("warc-refers-to", ""), digest)
-    elif capture and not capture.truncated:
+    elif record.kind == "response" and capture and not capture.truncated:
         found = EarlierCapture(capture.header("ETag"), capture.header("Last-Modified"), record.date, record.id, digest)
     else:
         return None

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import io
+import json
 import re
 from base64 import b32encode
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -25,6 +27,7 @@ RECORD_END = b"\r\n\r\n"
 ORIGINAL_PREFIX = "X-Crawler-"  # as Common Crawl keeps the headers that it has to change
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 _NOT_MODIFIED = "server-not-modified"
+CONVERTED_TYPE = "text/html; charset=utf-8"
 _HEAD_OF_304 = b"HTTP/1.1 304 Not Modified\r\n\r\n"
 
 Fields = dict[str, str]
@@ -38,13 +41,32 @@ class Stream(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class EarlierCapture:
-    """The response that an earlier crawl stored for a URL, and the validators that ask whether it has changed."""
+    """A response that this crawl or an earlier one has stored, and the validators that ask whether it has changed."""
 
     etag: str
     last_modified: str
     date: str
     record_id: str
     digest: str  # of the payload, as `payload_digest` gives it
+    url: str = ""  # if the same payload was stored under another
+
+
+@dataclass(frozen=True, slots=True)
+class Conversion:
+    """A page's HTML that was made from stored responses, by running its scripts or from a site's bulk interface."""
+
+    url: str
+    date: str
+    html: bytes  # UTF-8
+    original: Capture  # the stored response that it was made from, which may be another URL's
+    headers: tuple[tuple[str, str], ...] = ()  # that are to be read as the page's own, such as X-Robots-Tag
+    sources: tuple[str, ...] = ()  # other URLs whose responses hold its text. They are taken down with it
+    kind: str = LinkKind.PAGE
+
+    def capture(self, place: WarcPlace | None = None) -> Capture:
+        """The page as if it had been served so. Reading its record gives the same."""
+        headers = (("Content-Type", CONVERTED_TYPE), *self.headers)
+        return Capture(self.url, self.date, 200, headers, self.html, place=place, kind=self.kind)
 
 
 @dataclass(frozen=True)
@@ -70,12 +92,23 @@ class Record:
     def date(self) -> str:
         return self.fields.get("warc-date", "")
 
+    @property
+    def is_converted_page(self) -> bool:
+        return self.kind == "conversion" and self.fields.get("content-type", "").lower().startswith("text/html")
+
+    @property
+    def sources(self) -> list[str]:
+        """Of a converted page: the other URLs whose responses hold its text."""
+        return self.fields.get("tldcrawl-sources", "").split()
+
     @cached_property
     def payload_start(self) -> int:
         return head_length(self.block) or len(self.block)
 
     def capture(self, place: WarcPlace | None = None) -> Capture | None:
         """The HTTP response in the block, if there is one. A revisit has no body, and does not count as truncated."""
+        if self.is_converted_page:
+            return self._converted_page(place)
         is_bare_304 = not self.block and self.fields.get("warc-profile", "").endswith(_NOT_MODIFIED)
         if not (head := parse_head(_HEAD_OF_304 if is_bare_304 else self.block[: self.payload_start])):
             return None
@@ -93,6 +126,15 @@ class Record:
             kind=self.fields.get("tldcrawl-kind", LinkKind.PAGE),
             site=self.fields.get("tldcrawl-site", ""),
             place=place,
+        )
+
+    def _converted_page(self, place: WarcPlace | None) -> Capture:
+        headers = [("Content-Type", self.fields["content-type"])]
+        with suppress(ValueError, TypeError):
+            headers += [(str(name), str(text)) for name, text in json.loads(self.fields.get("tldcrawl-headers", ""))]
+        kind, truncated = self.fields.get("tldcrawl-kind", LinkKind.PAGE), self.fields.get("warc-truncated", "")
+        return Capture(
+            self.url, self.date, 200, tuple(headers), self.block, truncated=truncated, place=place, kind=kind
         )
 
 
@@ -192,7 +234,7 @@ def revisit_record(capture: Capture, earlier: EarlierCapture) -> tuple[Fields, b
         "WARC-Profile": _PROFILES + (_NOT_MODIFIED if is_304 else "identical-payload-digest"),
         "WARC-Truncated": "" if is_304 else "length",
         "WARC-Refers-To": earlier.record_id,
-        "WARC-Refers-To-Target-URI": capture.url,
+        "WARC-Refers-To-Target-URI": earlier.url or capture.url,
         "WARC-Refers-To-Date": earlier.date,
         "WARC-Payload-Digest": earlier.digest,
         "WARC-Etag": capture.header("ETag") or earlier.etag,
@@ -201,7 +243,18 @@ def revisit_record(capture: Capture, earlier: EarlierCapture) -> tuple[Fields, b
     return _build("revisit", fields, b"" if is_304 else _http_head(capture, _stored_headers(capture)))
 
 
-def _build(kind: str, fields: Fields, head: bytes, payload: bytes = b"") -> tuple[Fields, bytes]:
+def conversion_record(conversion: Conversion) -> tuple[Fields, bytes]:
+    original = conversion.original
+    sources = dict.fromkeys(url for url in (original.url, *conversion.sources) if url != conversion.url)
+    fields = _capture_fields(conversion.capture()) | {
+        "WARC-Refers-To": original.place.record_id if original.place else "",
+        "Tldcrawl-Sources": " ".join(sources),
+        "Tldcrawl-Headers": json.dumps(conversion.headers) if conversion.headers else "",
+    }
+    return _build("conversion", fields, b"", conversion.html, CONVERTED_TYPE)
+
+
+def _build(kind: str, fields: Fields, head: bytes, payload: bytes = b"", media_type: str = "") -> tuple[Fields, bytes]:
     """A record's fields and its uncompressed bytes. warcio adds the id, type, length and digests."""
     writer = WARCWriter(written := io.BytesIO(), gzip=False, warc_version="1.1")
     record = writer.create_warc_record(
@@ -209,6 +262,7 @@ def _build(kind: str, fields: Fields, head: bytes, payload: bytes = b"") -> tupl
         kind,
         io.BytesIO(payload),
         len(payload),
+        warc_content_type=media_type,
         warc_headers_dict={"WARC-Type": kind} | {name: _one_line(value) for name, value in fields.items() if value},
         http_headers=_HeadAsServed(head) if head else None,
     )

@@ -67,6 +67,11 @@ class FolderWriter:
         """For a 304, or for a body whose `payload_digest` is the earlier one."""
         return self._write_exchange(capture, *warc.revisit_record(capture, earlier))
 
+    def write_conversion(self, conversion: warc.Conversion) -> Capture:
+        """Gives the page as a capture with its place, from which text and links are extracted as from any other."""
+        fields, record = warc.conversion_record(conversion)
+        return conversion.capture(self._write_exchange(conversion.capture(), fields, record))
+
     def write_document(self, document: Document) -> None:
         self._add("text", document_line(document))
 
@@ -109,7 +114,8 @@ class FolderWriter:
             file = self._warc = self._warc or _Warc(self._folder, self._warcinfo)
             before = b"" if file.size else file.warcinfo
             place = WarcPlace(file.path.name, file.size + len(before), len(response), record_id)
-            line = cdxj.index_line(capture, fields["WARC-Type"], fields["WARC-Payload-Digest"], place)
+            sources = fields.get("Tldcrawl-Sources", "")
+            line = cdxj.index_line(capture, fields["WARC-Type"], fields["WARC-Payload-Digest"], place, sources)
             # The request comes second, so a crash never leaves one that no index line leads to.
             file.append_indexed(before + response + request, line)
         return place

@@ -66,7 +66,7 @@ class PageReader:
         if self.takedowns.covers(url):
             return "forgotten"
         opt_outs = self.reservations.for_url(url)
-        if record.kind == "conversion":
+        if record.kind == "conversion" and not record.is_converted_page:
             media_type = record.fields.get("content-type", "text/plain")
             if not media_type.lower().startswith("text/plain"):
                 return "not HTML"
