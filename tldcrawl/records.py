@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 UNDETERMINED = "und"
 ROBOTS, TDMREP = SITE_RULES = ("robots", "tdmrep")  # the kinds of request that ask for a site's rules
+REQUISITE, RENDER, RESOURCE = "requisite", "render", "resource"  # the kinds of work that serve a page
+NOT_PAGES = (*SITE_RULES, REQUISITE, RESOURCE)  # their responses give no document, link or redirect
+RENDER_FAULT = "Tldcrawl-Render-Fault"  # a header of a rendered page: why the browser did not finish it
 
 
 class Flag(StrEnum):
@@ -20,6 +23,7 @@ class Flag(StrEnum):
     PARKED = "parked"
     CHALLENGE = "challenge"
     NEEDS_JAVASCRIPT = "needs-javascript"
+    RENDER_FAILED = "render-failed"
     MACHINE_TRANSLATED = "machine-translated"
     SPAM = "spam"
     HAS_SPAM = "has-spam"  # of a document whose other paragraphs are sound

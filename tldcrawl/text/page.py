@@ -12,7 +12,7 @@ import xxhash
 from tldcrawl import settings, urls
 from tldcrawl.errors import UserError
 from tldcrawl.http.codings import decoded_body
-from tldcrawl.records import Capture, Document, Flag, LinkKind, Page, Paragraph, WarcPlace
+from tldcrawl.records import RENDER_FAULT, Capture, Document, Flag, LinkKind, Page, Paragraph, WarcPlace
 from tldcrawl.text import feeds
 from tldcrawl.text.blocks import H1, BlockTree, segment
 from tldcrawl.text.cleaning import clean, distinct
@@ -140,6 +140,8 @@ def _address(capture: Capture) -> str:
 def _document(capture: Capture, title: str, paragraphs: Iterable[Paragraph], flags: set[Flag], cut: bool) -> Document:
     if cut or capture.truncated:
         flags = flags | {Flag.TRUNCATED}
+    if capture.header(RENDER_FAULT):
+        flags = flags | {Flag.RENDER_FAILED}
     return Document(
         _document_id(capture),
         capture.url,

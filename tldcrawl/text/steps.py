@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from tldcrawl import urls
 from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.http.responses import has_challenge_header, redirect_target
-from tldcrawl.records import SITE_RULES, Capture, Flag, Link, Page
+from tldcrawl.records import NOT_PAGES, Capture, Flag, Link, Page
 from tldcrawl.text.directives import read_directives
 from tldcrawl.text.language import Identifier
 from tldcrawl.text.page import PageOptions, read_page
@@ -30,7 +30,7 @@ class Edges:
 
 def extract(capture: Capture, options: PageOptions, site_opt_outs: frozenset[Flag] = frozenset()) -> Page:
     """The main text and the links. `site_opt_outs` is what robots.txt and tdmrep.json ask for this URL."""
-    if capture.kind in SITE_RULES:
+    if capture.kind in NOT_PAGES:
         return Page(None)
     url = urls.canonical(capture.url) or capture.url  # a site may insist on a session id
     page = read_page(capture if url == capture.url else replace(capture, url=url), options, site_opt_outs)
@@ -62,7 +62,7 @@ def edges(capture: Capture, page: Page, takedowns: Takedowns) -> Edges:
         return Edges(page.document.url, kept)
     source = urls.canonical(capture.url) or capture.url
     target = urls.canonical(location) if (location := redirect_target(capture)) else None
-    is_edge = target and target != source and capture.kind not in SITE_RULES and not takedowns.covers(target)
+    is_edge = target and target != source and capture.kind not in NOT_PAGES and not takedowns.covers(target)
     return Edges(source, redirect=target if is_edge else None)
 
 
