@@ -20,8 +20,6 @@ from tldcrawl.durable import replacing
 from tldcrawl.records import Capture, WarcPlace
 
 CONVERSION_KEY = b"urn:conversion:"  # starts the key of a converted page, so that replay tools pass it over
-    b"urn:conversion:"  # starts the key of a converted page, so that no replay tool takes it for a response
-)
 _WWW = re.compile(r"^www\d*\.")
 _UNESCAPED = string.punctuation.replace("#", "").replace("%", "")
 _PATH_SESSIONS = [
