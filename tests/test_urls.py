@@ -19,6 +19,8 @@ SESSION = "0123456789abcdef0123456789abcdef"
         (f"/a;jsessionid={SESSION}?b#c", "http://a.fo/a?b"),
         (f"/(S({SESSION}))/a.aspx", "http://a.fo/a.aspx"),
         (f"/forum?t=7&sid={SESSION}", "http://a.fo/forum?t=7"),
+        (f"/showthread.php?s={SESSION}&t=7&_wpnonce=1a2b", "http://a.fo/showthread.php?t=7"),
+        ("/?s=fiskur", "http://a.fo/?s=fiskur"),
         ("/news?sid=1234&session=2026", "http://a.fo/news?sid=1234&session=2026"),
         ("/?utm=1&outm_source=2", "http://a.fo/?utm=1&outm_source=2"),
         ("HTTP://FØROYAR.fo:80/x/../tíð", "http://xn--froyar-bya.fo/t%C3%AD%C3%B0"),

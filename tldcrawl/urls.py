@@ -15,9 +15,17 @@ _TRACKING = (
     r"|fbclid|gclid|gclsrc|gad_source|dclid|gbraid|wbraid|msclkid|yclid|twclid|ttclid|igshid|srsltid"
     r"|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi|mkt_tok"
 )
-_SESSION = r"phpsessid|jsessionid|aspsessionid\w*|asp\.net_sessionid|cfid|cftoken|oscsid|zenid"
+_SESSION = (
+    r"phpsessid|jsessionid|aspsessionid\w*|asp\.net_sessionid|cfid|cftoken|oscsid|zenid|xtcsid|modsid|force_sid"
+    r"|moodlesession|fe_typo_user|cakephp|ci_session"
+    # Tokens against request forgery, which change with the session.
+    r"|sesskey|_wpnonce|_xftoken|csrfkey|_?csrf(?:_?token)?|csrfmiddlewaretoken|authenticity_token|p_auth"
+)
 # These names also number stories and parliamentary sessions, so the value must look random too.
-_MAYBE_SESSION = r"(?:sid|sessid|session|sessionid|session_id)=(?=[a-z]*\d)(?=\d*[a-z])[a-z0-9]{24,}$"
+_MAYBE_SESSION = (
+    r"(?:sid|sess|sessid|session|sessionid|session_id)=(?=[a-z]*\d)(?=\d*[a-z])[a-z0-9]{24,}$"
+    r"|s=(?=[a-f]*\d)(?=\d*[a-f])[a-f0-9]{32}$"  # vBulletin and Invision; elsewhere `s` is a search
+)
 _NOISE = re.compile(rf"(?:{_TRACKING}|{_SESSION})(?:=|$)|{_MAYBE_SESSION}", re.IGNORECASE)
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*|/\((?:[a-z]\([\w-]{24,}\))+\)(?=/)", re.IGNORECASE)
 _ADDRESS = re.compile(r"\[.*|[\d.]+")

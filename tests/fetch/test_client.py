@@ -153,3 +153,13 @@ def test_time_that_the_event_loop_is_busy_does_not_count_towards_a_timeout():
     assert asyncio.run(wait(1)) == "in time"
     with pytest.raises(TimeoutError):
         asyncio.run(wait(4))
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [(b"HTTP 200 Document follows", 200), (b"HTTP/ 404 No", 404), (b"HTTP/1.0 OK", 200), (b"HTTP/1.x 301", 301)],
+)
+def test_a_status_line_may_lack_its_version_or_code(line, status):
+    head = parse_head(line + b"\r\nServer: Old\r\n\r\n")
+    assert (head.status, head.headers) == (status, (("Server", "Old"),))
+    assert parse_head(b"HTTP is a protocol\r\n\r\n") is None

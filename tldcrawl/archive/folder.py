@@ -82,6 +82,10 @@ def document_line(document: Document) -> bytes:
         "flags": document.flags,
         "size_bytes": document.size_bytes,
         "warc": document.warc,
+        "published": document.published,
+        "license": document.license,
+        "genre": document.genre,
+        "quality": document.quality,
     }
     return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
 
@@ -111,6 +115,10 @@ def parse_document(line: bytes) -> Document:
         flags=tuple(row.get("flags", ())),
         size_bytes=row.get("size_bytes", 0),
         warc=WarcPlace(**row["warc"]) if row.get("warc") else None,
+        published=row.get("published") or "",
+        license=row.get("license") or "",
+        genre=row.get("genre") or "",
+        quality=row.get("quality"),
     )
 
 

@@ -1,7 +1,7 @@
 """The HTTP/1.1 response parser, for the wire and for archives.
 
-It reads what Chromium reads: a little junk before the status line, bare line feeds, folded headers, and chunking that
-is announced but not used.
+It reads what Chromium reads: a little junk before the status line, a status line without its version or code, bare line
+feeds, folded headers, and chunking that is announced but not used.
 """
 
 from __future__ import annotations
@@ -10,7 +10,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-_STATUS_LINE = re.compile(r"\s*+.{0,4}?(HTTP/\d(?:\.\d)?)[ \t]+([1-9]\d\d)(?!\d)(.*)\n?", re.IGNORECASE)
+_STATUS_LINE = re.compile(
+    r"\s*+.{0,4}?HTTP[ \t]?(?:/[ \t]?(\d(?:\.\d)?)?[\w.]{0,8})?"
+    r"(?:[ \t]+([1-9]\d\d)(?!\d)|(?=(?:[ \t]+OK)?[ \t]*\n))(.*)\n?",
+    re.IGNORECASE,
+)
 _HEAD_END = re.compile(rb"\n\r?\n")
 _BLANKS = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
 _CHUNK_SIZE = re.compile(rb"\s{0,8}([0-9a-fA-F]{1,32})[ \t]*(?:;[^\n]{0,4000})?\r?\n")
@@ -55,7 +59,8 @@ def parse_head(block: bytes | bytearray) -> Head | None:
     text = block.decode("latin-1").removeprefix("\xef\xbb\xbf").replace("\r", "")
     if not (line := _STATUS_LINE.match(text)):
         return None
-    return Head(line[1].upper(), int(line[2]), line[3].strip(), tuple(parse_headers(text[line.end() :])))
+    headers = tuple(parse_headers(text[line.end() :]))
+    return Head(f"HTTP/{line[1] or '1.0'}", int(line[2] or 200), line[3].strip(), headers)
 
 
 def parse_headers(text: str) -> list[tuple[str, str]]:
