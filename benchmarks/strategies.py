@@ -5,6 +5,7 @@
 The `focus-` cases use the generated web of the acceptance suite, and the `handbook-` cases Debian's package
 debian-handbook. A case whose input is absent is skipped. Pages are judged by the truth about them, which no strategy
 sees. `context-graph` and `community` also get a breadth-first crawl of the same web as their earlier crawl.
+`backlink` and `pagerank` are also run without their hot queue, and the hot queue without them.
 """
 
 from __future__ import annotations
@@ -13,18 +14,19 @@ import argparse
 import re
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.errors import UserError
 from tldcrawl.ordering import STRATEGIES, load_strategy
+from tldcrawl.ordering.backlink import Backlink
 from tldcrawl.ordering.memory import MemoryStore
 from tldcrawl.ordering.offline.replay import Trial, Web, replay
-from tldcrawl.ordering.strategy import Goal, Visit
+from tldcrawl.ordering.strategy import Goal, Store, Strategy, Visit
 from tldcrawl.records import Capture, Page
 from tldcrawl.reports.tables import Share, Table
 from tldcrawl.text.language import load_identifier
@@ -37,6 +39,20 @@ HANDBOOK_TOPICS = {
     "packages": "package, repository, archive, dependency, version, upgrade, source, maintainer",
     "system": "kernel, boot, disk, partition, process, user, file, installation, command",
     "project": "project, developer, community, release, license, book, desktop, documentation",
+}
+
+
+class HotQueue(Backlink):
+    """Hot links first, and otherwise in the order found."""
+
+    def _priorities(self, targets: Sequence[str]) -> list[int]:
+        return self._hot.priorities(targets, [1] * len(targets))
+
+
+PARTS: dict[str, Callable[[Goal, Store], Strategy]] = {
+    "hot queue alone": HotQueue,
+    "backlink alone": lambda _, store: load_strategy("backlink", Goal(), store),
+    "pagerank alone": lambda _, store: load_strategy("pagerank", Goal(), store),
 }
 
 
@@ -130,9 +146,9 @@ def harvests(name: str, options: argparse.Namespace) -> list[Share | None]:
     with tempfile.TemporaryDirectory() as scratch:
         case = (focus_case if name.startswith("focus") else handbook_case)(name, options, Path(scratch))
         goal = replace(case.goal, earlier=write_earlier(case, Path(scratch) / "earlier"))
-        for strategy_name in options.strategy or STRATEGIES:
+        for strategy_name in options.strategy:
             try:
-                strategy = load_strategy(strategy_name, goal, MemoryStore())
+                strategy = PARTS.get(strategy_name, partial(load_strategy, strategy_name))(goal, MemoryStore())
             except UserError:
                 shares.append(None)
                 continue
@@ -148,11 +164,12 @@ def main() -> None:
     parser.add_argument("--handbook", type=Path, default=Path("/usr/share/doc/debian-handbook/html"))
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    options.strategy = options.strategy or [*STRATEGIES, *PARTS]
     present = {"focus": options.suite is not None, "handbook": options.handbook.is_dir()}
     if not (names := [name for name in options.case or CASES if present[name.partition("-")[0]]]):
         parser.error("no case has its input. Install debian-handbook, or give --suite.")
     columns = [harvests(name, options) for name in names]
-    print(Table(("strategy", *names), list(zip(options.strategy or STRATEGIES, *columns, strict=True))).as_text())
+    print(Table(("strategy", *names), list(zip(options.strategy, *columns, strict=True))).as_text())
 
 
 if __name__ == "__main__":

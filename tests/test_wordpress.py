@@ -18,6 +18,7 @@ def test_it_is_served_through_the_proxy(wordpress, web, monkeypatch):
     post = wordpress.posts[2]
     html = client.open(post.url).read().decode()
     assert all(text in html for text in (post.title, *post.paragraphs, *post.comments, "replytocom", "/tag/tag"))
+    assert all(page.url in html for page in wordpress.pages)
     assert client.open(wp.PICTURE).read().startswith(b"\x89PNG")
     assert web.requested() == [post.url, wp.PICTURE]
 

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tldcrawl.archive.manifest import require_crawl_folder
+from tldcrawl.archive.manifest import read_manifest, require_crawl_folder
 from tldcrawl.errors import UserError
 from tldcrawl.ordering import STRATEGIES, load_strategy
 from tldcrawl.ordering.memory import MemoryStore
@@ -20,6 +20,7 @@ from tldcrawl.urls import canonical
 if TYPE_CHECKING:
     from tldcrawl.ordering.offline.recording import Recording
     from tldcrawl.ordering.offline.replay import Harvest
+    from tldcrawl.text.language import Identifier
 
 _CACHE = ".compare-cache"
 
@@ -37,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--languages", type=_names, action="extend", metavar="CODE,...", help="wanted (default: all)")
     parser.add_argument("--topic", type=Path, metavar="PATH", help="keywords or example text: a file or a folder tree")
     parser.add_argument("--earlier", type=Path, metavar="FOLDER", help="another crawl, for context-graph and community")
+    parser.add_argument("--model", help="the language model that judges anchors (default: the crawl's own)")
     parser.add_argument("--seeds", metavar="URL,...|FILE", help="where to start (default: the crawl's own seeds)")
     parser.add_argument("--pages", type=_count, default=2000, metavar="N", help="for each strategy (default: 2000)")
     parser.add_argument(
@@ -54,12 +56,15 @@ def run(options: argparse.Namespace) -> None:
     from tldcrawl.reports.page import Facts, Note, write_report
 
     require_crawl_folder(options.folder)
-    goal, notes = _goal(options), list[str]()
+    notes: list[str] = []
+    goal = _goal(options, notes)
     strategies = _strategies(options.strategies, goal, notes)
     with open_recording(options.folder, options.out / _CACHE) as recording:
         seeds = _seeds(options.seeds, recording)
         harvests = _replay(strategies, recording, goal, seeds, options)
         notes += _cautions(recording, harvests, len(seeds), options.pages)
+        if (goal.languages or goal.topic) and not {"backlink", "pagerank"}.isdisjoint(strategies):
+            notes.append("backlink and pagerank know the goal only through their hot queue, which judges anchors.")
         blocks = report.write_harvest(harvests, options.out)
         blocks += report.write_yields(report.yield_histories(recording, goal.languages), options.out)
     wanted = ", ".join([*sorted(goal.languages), *([goal.topic.name] if goal.topic else [])]) or "any new text"
@@ -70,7 +75,7 @@ def run(options: argparse.Namespace) -> None:
     print(report.harvest_table(harvests).as_text(), "", *notes, f"Report: {page}", sep="\n")
 
 
-def _goal(options: argparse.Namespace) -> Goal:
+def _goal(options: argparse.Namespace, notes: list[str]) -> Goal:
     if options.out.exists() and not options.out.is_dir():
         raise UserError(f"{options.out} is a file. Give --out a folder.")
     # A fault in these would otherwise only leave out the strategies that read them.
@@ -78,7 +83,25 @@ def _goal(options: argparse.Namespace) -> Goal:
         read_topic(options.topic)
     if options.earlier:
         require_crawl_folder(options.earlier)
-    return Goal(frozenset(map(language_code, options.languages or ())), options.topic, options.earlier, options.out)
+    if not options.languages:
+        return Goal(frozenset(), options.topic, options.earlier, options.out)
+    identifier = _identifier(options.model, options.folder, notes)
+    languages = frozenset(name if name in identifier.languages else language_code(name) for name in options.languages)
+    if unknown := languages - identifier.languages:
+        notes.append(f"The language model does not know {', '.join(sorted(unknown))}, so no anchor counts as that.")
+    return Goal(languages, options.topic, options.earlier, options.out, identifier)
+
+
+def _identifier(model: str | None, folder: Path, notes: list[str]) -> Identifier:
+    from tldcrawl.text.language import load_identifier
+
+    manifest = read_manifest(folder)
+    if not model and manifest and (own := manifest.settings.get("LANGUAGE_MODEL")):
+        try:
+            return load_identifier(str(own))
+        except UserError:  # the crawl may have been made on another machine
+            notes.append(f"The crawl's model {own} cannot be loaded, so the bundled one judges anchors. Give --model.")
+    return load_identifier(model)
 
 
 def _strategies(names: list[str] | None, goal: Goal, notes: list[str]) -> dict[str, Strategy]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tldcrawl.ordering.best import LEVELS, url_key
 from tldcrawl.ordering.relevance import RELEVANT, Relevance
@@ -55,7 +56,7 @@ class HotLinks:
     def __init__(self, goal: Goal, store: Store) -> None:
         self._store = store
         self._keywords = Keywords(read_topic(goal.topic)) if goal.topic else None
-        self._languages = Relevance(Goal(goal.languages), store) if goal.languages else None
+        self._languages = Relevance(replace(goal, topic=None), store) if goal.languages else None
 
     def mark(self, visits: Sequence[Visit]) -> None:
         hot = (link for visit in visits for link in visit.links if self._is_hot(link, visit.document))

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from xxhash import xxh3_64_hexdigest
 
@@ -19,9 +18,6 @@ from tldcrawl.ordering.terms import page_text, url_text, words
 from tldcrawl.ordering.topic import read_topic
 from tldcrawl.records import UNDETERMINED, Document, Link
 from tldcrawl.text.codes import known_code
-
-if TYPE_CHECKING:
-    from tldcrawl.text.language import Identifier
 
 RELEVANT = 0.5
 TOPIC_CHARACTERS = 3000
@@ -43,7 +39,7 @@ class Relevance:
     """Scores pages and links against a goal. With languages and a topic, both must match; with neither, any text."""
 
     def __init__(self, goal: Goal, store: Store) -> None:
-        self.languages = goal.languages
+        self.languages, self._identifier = goal.languages, goal.identifier
         topic = read_topic(goal.topic) if goal.topic else None
         self.matcher = TopicMatcher(topic, store) if topic else None
         self.topic_words = words(topic.text) if topic else []
@@ -86,15 +82,12 @@ class Relevance:
             self.matcher.background.merge()
 
     def _language_confidence(self, text: str) -> float:
-        guess = _identifier().identify(text)
+        if self._identifier is None:
+            from tldcrawl.text.language import load_identifier
+
+            self._identifier = load_identifier()
+        guess = self._identifier.identify(text)
         return guess.confidence if guess.language in self.languages else 0.0
-
-
-@cache
-def _identifier() -> Identifier:
-    from tldcrawl.text.language import load_identifier
-
-    return load_identifier()
 
 
 def need_earlier(goal: Goal, name: str) -> Path:

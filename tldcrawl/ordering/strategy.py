@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from tldcrawl.records import Document, Link
+
+if TYPE_CHECKING:
+    from tldcrawl.text.language import Identifier
 
 MAX_PRIORITY = 63
 MAX_NOTE_BYTES = 48
@@ -38,6 +41,7 @@ class Goal:
     topic: Path | None = None  # a file of keywords or example text, or a folder tree of them
     earlier: Path | None = None  # the folder of an earlier crawl
     out: Path | None = None  # this crawl's folder
+    identifier: Identifier | None = field(default=None, compare=False)  # the crawl's; None stands for the bundled model
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +61,7 @@ class Visit:
     queued: Queued
     document: Document | None  # None for an error page, a sitemap or a feed
     links: Sequence[Link]  # those in scope, each target once; some may be queued or fetched already
-    size_bytes: int
+    size_bytes: int  # of the body as it was served
     new_characters: Mapping[str, int]  # clean text that the crawl had not seen, by language
 
 

@@ -13,12 +13,14 @@ from dataclasses import dataclass, field, replace
 from tldcrawl import urls
 from tldcrawl.ordering.strategy import Focus, Queued
 
+MAX_EXPLORE_CREDIT = 3  # as in frontier/lua/lease.lua
+
 
 @dataclass
 class _Domain:
     lists: defaultdict[int, deque[Queued]] = field(default_factory=lambda: defaultdict(deque))  # none is empty
     bonus: int = 0
-    waiting_since: int = 0
+    waiting_since: int = 0  # the turn of its last request, or that in which it was found
     dropped: bool = False
     swept: int = 0
 
@@ -49,7 +51,7 @@ class Queue:
         self._domains: defaultdict[str, _Domain] = defaultdict(_Domain)
         self._waiting: dict[str, _Domain] = {}
         self._seen: set[str] = set()
-        self._turns = itertools.count()
+        self._turns = itertools.count(1)
         self._random = random.Random(0)
         self._explore_credit = 0.0
 
@@ -62,8 +64,8 @@ class Queue:
         self._seen.update(entry.url for entry in fresh)
         for name in (urls.domain(entry.url) for entry in fresh):
             if name not in self._waiting and not self._domains[name].dropped:
-                self._waiting[name] = self._domains[name]
-                self._waiting[name].waiting_since = next(self._turns)
+                found = self._waiting[name] = self._domains[name]
+                found.waiting_since = found.waiting_since or next(self._turns)
         for entry in reversed(fresh) if self._newest_first else fresh:
             if domain := self._waiting.get(urls.domain(entry.url)):
                 level = domain.lists[entry.priority]
@@ -80,9 +82,10 @@ class Queue:
         """One round of requests, at most one for each domain."""
         best = heapq.nsmallest(slots, ((-d.rank, d.waiting_since, name) for name, d in self._waiting.items()))
         if focus.floor > 0 and (promising := sum(-rank >= focus.floor for rank, _, _ in best)):
-            self._explore_credit += promising * focus.explore_share / (1 - focus.explore_share)
-            best = best[: promising + int(self._explore_credit)]
-            self._explore_credit %= 1
+            share = min(max(focus.explore_share, 0), 0.99)
+            credit = min(self._explore_credit + promising * share / (1 - share), MAX_EXPLORE_CREDIT)
+            best = best[: promising + int(credit)]
+            self._explore_credit = credit - (len(best) - promising)
         return [self._pop(name) for _, _, name in best]
 
     def rescore(self, count: int, touched: Iterable[str], judge: Callable[[list[Queued]], list[int]]) -> None:
