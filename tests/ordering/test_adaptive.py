@@ -1,12 +1,13 @@
 """The default strategy."""
 
 from itertools import islice
+from statistics import fmean
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.ordering.webs import Words, country, fetched, page
+from tests.ordering.webs import TOPICS, Words, country, fetched, page
 from tldcrawl.ordering import load_strategy
 from tldcrawl.ordering.adaptive.features import LinkFeatures, LinkingPage, pack, unpack
 from tldcrawl.ordering.adaptive.reward import text_reward
@@ -40,12 +41,14 @@ def test_it_finds_a_rare_language_and_leaves_spare_slots_idle(generated, slots, 
 
 
 def test_it_finds_a_topic_from_example_text(generated, tmp_path):
-    (tmp_path / "topic.txt").write_text(Words(7)(400, "dan", "music"))
+    """A mean over all topics, since the order of a few ties moves one crawl's share by as much as 0.1."""
 
-    def is_wanted(language, topic, has_text):
-        return (language, topic, has_text) == ("dan", "music", True)
+    def harvest(name, topic):
+        (examples := tmp_path / f"{topic}.txt").write_text(Words(7)(400, "dan", topic))
+        return share(generated, name, Goal(topic=examples), lambda *truth: truth == ("dan", topic, True))
 
-    assert share(generated, None, Goal(topic=tmp_path / "topic.txt"), is_wanted) >= 0.7
+    assert fmean(harvest("bfs", topic) for topic in TOPICS) < 0.2
+    assert fmean(harvest(None, topic) for topic in TOPICS) >= 0.6
 
 
 def test_with_no_goal_it_puts_text_first_and_still_fetches_everything():
