@@ -124,6 +124,7 @@ class Document:
     license: str = ""  # an SPDX name, such as CC-BY-4.0
     genre: str = ""  # a Genre
     quality: float | None = None  # from 0 to 1; higher is more like natural running text
+    decoded_bytes: int = 0  # of the body without its Content-Encoding; 0 if unknown
 
     @property
     def text(self) -> str:

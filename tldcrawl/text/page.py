@@ -65,10 +65,10 @@ def read_page(capture: Capture, options: PageOptions, site_opt_outs: frozenset[F
             return _read_html(capture, body, cut, options, site_opt_outs)
         extract = read_pdf(body) if media is Media.PDF else read_text(_decoded(capture, body))
         paragraphs = map(Paragraph, distinct(extract.paragraphs))
-        return Page(_document(capture, clean(extract.title), paragraphs, {*opt_outs}, cut or extract.cut))
+        return Page(_document(capture, body, clean(extract.title), paragraphs, {*opt_outs}, cut or extract.cut))
     except Exception:  # the parsers meet every kind of damage, and one page must not stop a crawl
         logger.debug("Could not read %s", capture.url, exc_info=True)
-        return Page(_document(capture, "", (), {Flag.BROKEN, *opt_outs}, cut))
+        return Page(_document(capture, body, "", (), {Flag.BROKEN, *opt_outs}, cut))
 
 
 def is_html(capture: Capture) -> bool:
@@ -78,7 +78,7 @@ def is_html(capture: Capture) -> bool:
 def text_document(url: str, date: str, text: str, place: WarcPlace | None = None) -> Document:
     """The document for text that another tool has extracted, a paragraph a line."""
     capture = Capture(url, date, 200, (), text.encode("utf-8", "replace"), place=place)
-    return _document(capture, "", map(Paragraph, distinct(text.splitlines())), set(), False)
+    return _document(capture, capture.body, "", map(Paragraph, distinct(text.splitlines())), set(), False)
 
 
 def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, site_opt_outs: frozenset[Flag]) -> Page:
@@ -99,7 +99,7 @@ def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, s
     paragraphs = [*map(Paragraph, lines), *_spam_paragraphs(tree, spam, lines)]
     if spam.whole_page or spam.blocks or spam.targets:
         flags.add(Flag.HAS_SPAM if lines and not spam.whole_page else Flag.SPAM)
-    return Page(_document(capture, title, paragraphs, flags, cut), links)
+    return Page(_document(capture, body, title, paragraphs, flags, cut), links)
 
 
 def _spam_paragraphs(tree: BlockTree, spam: Spam, sound: list[str]) -> list[Paragraph]:
@@ -137,7 +137,9 @@ def _address(capture: Capture) -> str:
     return urls.absolute(capture.url) or "invalid://invalid/"
 
 
-def _document(capture: Capture, title: str, paragraphs: Iterable[Paragraph], flags: set[Flag], cut: bool) -> Document:
+def _document(
+    capture: Capture, body: bytes, title: str, paragraphs: Iterable[Paragraph], flags: set[Flag], cut: bool
+) -> Document:
     if cut or capture.truncated:
         flags = flags | {Flag.TRUNCATED}
     if capture.header(RENDER_FAULT):
@@ -151,6 +153,7 @@ def _document(capture: Capture, title: str, paragraphs: Iterable[Paragraph], fla
         flags=tuple(sorted(flags)),
         size_bytes=len(capture.body),
         warc=capture.place,
+        decoded_bytes=len(body),
     )
 
 
