@@ -8,17 +8,23 @@ from functools import cache
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
+from tldcrawl.text import notation
+from tldcrawl.text.cleaning import EMAIL_MASK, single_spaced
 from tldcrawl.text.hints import (
     CONCEALED,
     HIDDEN,
+    HIDDEN_ADDRESS,
     INLINE,
     MAX_NAME_LENGTH,
     OF_TAG,
+    OFFSCREEN,
     OTHER_ATTRIBUTES,
-    of_names,
+    PANEL,
     of_other_attributes,
+    read_names,
 )
 from tldcrawl.text.parser_limits import MAX_DEPTH, is_ordinary, simplified
+from tldcrawl.text.streaming import end_of_waiting_note, take_segments
 
 BLOCK_TAGS = (  # noqa: SIM905
     "div section center body html article main aside nav header footer form fieldset details dialog hgroup marquee"
@@ -29,15 +35,17 @@ BLOCK_TAGS = (  # noqa: SIM905
 PRE = BLOCK_TAGS.index("pre")
 H1 = BLOCK_TAGS.index("h1")
 
-_BOX, _ANCHOR, _SPAN, _FORMATTING, _BREAK, _IMAGE, _DATA, _SKIPPED, _TEXT = range(9)
+_BOX, _ANCHOR, _SPAN, _FORMATTING, _BREAK, _IMAGE, _DATA, _NOTATION, _TEMPLATE, _SKIPPED, _TEXT = range(11)
 _ROLES = {
     _BOX: " ".join(BLOCK_TAGS),
     _ANCHOR: "a",
-    _FORMATTING: "b i u em strong sub sup tbody thead head",
+    _FORMATTING: "b u em strong tbody thead head",
+    _NOTATION: "i sub sup math del",
+    _TEMPLATE: "template",
     _BREAK: "br",
     _IMAGE: "img input",
     _DATA: "script meta link base title area frame iframe noframes",
-    _SKIPPED: "style svg template select datalist textarea rt rp noembed source",
+    _SKIPPED: "style svg select datalist textarea rt rp noembed source",
 }
 _MAX_WALK_DEPTH = 2 * MAX_DEPTH + 20  # the parser adds a tbody and a tr to each table
 _MAX_ANCHOR_PIECES = 40
@@ -45,7 +53,12 @@ _MAX_ANCHOR_LENGTH = 1000
 _MAX_TRIED_LISTS = 3  # one inside another, since each try reads the whole list
 _MENUS = frozenset(BLOCK_TAGS.index(tag) for tag in ("ul", "ol", "nav", "menu"))
 _UNKNOWN = (_SPAN, 0, 0)
-_UNSEEN = HIDDEN | CONCEALED
+_UNSEEN = HIDDEN | CONCEALED | OFFSCREEN
+_BUTTON, _NOSCRIPT = BLOCK_TAGS.index("button"), BLOCK_TAGS.index("noscript")
+_TIME = OF_TAG["time"]
+_TOGGLES = frozenset({"aria-controls", "data-toggle", "data-bs-toggle"})
+_FORMULA_CLASS = re.compile(r"(?<![\w-])(?:latex|tex|math|equation|ql-img-inline-formula)(?![\w-])")
+_MAX_TEX_LENGTH = 200
 _ABUTTING = "\0"  # stands where something follows a link or span at once; the parser leaves none in text
 _NOFOLLOW = re.compile(r"(?<![^\s,])(?:nofollow|ugc|sponsored)(?![^\s,])", re.IGNORECASE)
 _JOINT = re.compile(r"(?<=(.))\0+(?=(.))")
@@ -79,6 +92,8 @@ class BlockTree:
     ends: list[int] = field(default_factory=lambda: [0])
     tags: list[int] = field(default_factory=lambda: [0])  # an inline box has its parent's
     hints: list[int] = field(default_factory=lambda: [0])
+    names: list[str] = field(default_factory=lambda: [""])  # the class, or else the id
+    pictures: list[int] = field(default_factory=list)  # the box of each image
 
     title: str = ""
     root: Attributes = field(default_factory=dict)  # of `<html>`
@@ -87,6 +102,9 @@ class BlockTree:
     head_links: list[Attributes] = field(default_factory=list)
     base: str | None = None
     scripts: list[str] = field(default_factory=list)  # inline code, and event handlers
+    linked_data: list[str] = field(default_factory=list)  # JSON-LD
+    item_types: list[str] = field(default_factory=list)  # of microdata
+    dates: list[tuple[int, Attributes]] = field(default_factory=list)  # the box of each element that is marked as one
 
     def nearest(self, wanted: int) -> list[int]:
         """For each box, the innermost box round it, itself included, that has one of these hints; else 0."""
@@ -122,7 +140,7 @@ def _tag_tables() -> tuple[dict[int, tuple[int, int, int]], dict[int, int]]:
         for tag, role in roles.items()
     }
     text, comment = parsed.css("p")[0].iter(include_text=True)
-    in_menus = {kind: role for kind, (role, _, _) in table.items() if role in (_ANCHOR, _DATA, _FORMATTING)}
+    in_menus = {kind: role for kind, (role, _, _) in table.items() if role in (_ANCHOR, _DATA, _FORMATTING, _NOTATION)}
     return table | {comment.tag_id: (_SKIPPED, 0, 0), text.tag_id: (_TEXT, 0, 0)}, in_menus
 
 
@@ -138,14 +156,17 @@ class _Walk:
         self._inline_end = -1  # the number of pieces when a link or span last closed
         self._lists = 0  # how many are open
         self._postponed: list[tuple[LexborNode, int, int, int]] = []
+        self._segments: dict[str, LexborNode] = {}
+        self._panel_ids: set[str] = set()
 
     def run(self, encoded: bytes) -> BlockTree:
         tree = self._tree
         if root := LexborHTMLParser(encoded, options=LexborDocumentOptions.WO_EVENTS).root:
             tree.root = root.attributes
             self._postponed.append((root, 0, 0, 0))
+            self._segments = take_segments(root, tree.markup)
         for node, box, hints, depth in self._postponed:
-            inner = self._open_box(0, tree.tags[box], hints)
+            inner = self._open_box(0, tree.tags[box], hints, "")
             if node.tag == "a":
                 self._visit_anchor(node.first_child, node.attributes, inner, depth)
             else:
@@ -159,22 +180,37 @@ class _Walk:
         """Visits a node and the siblings after it."""
         if depth > _MAX_WALK_DEPTH:
             raise _TooDeep
-        pieces, tree = self._pieces, self._tree
+        pieces, tree, describe = self._pieces, self._tree, self._table.get
+        ends = tree.ends
         while node is not None:
-            role, tag, hints = self._table.get(node.tag_id, _UNKNOWN)
-            if role <= _SPAN and (attributes := node.attributes):
-                if names := attributes.get("class"):
-                    hints |= of_names(names[:MAX_NAME_LENGTH])
-                if (len(attributes) > 1 or not names) and not OTHER_ATTRIBUTES.isdisjoint(attributes):
-                    hints |= self._read_others(attributes)
+            role, tag, hints = describe(node.tag_id, _UNKNOWN)
             if role == _TEXT:
                 if self._longest or not node.is_empty_text_node:
                     self._add_text(node.text_content or "", box, in_link)
-            elif role == _BOX:
+                node = node.next
+                continue
+            names = ""
+            if role <= _SPAN and (attributes := node.attributes):
+                if names := attributes.get("class") or "":
+                    hints |= read_names(names := names[:MAX_NAME_LENGTH])[0]
+                if (len(attributes) > 1 or not names) and not OTHER_ATTRIBUTES.isdisjoint(attributes):
+                    hints |= self._read_others(attributes)
+                    names = names or (attributes.get("id") or "")[:MAX_NAME_LENGTH]
+                if hints & _TIME and "datetime" in attributes:
+                    tree.dates.append((len(ends), attributes))
+                if hints & HIDDEN and self._is_in_accordion(hints, box):
+                    hints = hints & ~HIDDEN | PANEL
+            if role == _BOX:
                 if self._longest:
+                    if hints & OFFSCREEN or tag == _NOSCRIPT:
+                        self._postponed.append((node, box, hints, depth + 1))
+                        node = node.next
+                        continue
                     self._end_block()
                 self._breaks = 0
-                inner = self._open_box(box, tag, hints)
+                if tag == _BUTTON and (tree.tags[box] >= H1 or hints & PANEL):
+                    tag, hints = max(tree.tags[box], H1 + 2), hints & PANEL  # the heading of an accordion's panel
+                inner = self._open_box(box, tag, hints, names)
                 if tag in _MENUS:
                     self._visit_list(node, inner, in_link, depth + 1)
                 elif (child := node.first_child) is not None:
@@ -182,25 +218,59 @@ class _Walk:
                 if self._longest:
                     self._end_block()
                 self._breaks = 0
-                tree.ends[inner] = len(tree.ends)
+                ends[inner] = len(ends)
             elif role == _FORMATTING:
                 self._visit(node.first_child, box, in_link, depth + 1)
+            elif role == _NOTATION:
+                if (child := node.first_child) is not None and not self._read_notation(node, box, in_link):
+                    self._visit(child, box, in_link, depth + 1)
+            elif role == _TEMPLATE:
+                if (content := self._segments.pop(node.id or "", None)) is not None:
+                    self._visit(content.first_child, box, in_link, depth + 1)
+                    node = end_of_waiting_note(node)
             elif role > _FORMATTING:
                 self._visit_leaf(node, role, box)
-            elif hints & _UNSEEN and self._longest:
+            elif hints & _UNSEEN and (self._longest or (hints & OFFSCREEN and not in_link)) and "mathml" not in names:
                 self._postponed.append((node, box, hints, depth + 1))  # it must not cut into a sentence
+            elif hints & HIDDEN_ADDRESS and not in_link:
+                self._add_text(EMAIL_MASK, box, in_link)
             else:
                 if self._longest and self._inline_end == len(pieces):
                     pieces.append(_ABUTTING)
-                inner = self._open_box(box, tree.tags[box], hints | INLINE) if hints else box
+                inner = self._open_box(box, tree.tags[box], hints | INLINE, names) if hints else box
                 if role == _ANCHOR:
                     self._visit_anchor(node.first_child, attributes, inner, depth)
-                else:
-                    self._visit(node.first_child, inner, in_link, depth + 1)
+                elif (child := node.first_child) is not None:
+                    self._visit(child, inner, in_link, depth + 1)
                 self._inline_end = len(pieces)
                 if hints:
-                    tree.ends[inner] = len(tree.ends)
+                    ends[inner] = len(ends)
             node = node.next
+
+    def _is_in_accordion(self, hints: int, box: int) -> bool:
+        """Whether a hidden element, the two boxes round it or the one before it say that a click will show it."""
+        known = self._tree.hints
+        return bool((hints | known[box] | known[self._tree.parents[box]] | known[-1]) & PANEL)
+
+    def _read_notation(self, node: LexborNode, box: int, in_link: bool) -> bool:
+        """Whether the element was one whose text is not simply that of its children."""
+        tag, before = node.tag, self._pieces[-1] if self._longest else ""
+        if tag == "i":
+            return "material-" in node.attrs.sget("class")  # an icon that a font draws from its name
+        if tag == "del":
+            return (following := node.next) is not None and "ins" in (
+                following.tag,
+                following.next and following.next.tag,
+            )
+        if tag == "math":
+            text: str | None = notation.formula(node)
+        else:
+            text = notation.superscript(node, before) if tag == "sup" else notation.subscript(node, before)
+        if text is not None:
+            self._add_text(text, box, in_link)
+            for link in node.css("a[href]"):
+                self._tree.anchors.append(Anchor(link.attrs.sget("href"), "", len(self._tree.texts), box))
+        return text is not None
 
     def _add_text(self, text: str, box: int, in_link: bool) -> None:
         length = len(text.strip())
@@ -255,7 +325,8 @@ class _Walk:
     def _visit_anchor(self, child: LexborNode | None, attributes: Attributes, box: int, depth: int) -> None:
         pieces, href = self._pieces, attributes.get("href")
         start, block = len(pieces), len(self._tree.texts)
-        self._visit(child, box, href is not None, depth + 1)
+        is_toggle = href and href[0] == "#" and not _TOGGLES.isdisjoint(attributes)  # an accordion's heading
+        self._visit(child, box, href is not None and not is_toggle, depth + 1)
         if href is not None:
             text = pieces[start] if len(pieces) == start + 1 else "".join(pieces[start : start + _MAX_ANCHOR_PIECES])
             text = text[:_MAX_ANCHOR_LENGTH].replace(_ABUTTING, " ")
@@ -270,13 +341,23 @@ class _Walk:
             self._breaks += 1
         elif role == _DATA:
             self._read_data(node, box)
-        elif role == _IMAGE and self._longest:
-            self._pieces.append(" ")
+        elif role == _IMAGE:
+            self._tree.pictures.append(box)
+            if self._longest:
+                is_formula = _FORMULA_CLASS.search(node.attrs.sget("class"))
+                self._pieces.append(f" {node.attrs.sget('alt')[:_MAX_TEX_LENGTH]} " if is_formula else " ")
 
     def _read_data(self, node: LexborNode, box: int) -> None:
         tree, tag = self._tree, node.tag
         if tag in ("script", "noframes"):
-            if (code := node.first_child) and "json" not in (node.attributes.get("type") or ""):
+            if (code := node.first_child) is None:
+                return
+            kind = node.attrs.sget("type").lower()
+            if "ld+json" in kind:
+                tree.linked_data.append(code.text_content or "")
+            elif kind == "math/tex" and self._longest:
+                self._pieces.append((code.text_content or "")[:_MAX_TEX_LENGTH])
+            elif "json" not in kind:
                 tree.scripts.append(code.text_content or "")
             return
         attributes = node.attributes
@@ -295,15 +376,24 @@ class _Walk:
             self._end_block()
 
     def _read_others(self, attributes: Attributes) -> int:
+        tree, hints = self._tree, of_other_attributes(attributes)
         if handler := attributes.get("onclick"):
-            self._tree.scripts.append(handler)
-        return of_other_attributes(attributes)
+            tree.scripts.append(handler)
+        if item_type := attributes.get("itemtype"):
+            tree.item_types.append(item_type)
+        if attributes.get("itemprop") in ("datePublished", "dateCreated") and "datetime" not in attributes:
+            tree.dates.append((len(tree.ends), attributes))
+        if controlled := attributes.get("aria-controls"):
+            self._panel_ids.add(controlled)
+            return hints | PANEL
+        return hints | PANEL if hints & HIDDEN and attributes.get("id") in self._panel_ids else hints
 
-    def _open_box(self, parent: int, tag: int, hints: int) -> int:
+    def _open_box(self, parent: int, tag: int, hints: int, names: str) -> int:
         tree = self._tree
         tree.parents.append(parent)
         tree.tags.append(tag)
         tree.hints.append(hints)
+        tree.names.append(names)
         tree.ends.append(0)
         return len(tree.ends) - 1
 
@@ -316,7 +406,7 @@ class _Walk:
             text = _JOINT.sub(_joint, text).replace(_ABUTTING, "")
         text = text.strip()
         if ("  " in text or not text.isprintable()) and tree.tags[self._owner] != PRE:
-            text = " ".join(text.split())
+            text = single_spaced(text)
         tree.texts.append(text)
         tree.linked.append(self._linked)
         tree.owners.append(self._owner)

@@ -17,6 +17,7 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _STRAY = re.compile("[\udc80-\udcff]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _CHARSET = re.compile(r"""charset\s{0,9}=[\s"']{0,9}([\w.:-]{1,40})""", re.IGNORECASE)
 _DECLARATION = re.compile(
     rb"""<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,80}?encoding)\s{0,9}=[\s"']{0,9}([\w.:-]{1,40})""", re.IGNORECASE
@@ -81,6 +82,32 @@ def decode_to_both(body: bytes, declared_charset: str = "", tld: str = "") -> tu
     return text, text.encode("utf-8", "replace")
 
 
+def legacy_encoding(body: bytes, declared_charset: str = "", tld: str = "") -> str:
+    """The legacy encoding that a page is in, or the empty string for Unicode."""
+    if wide_encoding(body) or body.startswith(codecs.BOM_UTF8):
+        return ""
+    if body.isascii():  # its other characters are entities, so only the label tells
+        return "" if "utf" in declared_charset.lower() else next(filter(None, _labels(body, declared_charset)), "")
+    with suppress(UnicodeDecodeError):
+        codecs.utf_8_decode(body, "strict", False)
+        return ""
+    return "" if _decode_patched_utf8(body) else _chosen_codec(body, declared_charset, tld)
+
+
+def with_encoded_query(href: str, encoding: str) -> str:
+    """A browser sends a link's query in its page's encoding, and the server expects that. The path is always UTF-8."""
+    address, mark, fragment = href.partition("#")
+    path, question, query = address.partition("?")
+
+    def escaped(found: re.Match[str]) -> str:
+        try:
+            return "".join(f"%{byte:02X}" if byte > 127 else chr(byte) for byte in found[0].encode(encoding))
+        except UnicodeEncodeError:
+            return f"%26%23{ord(found[0])}%3B"
+
+    return path + question + _NOT_ASCII.sub(escaped, query) + mark + fragment
+
+
 def wide_encoding(body: bytes) -> str:
     """The kind of UTF-16 or UTF-32 that a body is in, or the empty string."""
     for mark, encoding in _BOMS:
@@ -110,15 +137,21 @@ def _stray_bytes() -> dict[int, str]:
 
 
 def _decode_legacy(body: bytes, declared_charset: str, tld: str) -> str:
-    sample = _sample(body)
-    guess = _guess(sample, tld)
+    return body.decode(_chosen_codec(body, declared_charset, tld), "replace")
+
+
+def _chosen_codec(body: bytes, declared_charset: str, tld: str) -> str:
+    sample, labels = _sample(body), _labels(body, declared_charset)
+    if (guess := _guess(sample, tld)) in labels:
+        return guess
+    return next((label for label in labels if label and _is_credible(label, guess, sample)), guess)
+
+
+def _labels(body: bytes, declared_charset: str) -> list[str]:
     inner = _DECLARATION.search(body, 0, _DECLARATION_BYTES)
     labels = [_legacy_codec(declared_charset), _legacy_codec(inner[1].decode()) if inner else ""]
-    if labels[0] == _WESTERN and labels[1]:  # the default of many servers, so the page's own word counts instead
-        del labels[0]
-    if guess not in labels:
-        guess = next((label for label in labels if label and _is_credible(label, guess, sample)), guess)
-    return body.decode(guess, "replace")
+    # Western is the default of many servers, so the page's own word counts instead.
+    return labels[1:] if labels[0] == _WESTERN and labels[1] else labels
 
 
 def _guess(sample: bytes, tld: str) -> str:

@@ -25,7 +25,12 @@ _WORDS = {
     "byline": "author byline ^meta ^date ^time ^tags?$ ^categor ^bio$ profile ^user ^posted ^info$ ^sig$ ^signature$",
     "caption": "caption credit ^figure ^photo ^image ^img gallery ^video ^media$ slide carousel",
     "title": "title headline heading judul",
-    "item": "^item ^card ^list ^tile ^product ^grid",
+    "item": "^item ^card ^list ^tile ^grid",
+    "product": "^product ^pdp ^plp ^sku",
+    "price": "price pricing ^money ^cart basket",
+    "review": "^review testimonial",
+    "filter": "filter facet ^sort refine swatch",
+    "panel": "accordion ^collaps ^faq ^pane$ ^toggle ^spoiler ^expand",
     "unseen": "^hide$ ^hidden$ ^sr$ ^screen$ visually invisible ^none$",
 }
 _TAGS = {
@@ -39,6 +44,7 @@ _TAGS = {
     "form": "form button label fieldset",
     "caption": "figure figcaption video audio canvas object",
     "byline": "address time",
+    "panel": "details",
     "list": "ul ol dl",
     "table": "table",
     "quotation": "blockquote",
@@ -56,14 +62,24 @@ _ROLES = {
     "dialog": "dialog",
     "alertdialog": "dialog",
     "search": "form",
+    "tabpanel": "panel",
+    "tooltip": "offscreen",
 }
-NAMES = tuple(dict.fromkeys([*_WORDS, *_TAGS, "body_text", "hidden", "concealed", "inline"]))
+NAMES = tuple(
+    dict.fromkeys([*_WORDS, *_TAGS, "body_text", "hidden", "concealed", "inline", "offscreen", "cookie_notice", "address"])
+)
 BITS = {name: 1 << number for number, name in enumerate(NAMES)}
 OF_TAG = {tag: BITS[name] for name, tags in _TAGS.items() for tag in tags.split()}
 HIDDEN = BITS["hidden"]  # not displayed, as tabs and menus often are
 CONCEALED = BITS["concealed"]  # displayed where nobody can see it
 INLINE = BITS["inline"]
-OTHER_ATTRIBUTES = frozenset({"id", "style", "hidden", "aria-hidden", "role", "itemprop", "onclick"})
+PANEL = BITS["panel"]  # part of an accordion or of tabs, which a click shows
+OFFSCREEN = BITS["offscreen"]  # words that are no part of the sentence round them: tooltips, labels for screen readers
+COOKIE_NOTICE = BITS["cookie_notice"]
+HIDDEN_ADDRESS = BITS["address"]  # Joomla's notice, in any language, in place of an e-mail address
+OTHER_ATTRIBUTES = frozenset(
+    {"id", "style", "hidden", "aria-hidden", "aria-controls", "role", "itemprop", "itemtype", "onclick", "popover", "is-email"}
+)
 MAX_NAME_LENGTH = 200
 
 _PATTERNS = [(BITS[name], re.compile(words.replace(" ", "|"))) for name, words in _WORDS.items()]
@@ -71,9 +87,30 @@ _ALL = " ".join(_WORDS.values()).split()
 _ANY_START = re.compile("|".join(word[1:] for word in _ALL if word.startswith("^")))
 _ANY_PART = re.compile("|".join(word for word in _ALL if not word.startswith("^")))
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_LOWER_WORD = re.compile("[a-z]+")
 _BODY_TEXT = re.compile(r"(?:article|entry|post|story|news|message|page)[_-]*(?:body|content|text)", re.IGNORECASE)
 # Such names tell of the page's state or of a post's topics, not of the element's part.
 _INCIDENTAL = re.compile(r"(?:tag|category|has|no|with|is|format|status)-|(?:text|bg|border|overflow|[a-z]{2}:\w+)-")
+_OFFSCREEN_NAME = re.compile(
+    r"sr-?only|visually-?hidden|screen-?reader|element-invisible|off-?screen|show-for-sr|assistive-text|a11y-hidden"
+    r"|(?:tooltip|popover)[_-]*(?:text|content|body|inner|box)|material-(?:icons|symbols)|^headerlink|mw-editsection$"
+    r"|^(?:side|margin)note$|^katex-html|^mathjax_preview"
+)
+_COOKIE_NOTICE_NAME = re.compile(
+    r"(?:cookies?|consent|gdpr|cmp)[_-]*(?:bar|banner|notice|notif|pop|modal|dialog|law|consent|wall|message|warn|alert)"
+    r"|^(?:onetrust-|cybotcookiebot|cmplz-cookiebanner|cky-(?:consent|modal)|didomi-(?:host|popup|notice)|qc-cmp"
+    r"|usercentrics|borlabscookie|moove_gdpr|cc-window|iubenda-cs|truste-consent|osano-cm|tarteaucitronroot|cli-modal"
+    r"|coi-banner|cmpbox)"
+)
+# Only a name with a word that starts so can match the patterns for whole names, which are slow to try.
+_TELLING_WORD = re.compile(
+    "article|entry|post|story|news|message|page|sr|visually|screen|invisible|off|assistive|hid|none|tooltip|popover"
+    "|material|headerlink|editsection|sidenote|marginnote|katex|math|cookie|consent|gdpr|cmp|onetrust|cybot|cky|didomi"
+    "|usercentrics|borlabs|cc$|iubenda|osano|tarteaucitron|cli$|coi$"
+)
+_TELLING = 1 << len(NAMES)
+_HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden"})
+_SHOWING_CLASS = re.compile(r":(?:inline|block|flex|grid|table)|d-\w\w+-(?:inline|block|flex)")  # on a wider screen
 _HIDDEN_STYLE = re.compile(r"display:none|visibility:hidden")
 _CONCEALING_STYLE = re.compile(
     r"(?:left|top|right|indent):-\d{3}|font-size:[01](?:px|pt|;|$)|opacity:0(?:\.00\d*)?(?:;|$)"
@@ -82,42 +119,64 @@ _CONCEALING_STYLE = re.compile(
 
 
 @lru_cache(maxsize=1 << 16)
-def of_names(names: str) -> int:
-    """The hints of a class or id attribute, which callers cut to MAX_NAME_LENGTH."""
+def read_names(names: str) -> tuple[int, tuple[str, ...]]:
+    """The hints of a class or id attribute, which callers cut to MAX_NAME_LENGTH, and its words in lower case."""
     hints = 0
-    for name in names.split():
-        hints |= _of_name(name.rstrip("0123456789"))
-    return hints
+    words: tuple[str, ...] = ()
+    for its_hints, its_words in map(_read_name, names.split()):
+        hints |= its_hints
+        words += its_words
+    return hints & ~HIDDEN if hints & HIDDEN and _SHOWING_CLASS.search(names) else hints, words
 
 
 @lru_cache(maxsize=1 << 16)
-def _of_name(name: str) -> int:
+def _read_name(name: str) -> tuple[int, tuple[str, ...]]:
     if _INCIDENTAL.match(name):
-        return 0
-    hints = BITS["body_text"] if _BODY_TEXT.search(name) else 0
-    for word in _WORD.findall(name):
-        hints |= _of_word(word.lower())
-    return hints
+        return 0, ()
+    lower = name.lower()
+    words = _LOWER_WORD.findall(name) if lower == name else " ".join(_WORD.findall(name)).lower().split()
+    hints = 0
+    for word in words:
+        hints |= _of_word(word)
+    if hints & _TELLING:
+        hints = hints & ~_TELLING | _of_whole_name(lower)
+    return hints, tuple(words)
+
+
+def _of_whole_name(name: str) -> int:
+    return (
+        BITS["body_text"] * bool(_BODY_TEXT.search(name))
+        | OFFSCREEN * bool(_OFFSCREEN_NAME.search(name))
+        | COOKIE_NOTICE * bool(_COOKIE_NOTICE_NAME.search(name))
+        | HIDDEN * (name in _HIDING_CLASSES)
+    )
 
 
 @lru_cache(maxsize=1 << 14)
 def _of_word(word: str) -> int:
+    telling = _TELLING if _TELLING_WORD.match(word) else 0
     if not _ANY_START.match(word) and not _ANY_PART.search(word):  # most words, and quick to tell
-        return 0
-    return sum(bit for bit, pattern in _PATTERNS if pattern.search(word))
+        return telling
+    return telling + sum(bit for bit, pattern in _PATTERNS if pattern.search(word))
 
 
 def of_other_attributes(attributes: dict[str, str | None]) -> int:
     """The hints of the attributes other than `class`."""
     hints = HIDDEN if "hidden" in attributes else 0
+    if "popover" in attributes:
+        hints |= OFFSCREEN
+    if hints & HIDDEN and (attributes["hidden"] == "until-found" or attributes.get("role") == "region"):
+        hints |= PANEL
     if names := attributes.get("id"):
-        hints |= of_names(names[:MAX_NAME_LENGTH])
+        hints |= read_names(names[:MAX_NAME_LENGTH])[0]
+    if "is-email" in attributes or (names and names.startswith("cloak")):
+        hints |= HIDDEN_ADDRESS
     if style := attributes.get("style"):
         hints |= _of_style(style[:500])
     if role := _ROLES.get(attributes.get("role") or ""):
         hints |= BITS[role]
     if name := attributes.get("itemprop"):
-        hints |= of_names(name[:MAX_NAME_LENGTH]) & ~BITS["comment"]  # schema.org calls replies in a thread comments
+        hints |= read_names(name[:MAX_NAME_LENGTH])[0] & ~BITS["comment"]  # schema.org calls replies in a thread comments
     if attributes.get("aria-hidden") == "true":
         hints |= BITS["unseen"]
     return hints
@@ -126,4 +185,5 @@ def of_other_attributes(attributes: dict[str, str | None]) -> int:
 @lru_cache(maxsize=1 << 11)
 def _of_style(style: str) -> int:
     style = "".join(style.lower().split())
-    return (HIDDEN if _HIDDEN_STYLE.search(style) else 0) | (CONCEALED if _CONCEALING_STYLE.search(style) else 0)
+    hints = BITS["dialog"] if "position:fixed" in style else 0
+    return hints | HIDDEN * bool(_HIDDEN_STYLE.search(style)) | CONCEALED * bool(_CONCEALING_STYLE.search(style))

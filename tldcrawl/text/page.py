@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import xxhash
@@ -14,13 +14,16 @@ from tldcrawl.errors import UserError
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.records import RENDER_FAULT, Capture, Document, Flag, LinkKind, Page, Paragraph, WarcPlace
 from tldcrawl.text import feeds
-from tldcrawl.text.blocks import H1, BlockTree, segment
+from tldcrawl.text.blocks import H1, Attributes, BlockTree, segment
 from tldcrawl.text.cleaning import clean, distinct
-from tldcrawl.text.decoding import charset_of, decode, decode_to_both
+from tldcrawl.text.decoding import charset_of, decode, decode_to_both, legacy_encoding, with_encoded_query
 from tldcrawl.text.directives import read_directives
 from tldcrawl.text.links import Resolver, page_links
-from tldcrawl.text.maintext import EXTRACTORS, lines_of
+from tldcrawl.text.maintext import EXTRACTORS, lines_of, main_text, paragraphs_of
 from tldcrawl.text.media import SNIFFED_BYTES, Media, is_binary, media_of
+from tldcrawl.text.metadata import judged
+from tldcrawl.text.metadata.dates import published
+from tldcrawl.text.metadata.licenses import license_of
 from tldcrawl.text.noncontent import non_content_flags
 from tldcrawl.text.parser_limits import from_xhtml
 from tldcrawl.text.plaintext import read_pdf, read_text
@@ -87,19 +90,26 @@ def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, s
     url = _address(capture)
     markup, encoded = decode_to_both(body, *_hints(capture))
     tree = segment(from_xhtml(markup)) if "xml" in capture.media_type else segment(markup, encoded)
+    queries = [anchor for anchor in tree.anchors if not anchor.href.isascii() and "?" in anchor.href]
+    if queries and (encoding := legacy_encoding(body, *_hints(capture))):
+        for anchor in queries:
+            anchor.href = with_encoded_query(anchor.href, encoding)
     directives = read_directives(capture, tree.metas, site_opt_outs)
     resolver = Resolver(url, tree.base)
     spam = find_spam(tree, url, resolver.target)
     if spam.whole_page:
         directives = replace(directives, follow=False)
     links = page_links(tree, url, resolver, directives, spam.targets, options.link_context)
-    chosen = [number for number in EXTRACTORS[options.extractor](tree) if number not in spam.blocks]
-    lines, title = distinct(lines_of(tree, chosen)), _title(tree)
+    main = main_text(tree, url, options.extractor)
+    chosen = [number for number in main.blocks if number not in spam.blocks]
+    lines, title = paragraphs_of(tree, chosen), _title(tree)
     flags = {*directives.opt_outs, *non_content_flags(capture, tree, title, lines, leads_on=bool(links))}
     paragraphs = [*map(Paragraph, lines), *_spam_paragraphs(tree, spam, lines)]
     if spam.whole_page or spam.blocks or spam.targets:
         flags.add(Flag.HAS_SPAM if lines and not spam.whole_page else Flag.SPAM)
-    return Page(_document(capture, body, title, paragraphs, flags, cut), links)
+    day = published(tree, url, chosen, capture.date, main.genre)
+    document = _document(capture, body, title, paragraphs, flags, cut, tree.metas)
+    return Page(replace(document, published=day, license=license_of(tree, chosen), genre=main.genre), links)
 
 
 def _spam_paragraphs(tree: BlockTree, spam: Spam, sound: list[str]) -> list[Paragraph]:
@@ -138,13 +148,13 @@ def _address(capture: Capture) -> str:
 
 
 def _document(
-    capture: Capture, body: bytes, title: str, paragraphs: Iterable[Paragraph], flags: set[Flag], cut: bool
+    capture: Capture, body: bytes, title: str, paragraphs: Iterable[Paragraph], flags: set[Flag], cut: bool, metas: Sequence[Attributes] = ()
 ) -> Document:
     if cut or capture.truncated:
         flags = flags | {Flag.TRUNCATED}
     if capture.header(RENDER_FAULT):
         flags = flags | {Flag.RENDER_FAILED}
-    return Document(
+    document = Document(
         _document_id(capture),
         capture.url,
         capture.date,
@@ -155,6 +165,7 @@ def _document(
         warc=capture.place,
         decoded_bytes=len(body),
     )
+    return judged(document, metas)
 
 
 def _document_id(capture: Capture) -> str:

@@ -1,61 +1,79 @@
-"""Cross-validates the block scorer by site, then trains it on all the pages."""
+"""Cross-validates the block scorer and the genre model by site, then trains them on all the pages."""
 
 from __future__ import annotations
 
 import argparse
 import sys
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import mean
 
 from tldcrawl.errors import UserError
-from tldcrawl.text.cleaning import distinct
-from tldcrawl.text.maintext import lines_of, matching, scored
+from tldcrawl.text.maintext import MainText, genres, matching, paragraphs_of, scored
 from tldcrawl.text.maintext.forest import Forest
+from tldcrawl.text.metadata.dates import published
 from training.scorer.fitting import Rows, fit, forest_json, training_rows
-from training.scorer.gold import GoldPage, benchmark_scores, read_gold
+from training.scorer.genres import genre_model_json
+from training.scorer.gold import GoldPage, benchmark_scores, fold_of, read_gold, word_f1
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m training.scorer", description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds gold.json and pages/")
-    parser.add_argument("--out", type=Path, help="where to write the model; without it, only cross-validate")
+    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="holds gold.json and pages/")
+    parser.add_argument("--out", type=Path, help=f"the scorer's file; {genres.MODEL_FILE} is written beside it")
     parser.add_argument("--folds", type=int, default=5, help="0 skips cross-validation (default: 5)")
     options = parser.parse_args(arguments)
-    pages = read_gold(options.folder)
+    pages = [page for folder in options.folders for page in read_gold(folder)]
     rows = [training_rows(page, seed) for seed, page in enumerate(pages)]
     print(f"{len(pages)} pages from {len({page.domain for page in pages})} sites", flush=True)
     if options.folds > 1:
-        cross_validate(pages, rows, options.folds)
+        print_scores(pages, held_out_results(pages, rows, options.folds))
     if options.out:
-        options.out.write_text(forest_json(fit([each for of_page in rows for each in of_page])), encoding="utf-8")
-        print(f"wrote {options.out}, {options.out.stat().st_size:,} bytes")
+        for path, text in zip((options.out, options.out.with_name(genres.MODEL_FILE)), train(pages, rows), strict=True):
+            path.write_text(text, encoding="utf-8")
+            print(f"wrote {path}, {path.stat().st_size:,} bytes")
 
 
-def cross_validate(pages: Sequence[GoldPage], rows: Sequence[list[Rows]], count: int) -> None:
-    folds = [zlib.crc32(page.domain.encode()) % count for page in pages]
-    forests = []
+def train(pages: Sequence[GoldPage], rows: Sequence[list[Rows]]) -> tuple[str, str]:
+    """The scorer and the genre model, as JSON."""
+    forest = forest_json(fit([each for of_page in rows for each in of_page]))
+    return forest, genre_model_json(pages, Forest.from_json(forest))
+
+
+def held_out_results(pages: Sequence[GoldPage], rows: Sequence[list[Rows]], count: int) -> list[MainText]:
+    """Each page as read by models that saw no page of its site."""
+    folds, models = [fold_of(page.domain, count) for page in pages], []
     for held_out in range(count):
-        others = [each for fold, of_page in zip(folds, rows, strict=True) if fold != held_out for each in of_page]
-        forests.append(Forest.from_json(forest_json(fit(others))))
-    choices = [scored(page.tree, forests[fold]) for page, fold in zip(pages, folds, strict=True)]
-    ours = [_text(page, chosen) for page, (chosen, _) in zip(pages, choices, strict=True)]
-    theirs = [_text(page, matching(page.tree, page.reference)) for page in pages]
-    sure = [is_sure for _, is_sure in choices]
-    mixed = [own if is_sure or not other else other for own, other, is_sure in zip(ours, theirs, sure, strict=True)]
-    print(f"{'':44}article F1  snippet F1")
+        others = [number for number, fold in enumerate(folds) if fold != held_out]
+        forest, genre_model = train([pages[n] for n in others], [rows[n] for n in others])
+        models.append((Forest.from_json(forest), genres.GenreModel.from_json(genre_model)))
+    return [scored(page.tree, page.url, *models[fold]) for page, fold in zip(pages, folds, strict=True)]
+
+
+def print_scores(pages: Sequence[GoldPage], results: Sequence[MainText]) -> None:
+    pairs = list(zip(pages, results, strict=True))
+    print(f"{'':26}article F1  snippet F1")
     for name, texts in {
         "trafilatura's own output": [page.reference for page in pages],
-        "EXTRACTOR=trafilatura": theirs,
-        "scorer alone": ours,
-        f"EXTRACTOR=scorer ({sure.count(False) / len(sure):.1%} to trafilatura)": mixed,
+        "EXTRACTOR=trafilatura": [_text(page, matching(page.tree, page.reference)) for page in pages],
+        "EXTRACTOR=scorer": [_text(page, result.blocks) for page, result in pairs],
     }.items():
-        articles, snippets = benchmark_scores(pages, texts)
-        print(f"{name:44}{articles:10.3f}{snippets:12.3f}", flush=True)
+        print("{:26}{:10.3f}{:12.3f}".format(name, *benchmark_scores(pages, texts)))
+    print(f"\n{'':16}pages  trafilatura's F1  scorer's F1  genre right")
+    for genre in (*genres.GENRES, "all"):
+        if group := [(page, result) for page, result in pairs if page.genre and genre in (page.genre, "all")]:
+            theirs = mean(word_f1(page.text or "", page.reference) for page, _ in group)
+            ours = mean(word_f1(page.text or "", _text(page, result.blocks)) for page, result in group)
+            right = mean(page.genre == result.genre for page, result in group)
+            print(f"{genre:16}{len(group):5}{theirs:18.3f}{ours:13.3f}{right:13.0%}")
+    dated = [(page, result) for page, result in pairs if page.published[:10].count("-") == 2]
+    days = [(page.published[:10], published(page.tree, page.url, r.blocks, "", r.genre)) for page, r in dated]
+    given = [gold == day for gold, day in days if day]
+    print(f"\ndates: {sum(given)} right of {len(given)} given, on {len(days)} dated pages", flush=True)
 
 
 def _text(page: GoldPage, chosen: list[int]) -> str:
-    return "\n".join(distinct(lines_of(page.tree, chosen)))
+    return "\n".join(paragraphs_of(page.tree, chosen))
 
 
 if __name__ == "__main__":

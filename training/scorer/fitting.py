@@ -13,31 +13,35 @@ import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
-from tldcrawl.text.maintext.features import block_features
+from tldcrawl.records import Genre
+from tldcrawl.text.maintext.features import BARRED_ROW, SIZE_ROW, block_features
 from tldcrawl.text.maintext.forest import FORMAT_VERSION, LEAVES
 from training.scorer.gold import GoldPage, LabelledPage, labelled
 from training.scorer.invented import Inventor
 from training.scorer.variations import variations
 
-TREES = 80
+TREES = 200
 _SETTINGS = {
-    "objective": "binary",
+    "objective": "cross_entropy",
     "num_leaves": LEAVES,
-    "learning_rate": 0.17,
-    "min_data_in_leaf": 100,
-    "lambda_l2": 30,
-    "feature_fraction": 0.4,
-    "max_bin": 63,
+    "learning_rate": 0.1,
+    "min_data_in_leaf": 40,
+    "lambda_l2": 20,
+    "feature_fraction": 0.25,
+    "bagging_fraction": 0.6,
+    "bagging_freq": 1,
+    "max_bin": 31,
     "num_threads": 1,
     "force_col_wise": True,
     "deterministic": True,
     "seed": 1,
     "verbose": -1,
 }
-_INVENTED_PAGES = 5  # for each real one
-_VARIATION_WEIGHT = 0.4
-_INVENTED_WEIGHT = 0.3
-_EASY_SHARE = 0.25  # of the blocks that are all link and not main text, this many stand for the rest
+_INVENTED_PAGES = 2  # for each real one
+_VARIATION_WEIGHT = 0.1
+_INVENTED_WEIGHT = 0.15
+_SNIPPETS_WEIGHT = 0.6  # of a page that is mostly labelled by trafilatura
+_LEAST_WEIGHT = 0.3  # lighter blocks are sampled, and those drawn stand for the rest
 
 
 @dataclass(frozen=True)
@@ -45,40 +49,38 @@ class Rows:
     """Training rows, one for each block."""
 
     features: NDArray[np.float32]
-    labels: NDArray[np.bool_]
+    labels: NDArray[Any]
     weights: NDArray[np.float64]
 
 
 def training_rows(page: GoldPage, seed: int) -> list[Rows]:
     """All that is learnt from one page, so that leaving the page out leaves out its variations and sentences too."""
-    if not page.tree.texts:
+    if not page.tree.texts or page.text == "":
         return []
     chance = Random(seed)
     real = labelled(page)
-    weighted = [(real, 1.0)]
+    weighted = [(real, _SNIPPETS_WEIGHT if page.text is None else 1.0)]
     if sentences := re.findall(r"[^\s.!?][^.!?\n]{25,220}[.!?]", page.reference):
-        weighted += [(each, _VARIATION_WEIGHT) for each in variations(real, sentences, chance)]
+        if page.genre in ("", Genre.ARTICLE):
+            weighted += [(each, _VARIATION_WEIGHT) for each in variations(real, sentences, chance)]
         weighted += [(Inventor(sentences, chance).page(), _INVENTED_WEIGHT) for _ in range(_INVENTED_PAGES)]
     return [_rows(example, weight, seed) for example, weight in weighted if example.labels]
 
 
 def _rows(example: LabelledPage, page_weight: float, seed: int) -> Rows:
-    tree, labels = example.tree, np.array(example.labels)
-    lengths = np.array([len(text) for text in tree.texts])
-    weights = np.array(example.weights) * page_weight * np.sqrt(np.clip(lengths, 10, 400) / 50)
-    for side in (labels, ~labels):  # a long page counts for more than a short one, but not in proportion
-        weights[side] *= np.clip(np.sqrt(40 / (weights[side].sum() / page_weight + 1)), 0, 2.5)
-    easy = ~labels & (np.array(tree.linked) >= 0.9 * lengths)
-    weights[easy] *= (np.random.default_rng(seed).random(easy.sum()) < _EASY_SHARE) / _EASY_SHARE
-    kept = weights > 0
-    return Rows(block_features(tree).T[kept], labels[kept], weights[kept])
+    """Each page counts about the same, as in the scores, and within it a block counts nearly by its size."""
+    features, labels = block_features(example.tree), np.array(example.labels)
+    weights = np.clip(features[SIZE_ROW], 8, 600) ** 0.7 * np.array(example.weights) * (1 - features[BARRED_ROW])
+    weights *= 40 * page_weight / (weights @ (0.15 + 0.85 * labels) + 60)
+    kept = np.random.default_rng(seed).random(len(weights)) < weights / _LEAST_WEIGHT
+    return Rows(features.T[kept], labels[kept], np.maximum(weights[kept], _LEAST_WEIGHT))
 
 
-def fit(rows: Sequence[Rows]) -> lightgbm.Booster:
+def fit(rows: Sequence[Rows], trees: int = TREES, **settings: object) -> lightgbm.Booster:
     features = np.concatenate([each.features for each in rows])
     labels = np.concatenate([each.labels for each in rows])
     weights = np.concatenate([each.weights for each in rows])
-    return lightgbm.train(_SETTINGS, lightgbm.Dataset(features, labels, weight=weights), TREES)
+    return lightgbm.train(_SETTINGS | settings, lightgbm.Dataset(features, labels, weight=weights), trees)
 
 
 def forest_json(booster: lightgbm.Booster) -> str:

@@ -1,4 +1,4 @@
-"""Random markup for the kinds of page that the gold lacks: threads, listings, and small hand-written sites."""
+"""Random markup for the pages that the gold lacks: those of small and old sites, with little text and few names."""
 
 from __future__ import annotations
 
@@ -29,6 +29,13 @@ _NAMES = {
     "consent": ("cookies", "consent", "gdpr-bar", "cookie-popup", "cookie-law-info", "cookie-alert"),
     "": ("container", "wrapper", "row", "inner"),
 }
+_ACCORDIONS = (
+    "<details><summary>{}</summary>{}</details>",
+    "<h3><button aria-controls=panel>{}</button></h3><div id=panel hidden>{}</div>",
+    '<div><button class=accordion>{}</button><div class=collapse style="display:none">{}</div></div>',
+    '<div class=card><div class=card-header><a href="#a" data-toggle=x>{}</a></div><div class=collapse>{}</div></div>',
+    "<dl><dt>{}<dd class=faq-answer hidden>{}</dl>",
+)
 _LANDMARKS = {
     "main": ("main", "article", "section"),
     "post": ("article", "section"),
@@ -63,8 +70,8 @@ class Inventor:
         chance = self._chance
         if chance.random() < 0.2:
             return self._bare_page()
-        kinds: list[Callable[[], str]] = [self._article, self._thread, self._listing, self._gallery]
-        main = self._box("main", self._heading() + chance.choices(kinds, (5, 2, 2, 2))[0]())
+        kinds: list[Callable[[], str]] = [self._article, self._thread, self._listing, self._gallery, self._questions, self._picture_book]
+        main = self._box("main", self._heading() + chance.choices(kinds, (6, 2, 2, 2, 1, 1))[0]())
         columns = [main, *(make() for make in (self._menu, self._aside) if chance.random() < 0.5)]
         chance.shuffle(columns)
         middle = self._row(columns)
@@ -74,7 +81,7 @@ class Inventor:
             place = chance.choice((top, bottom))
             place.insert(chance.randint(0, len(place)), self._consent())
         if chance.random() < 0.1:
-            bottom.insert(chance.randint(0, len(bottom)), self._gallery())
+            bottom.insert(chance.randint(0, len(bottom)), self._gallery().replace(_EITHER, ""))
         body = "".join([*top, middle, *bottom])
         return self._labelled(self._box("", body) if chance.random() < 0.5 else body)
 
@@ -88,7 +95,7 @@ class Inventor:
 
     def _labelled(self, body: str) -> LabelledPage:
         tree = segment(f"<title>{self._chance.choice((self._title, self._words(1, 4)))}</title>{body}")
-        labels = [_MAIN in text for text in tree.texts]
+        labels = [float(_MAIN in text) for text in tree.texts]
         weights = [0.0 if _EITHER in text else 1.0 for text in tree.texts]
         texts = [text.replace(_MAIN, "").replace(_EITHER, "") for text in tree.texts]
         return LabelledPage(replace(tree, texts=texts), labels, weights)
@@ -102,6 +109,25 @@ class Inventor:
             )
             parts.append(self._paragraphs(0, 2))
         return "".join(parts)
+
+    def _questions(self) -> str:
+        """An accordion, whose answers are hidden until their question is clicked."""
+        chance = self._chance
+        shape = chance.choice(_ACCORDIONS)
+        pairs = self._some(2, 8, lambda: shape.format(f"{_MAIN}{self._words(3, 9)}?", self._paragraphs(1, 2)))
+        return self._paragraphs(0, 1) + f'<div class="{chance.choice(("accordion", "faq", ""))}">{pairs}</div>'
+
+    def _picture_book(self) -> str:
+        """Short sentences, each under a picture, and often set as headings."""
+        chance = self._chance
+        tag, longest = chance.choice(("h2", "h3", "h4", "h5", "p", "div")), chance.choice((4, 8, 20))
+        buttons = chance.choice(("", f"<div>{self._link(1, 1)}<button>{self._words(1, 1)}</button></div>"))
+
+        def spread() -> str:
+            line = f"<{tag}>{_MAIN}{self._words(2, longest)}{chance.choice('....!?')}</{tag}>"
+            return self._box("", f"<div><img></div><div>{line}</div>{buttons}")
+
+        return self._some(3, 14, spread) + f"<div><p>{_EITHER}{self._prose(1, 2)}</p></div>" * chance.randint(0, 1)
 
     def _points(self) -> str:
         longest = self._chance.choice((2, 6, 14))
@@ -144,8 +170,8 @@ class Inventor:
         heading, bare = chance.choice(("h2", "h3", "h4", "div")), chance.random() < 0.15
 
         def item() -> str:
-            markup = f"<{heading}><a href=x>{_EITHER}{self._words(3, 10)}</a></{heading}>"
-            markup += self._box("person", self._date()) if dated else ""
+            markup = f"<{heading}><a href=x>{_MAIN}{self._words(3, 10)}</a></{heading}>"
+            markup += self._box("person", _EITHER + self._date()) if dated else ""
             summary = f"<p>{_MAIN}{self._prose(1, 3)}{ending}</p>"
             markup += summary if bare else self._box("summary", summary)
             markup += f"<div>{self._link(2, 2)}</div>" if onward else ""
@@ -154,12 +180,13 @@ class Inventor:
         return self._box("listing", self._some(3, 20, item))
 
     def _gallery(self) -> str:
-        """No prose at all."""
+        """No prose at all, and most often nothing."""
         chance = self._chance
         linked, most = chance.random() < 0.5, chance.choice((0, 0, 0, 10, 60, 300))
 
         def tile() -> str:
-            return self._box("item", self._link(1, 4) if linked else f"{self._words(1, 1)} {chance.randrange(9999)}")
+            text = self._link(1, 4) if linked else f"{self._words(1, 1)} {chance.randrange(9999)}"
+            return self._box("item", _EITHER + text)
 
         return self._some(0, most, tile)
 
@@ -172,7 +199,8 @@ class Inventor:
         text = chance.choice((f"{self._words(5, 12)}.", self._prose(1, 1), self._prose(2, 5)))
         ending = chance.choice(("", "cookies.", self._link(1, 2), "<button>x</button>"))
         around = chance.choice(("{}", "<p>{}</p>", f"<h2>{self._words(1, 4)}</h2><p>{{}}</p>"))
-        return f'<div class="{chance.choice(_NAMES["consent"])}">{around.replace("{}", f"{text} {ending}")}</div>'
+        mark = chance.choice((f"class={chance.choice(_NAMES['consent'])}", "role=dialog", "style=position:fixed"))
+        return f"<div {mark}>{around.replace('{}', f'{text} {ending}')}</div>"
 
     def _header(self) -> str:
         return self._box("header", f"<div>{self._link(1, 3)}</div><div>{self._words(2, 7)}</div>")

@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 
 def variations(example: LabelledPage, sentences: Sequence[str], chance: Random) -> list[LabelledPage]:
+    example = replace(example, labels=[float(label > 0.5) for label in example.labels])
     if not any(_is_prose(example, number) for number, label in enumerate(example.labels) if label):
         return []
     bare = _without_comments(example)
@@ -40,7 +41,8 @@ def unnamed(example: LabelledPage) -> LabelledPage:
     """The page as if its classes were in an unknown language, and its elements all `div`."""
     tree = example.tree
     tags = [_DIV if tag in _LANDMARKS else tag for tag in tree.tags]
-    return replace(example, tree=replace(tree, tags=tags, hints=[each & _UNNAMED_HINTS for each in tree.hints]))
+    hints = [each & _UNNAMED_HINTS for each in tree.hints]
+    return replace(example, tree=replace(tree, tags=tags, hints=hints, names=[]))
 
 
 def old_fashioned(example: LabelledPage) -> LabelledPage:
@@ -97,6 +99,11 @@ def grafted(example: LabelledPage, fragment: LabelledPage) -> LabelledPage:
         ends=_spliced(moved(tree.ends), at, added(new.ends)),
         tags=_spliced(tree.tags, at, new.tags),
         hints=_spliced(tree.hints, at, new.hints),
+        pictures=moved(tree.pictures) + added(new.pictures),
+        anchors=[
+            *(replace(a, box=moved([a.box])[0], block=a.block + len(new.texts) * (a.block >= longest)) for a in tree.anchors),
+            *(replace(a, box=a.box + at, block=a.block + longest) for a in new.anchors),
+        ],
     )
     weights = _spliced(_doubting_other_prose(example).weights, longest, fragment.weights)
     kept = _spliced([not label for label in example.labels], longest, [True] * len(new.texts))
@@ -111,7 +118,7 @@ def _without_comments(example: LabelledPage) -> LabelledPage:
     """Readers' comments look like a thread once the article or their name is gone."""
     hints = _inherited_hints(example)
     return _only(
-        example, [label or not each & BITS["comment"] for label, each in zip(example.labels, hints, strict=True)]
+        example, [bool(label) or not each & BITS["comment"] for label, each in zip(example.labels, hints, strict=True)]
     )
 
 
@@ -147,4 +154,5 @@ def _only(example: LabelledPage, kept: list[bool]) -> LabelledPage:
     columns: dict[str, Any] = {
         name: [*compress(getattr(tree, name), kept)] for name in ("texts", "linked", "owners", "after_break")
     }
+    columns["anchors"] = [a for a in tree.anchors if a.block >= len(kept) or kept[a.block]]
     return LabelledPage(replace(tree, **columns), [*compress(example.labels, kept)], [*compress(example.weights, kept)])

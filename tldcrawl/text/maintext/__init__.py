@@ -1,57 +1,88 @@
-"""Boilerplate removal: chooses the blocks of a page that are its main text."""
+"""Boilerplate removal: chooses the blocks of a page that are its main text, and tells the page's genre."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tldcrawl.text.blocks import BLOCK_TAGS, H1, BlockTree
-from tldcrawl.text.hints import BITS
-from tldcrawl.text.maintext.features import block_features
+from tldcrawl.records import Genre
+from tldcrawl.text.blocks import BLOCK_TAGS, H1, PRE, BlockTree
+from tldcrawl.text.cleaning import clean
+from tldcrawl.text.hints import BITS, CONCEALED, HIDDEN, OFFSCREEN
+from tldcrawl.text.maintext.features import BARRED_ROW, SIZE_ROW, Numbers, block_features
 from tldcrawl.text.maintext.forest import Forest, bundled_forest
+from tldcrawl.text.maintext.genres import GENRES, GenreModel, bundled_genre_model, signs_of
 from tldcrawl.text.maintext.trafilatura import blocks_in, is_within_reach, trafilatura_text
 
-_THRESHOLD = 0.55
-_MAX_DOUBT = 0.6  # the characters that the scorer expects to get wrong, for each that it expects to be main text
+_LEAST_PROBABILITY = 0.25
+_STRICTNESS, _ARTICLE_STRICTNESS = 0.48, 0.65
 _SHORT_TEXT = 600
 _SENTENCE_LENGTH = 30
 _PROSE_LENGTH = 80
 _CELL_LENGTH = 50
 _FURNITURE = BITS["navigation"] | BITS["footer"] | BITS["consent"]
 _CELLS = (BLOCK_TAGS.index("td"), BLOCK_TAGS.index("th"))
+_BARE_POST = [BLOCK_TAGS.index(tag) for tag in ("body", "article")]
+
+
+@dataclass(frozen=True, slots=True)
+class MainText:
+    blocks: list[int]
+    genre: str  # empty for a page with no text at all
+
+
+def main_text(tree: BlockTree, url: str = "", extractor: str = "scorer") -> MainText:
+    found = scored(tree, url, bundled_forest(), bundled_genre_model())
+    return MainText(_asking_trafilatura(tree) or found.blocks, found.genre) if extractor == "trafilatura" else found
 
 
 def by_scorer(tree: BlockTree) -> list[int]:
-    """The blocks that the scorer chooses, or those of trafilatura where the scorer is unsure."""
-    chosen, is_sure = scored(tree, bundled_forest())
-    return chosen if is_sure else _asking_trafilatura(tree) or chosen
+    return main_text(tree).blocks
 
 
 def by_trafilatura(tree: BlockTree) -> list[int]:
     """The blocks that trafilatura chooses, or the scorer's where it would be slow or finds nothing."""
-    return _asking_trafilatura(tree) or scored(tree, bundled_forest())[0]
+    return main_text(tree, extractor="trafilatura").blocks
 
 
 EXTRACTORS: dict[str, Callable[[BlockTree], list[int]]] = {"scorer": by_scorer, "trafilatura": by_trafilatura}
 
 
-def scored(tree: BlockTree, forest: Forest) -> tuple[list[int], bool]:
-    """The scorer's own choice, and whether it is sure of it."""
+def scored(tree: BlockTree, url: str, forest: Forest, genre_model: GenreModel) -> MainText:
     if not tree.texts:
-        return [], True
+        return MainText([], "")
+    if post := _bare_post(tree):
+        return MainText(post, Genre.ARTICLE)
     features = block_features(tree)
-    probabilities = forest.probabilities(features)
-    chosen = np.flatnonzero(probabilities > _THRESHOLD).tolist()
-    return _unless_bare(tree, chosen), _doubt(probabilities, features[0]) <= _MAX_DOUBT
+    probabilities = forest.probabilities(features) * (1 - features[BARRED_ROW])
+    genres = genre_model.probabilities(signs_of(tree, url, features, probabilities))
+    strictness = _STRICTNESS + (_ARTICLE_STRICTNESS - _STRICTNESS) * genres[GENRES.index(Genre.ARTICLE)]
+    threshold = max(strictness * _best_expected_f1(probabilities, features[SIZE_ROW]), _LEAST_PROBABILITY)
+    return MainText(_unless_bare(tree, (probabilities > threshold).nonzero()[0].tolist()), GENRES[genres.argmax()])
 
 
-def _doubt(probabilities: NDArray[np.float32], sizes: NDArray[np.float32]) -> float:
-    """The scorer's expected error, counting only prose: trafilatura knows no better about labels and prices."""
-    prose = sizes * (sizes >= _SENTENCE_LENGTH)
-    return float(np.minimum(probabilities, 1 - probabilities) @ prose / (probabilities @ prose + 100))
+def _bare_post(tree: BlockTree) -> list[int]:
+    """All that is shown of a page that is one `<article>` with no site round it, as a post from a bulk interface is."""
+    body, article = 2, 3
+    if tree.tags[body : article + 1] != _BARE_POST or tree.ends[article] != tree.ends[body] or tree.head_links:
+        return []
+    unseen = tree.nearest(HIDDEN | CONCEALED | OFFSCREEN | BITS["noscript"])
+    shown = [number for number, owner in enumerate(tree.owners) if not unseen[owner]]
+    return [] if tree.names[article] or any(tree.owners[number] < article for number in shown) else shown
+
+
+def _best_expected_f1(probabilities: Numbers, sizes: Numbers) -> float:
+    """The F1 that the best choice of blocks may expect.
+
+    A block is worth taking if its probability is over half of this. So a page that leaves the
+    scorer in doubt, as a shop's does, gives more of its blocks than a plain article.
+    """
+    order = np.argsort(-probabilities, kind="stable")
+    right = (probabilities * sizes)[order].cumsum()
+    return float((2 * right / (right[-1] + sizes[order].cumsum())).max())
 
 
 def _asking_trafilatura(tree: BlockTree) -> list[int]:
@@ -75,6 +106,22 @@ def _unless_bare(tree: BlockTree, chosen: list[int]) -> list[int]:
     """A short heading with nothing under it is no text."""
     is_bare = len(chosen) == 1 and tree.tags[tree.owners[chosen[0]]] >= H1
     return [] if is_bare and len(tree.texts[chosen[0]]) < _PROSE_LENGTH else chosen
+
+
+def paragraphs_of(tree: BlockTree, chosen: Sequence[int]) -> list[str]:
+    """The cleaned lines of these blocks. Only a line of code or a table's row can come twice."""
+    repeatable = {
+        line
+        for number in chosen
+        if (tag := tree.tags[tree.owners[number]]) == PRE or (tag in _CELLS and len(tree.texts[number]) < _CELL_LENGTH)
+        for line in tree.texts[number].split("\n")
+    }
+    paragraphs, seen = [], {""}
+    for line in lines_of(tree, chosen):
+        if (text := clean(line)) not in seen or (text and line.partition(" | ")[0] in repeatable):
+            paragraphs.append(text)
+            seen.add(text)
+    return paragraphs
 
 
 def lines_of(tree: BlockTree, chosen: Sequence[int]) -> list[str]:

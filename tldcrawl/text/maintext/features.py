@@ -10,18 +10,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tldcrawl.text.blocks import H1, BlockTree
-from tldcrawl.text.hints import BITS, NAMES
+from tldcrawl.text.blocks import BLOCK_TAGS, H1, BlockTree
+from tldcrawl.text.hints import BITS, COOKIE_NOTICE, NAMES, OFFSCREEN
 
 Numbers = NDArray[Any]
 
 _SENTENCE_ENDS = ".!?。！？؟۔।॥።։။។"
 _PAUSES = ",;，、；،؛፣၊"
 _SYMBOLS = "|©®@»›→·•/=_<>{}[]#"
+_CURRENCIES = "$€£¥₹₦₱₩฿"
 _ENDINGS = (_SENTENCE_ENDS, "\"'”“»«’)」』", ":：", "…]")
 _PROSE_SIZE = 60  # a block with less unlinked text than this counts as prose only in part
 _ANCESTORS = 3
 _FAR = 50
+SIZE_ROW, TAG_ROW, BARRED_ROW = 0, 3, 4
+_LANDMARKS = BITS["main_tag"] | BITS["article_tag"]
+_BODY, _FOOTER, _BUTTON = map(BLOCK_TAGS.index, ("body", "footer", "button"))
 _ASIDES = ("comment", "footer", "aside", "consent", "dialog", "related", "caption", "hidden", "noscript", "navigation")
 _NOTICES = BITS["footer"] | BITS["consent"]
 _ASIDE_ROWS = [NAMES.index(name) for name in _ASIDES]
@@ -34,12 +38,41 @@ class _Boxes:
         self.parents, self.ends, self.tags = map(np.array, (tree.parents, tree.ends, tree.tags))
         self.hints = np.array(tree.hints, np.uint64)
         self.owners = np.array(tree.owners)
+        self.counts = self.totals(np.ones(len(self.owners)))
+        # The nearest boxes round each block. A box that only wraps another is none.
+        wraps = self.counts[self.parents] == self.counts
+        self.holders = self.parents[_roots(np.where(wraps, self.parents, np.arange(len(wraps))))]
+        self.ancestors = [np.where(self.counts[self.owners] > 1, self.owners, self.holders[self.owners])]
+        for _ in range(_ANCESTORS - 1):
+            self.ancestors.append(self.holders[self.ancestors[-1]])
+        self.paths = _paths(self)
 
-    def totals(self, values: Numbers) -> Numbers:
-        """For each box, the sum of the values of all blocks inside it."""
-        running = np.bincount(self.owners + 1, values, len(self.ends) + 1).cumsum()
+    def totals(self, values: Numbers | None, boxes: Numbers | None = None) -> Numbers:
+        """For each box, the sum of the values inside it. They belong to the blocks, unless their boxes are given."""
+        running = np.bincount((self.owners if boxes is None else boxes) + 1, values, len(self.ends) + 1).cumsum()
         totals: Numbers = running[self.ends] - running[:-1]
         return totals
+
+    def within(self, is_chosen: Numbers) -> Numbers:
+        """For each box, whether it is one of the chosen boxes, or inside one."""
+        inside: Numbers = (is_chosen - np.bincount(self.ends, is_chosen, len(self.ends) + 1)[:-1]).cumsum() > 0
+        return inside
+
+    def barred(self) -> Numbers:
+        """Whether each block is in a cookie notice, a dialog, a tooltip or the page's footer, and so never main text.
+
+        A box that holds the headline, an article or most of the page is a wrapper, whatever its name.
+        """
+        is_landmark = self.hints & _LANDMARKS > 0
+        is_beside = (self.hints & BITS["consent"] > 0) & (self.totals(self.tags[self.owners] == _BUTTON) > 0)
+        is_beside |= self.tags == _FOOTER
+        if np.count_nonzero(self.hints & BITS["main_tag"]):
+            is_beside |= self.hints & (BITS["consent"] | BITS["dialog"]) > 0
+        is_barred = (is_beside & ~self.within(is_landmark)) | (self.hints & (COOKIE_NOTICE | OFFSCREEN) > 0)
+        is_barred &= (self.counts <= max(0.8 * self.counts[0], 15)) & (self.tags != _BODY)
+        is_barred &= self.totals(None, (is_landmark | (self.tags == H1)).nonzero()[0]) == 0
+        barred: Numbers = self.within(is_barred)[self.owners]
+        return barred
 
     def common_boxes(self, block: int) -> Numbers:
         """For each block, the innermost box that holds both it and this one."""
@@ -52,16 +85,16 @@ class _Boxes:
 
 
 def block_features(tree: BlockTree) -> NDArray[np.float32]:
-    """A row for each feature, the first being size, and a column for each block. The page must have a block."""
+    """A row for each feature, and a column for each block. The page must have a block."""
     arrays = _Boxes(tree)
-    tags = arrays.tags[arrays.owners]
+    tags, barred = arrays.tags[arrays.owners], arrays.barred()
     size, link_share, wording = _wording(tree)
     plain = size * (1 - link_share)
     occurrences = Counter(tree.texts)
     copies = np.array([occurrences[text] for text in tree.texts])
-    prose = plain * np.minimum(plain / _PROSE_SIZE, 1) ** 2 / copies + 0.01
+    prose = plain * np.minimum(plain / _PROSE_SIZE, 1) ** 2 / copies * ~barred + 0.01
     hinted = _hinted_shares(arrays, prose / prose.sum())
-    counts = arrays.totals(np.ones(len(size)))
+    counts = arrays.counts
     # A small box is what it says, even on a page that has no other prose.
     is_notice = (arrays.hints & _NOTICES > 0) & (counts <= 3)
     is_aside = (
@@ -74,14 +107,17 @@ def block_features(tree: BlockTree) -> NDArray[np.float32]:
     shares = arrays.totals(share)
     headline, headline_kind = _headline(tree, tags)
     opening = _opening(prose, headline)
+    sizes = arrays.totals(size)
     rows = [
-        *(size, link_share, plain, tags, np.array(tree.after_break), copies, is_aside, share, before, before + share),
-        *(prose.sum(), headline_kind),
+        *(size, link_share, plain, tags, barred, np.array(tree.after_break), copies, is_aside),
+        *(share, before, before + share, prose.sum(), headline_kind),
         *wording,
         *_neighbours(np.array([plain, link_share, tags, wording[0]]), arrays.parents[arrays.owners], share),
         *_bearings(arrays, headline, counts, shares, before),
         *_bearings(arrays, opening, counts, shares, before),
-        *_ancestors(arrays, np.array([counts, shares, arrays.totals(size), arrays.totals(plain)]), share),
+        *_ancestors(arrays, np.array([counts, shares, sizes, arrays.totals(plain)]), share),
+        *_surroundings(tree, arrays, size, sizes, wording),
+        *_sections(tags, size, link_share),
         *_peers(arrays, (share, size, plain), before, opening),
     ]
     table = np.empty((len(rows) + len(hinted), len(size)), np.float32)
@@ -95,7 +131,7 @@ def block_features(tree: BlockTree) -> NDArray[np.float32]:
 def _character_table() -> NDArray[np.uint8]:
     """For each character of the basic plane: its class, and the kind of ending it is.
 
-    Classes 1 to 4 are punctuation and digits. A character of class 5 counts as two Latin letters, and of 6 as three.
+    Classes 1 to 4 and 7 are signs and digits. A character of class 5 counts as two Latin letters, and of 6 as three.
     """
     table = np.zeros((2, 1 << 16), dtype=np.uint8)
     for first, last in ((0x1200, 0x139F), (0x3040, 0x30FF), (0xAC00, 0xD7A3)):  # syllables
@@ -104,6 +140,7 @@ def _character_table() -> NDArray[np.uint8]:
     digits = "".join(chr(code) for code in range(0x1100) if unicodedata.category(chr(code)) == "Nd")
     for number, characters in enumerate((_SENTENCE_ENDS, _PAUSES, _SYMBOLS, digits), 1):
         table[0, [*map(ord, characters)]] = number
+    table[0, [*map(ord, _CURRENCIES)]] = 7
     for number, characters in enumerate(_ENDINGS):
         table[1, [*map(ord, characters)]] = len(_ENDINGS) - number
     return table
@@ -117,16 +154,16 @@ def _wording(tree: BlockTree) -> tuple[Numbers, Numbers, list[Numbers]]:
     classes, endings = _character_table()
     kinds = classes.take(codes, mode="clip")
     places = (kinds > 0).nonzero()[0]
-    cells = (stops.searchsorted(places, "right") * 7) + kinds[places]
-    counts = np.bincount(cells, minlength=7 * len(lengths)).reshape(-1, 7).T
-    _, sentences, pauses, symbols, digits, syllables, ideographs = counts
+    cells = (stops.searchsorted(places, "right") * 8) + kinds[places]
+    counts = np.bincount(cells, minlength=8 * len(lengths)).reshape(-1, 8).T
+    _, sentences, pauses, symbols, digits, syllables, ideographs, currencies = counts
     size = (lengths + syllables + 2 * ideographs).astype(np.float32)
 
     last, last_but_one = codes[stops - 1], codes[stops - np.minimum(lengths, 2)]
     ending = endings.take(last, mode="clip")
     ending[(last == ord(".")) & (last_but_one == ord("."))] = 1  # dots, like `…`
     notices = np.array(["©" in text or "ookie" in text or "avaScript" in text for text in tree.texts])
-    rows = [ending, sentences, (sentences + pauses) / size, symbols / size, digits / size, notices]
+    rows = [ending, sentences, (sentences + pauses) / size, symbols / size, digits / size, currencies, notices]
     return size, np.minimum(np.array(tree.linked) / lengths, 1), rows
 
 
@@ -189,20 +226,42 @@ def _steps(distances: Numbers) -> Numbers:
 
 
 def _ancestors(arrays: _Boxes, totals: Numbers, share: Numbers) -> list[Numbers]:
-    """The blocks, prose and links in the nearest boxes round each block. A box that only wraps another is none."""
+    """The blocks, prose and links in the nearest boxes round each block."""
     counts, shares, sizes, plains = totals
-    parents, owners = arrays.parents, arrays.owners
-    holder = parents[_roots(np.where(counts[parents] == counts, parents, np.arange(len(parents))))]
-    box = np.where(counts[owners] > 1, owners, holder[owners])
-    own_share = np.bincount(box, share, len(parents))
-    near_share = own_share + np.bincount(holder, own_share, len(parents)) / 2
+    box, holder = arrays.ancestors[0], arrays.holders
+    own_share = np.bincount(box, share, len(holder))
+    near_share = own_share + np.bincount(holder, own_share, len(holder)) / 2
     near_share /= near_share.max()
     rows = [own_share[box], own_share[box] / own_share.max(), near_share[box], near_share[holder[box]]]
     summary = np.array([counts, shares, plains / (sizes + 1), plains / (counts + 0.01)])
-    for _ in range(_ANCESTORS):
-        rows.extend(summary.take(box, axis=1))
-        box = holder[box]
-    return rows
+    return [*rows, *(row for box in arrays.ancestors for row in summary.take(box, axis=1))]
+
+
+def _surroundings(tree: BlockTree, arrays: _Boxes, size: Numbers, sizes: Numbers, wording: list[Numbers]) -> list[Any]:
+    """The pictures, links, headings, prices and notices near each block, which tell a card from a menu's entry."""
+    pictures = arrays.totals(None, np.array(tree.pictures, np.intp))
+    links = arrays.totals(None, np.array([anchor.box for anchor in tree.anchors], np.intp))
+    headings = arrays.totals(arrays.tags[arrays.owners] >= H1)
+    prices, notices = arrays.totals(wording[-2] > 0), arrays.totals(wording[-1])
+    summary = np.array([pictures, links, headings, prices, notices]) / (arrays.counts + 0.01)
+    near, _, far = arrays.ancestors
+    before = size.cumsum() - size
+    return [
+        *summary.take(near, axis=1),
+        *summary.take(far, axis=1),
+        *summary[:4, 0],
+        *(sizes[near] / sizes[0], sizes[far] / sizes[0], before / sizes[0], sizes[0], links[arrays.owners]),
+        sizes[arrays.hints & BITS["main_tag"] > 0].max(initial=0) / sizes[0],
+    ]
+
+
+def _sections(tags: Numbers, size: Numbers, link_share: Numbers) -> list[Numbers]:
+    """The heading that each block stands under, and the text between it and the next."""
+    place, is_heading = np.arange(len(tags)), tags >= H1
+    heading, section = np.maximum.accumulate(place * is_heading), is_heading.cumsum()
+    sizes = np.bincount(section, size) + 1
+    linked = np.bincount(section, size * link_share) / sizes
+    return [tags[heading], _steps(place - heading), size[heading], link_share[heading], sizes[section], linked[section], (tags == H1).cumsum()]
 
 
 def _roots(up: Numbers) -> Numbers:
@@ -214,7 +273,7 @@ def _roots(up: Numbers) -> Numbers:
 
 def _peers(arrays: _Boxes, values: tuple[Numbers, ...], before: Numbers, opening: int) -> list[Numbers]:
     """The blocks that are reached through the same tags and hints: an article's paragraphs, or a thread's posts."""
-    path = _paths(arrays)
+    path = arrays.paths
     count = np.bincount(path)
     share, size, plain = (np.bincount(path, row) for row in values)
     containers = np.unique(path * len(arrays.parents) + arrays.parents[arrays.owners]) // len(arrays.parents)

@@ -19,6 +19,8 @@ from tldcrawl.errors import UserError
 FORMAT_VERSION = 1
 LEAVES = 16
 MODEL_FILE = "scorer.json"
+_FIRST_TREES = 50
+_SURE_MARGIN = 2.5  # a probability under 0.08 or over 0.92
 _BATCH_BLOCKS = 128  # keeps the tests of a batch in the processor's cache
 
 
@@ -45,20 +47,29 @@ class Forest:
         )
 
     def probabilities(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
-        """For a table with a row for each feature, the probability that each column is main text."""
-        batches = [table[:, start : start + _BATCH_BLOCKS] for start in range(0, table.shape[1], _BATCH_BLOCKS)]
-        margins = np.concatenate([self._margins(batch) for batch in batches])
+        """For a table with a row for each feature, each column's probability.
+
+        Half of a page's blocks are plainly menus, so only those that the first trees leave in doubt go to the rest.
+        """
+        margins = self._margins(table, slice(_FIRST_TREES))
+        doubtful = (abs(margins) < _SURE_MARGIN).nonzero()[0]
+        if len(doubtful) and len(self.values) > _FIRST_TREES:
+            margins[doubtful] += self._margins(table.take(doubtful, axis=1), slice(_FIRST_TREES, None))
         probabilities: NDArray[np.float32] = 1 / (1 + np.exp(-margins))
         return probabilities
 
-    def _margins(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
-        rightwards = table.take(self.features.T, axis=0) > self.thresholds.T[:, :, None]
-        ruled_out = np.bitwise_or.reduce(rightwards * self.left_leaves.T[:, :, None], axis=0)
-        leaves = np.bitwise_count(ruled_out & ~(ruled_out + np.uint16(1)))  # the ones below the lowest zero
-        margins: NDArray[np.float32] = self.values.take(leaves + np.arange(0, self.values.size, LEAVES)[:, None]).sum(0)
-        return margins
+    def _margins(self, table: NDArray[np.float32], trees: slice) -> NDArray[np.float32]:
+        features, values = self.features[trees].T, self.values[trees]
+        thresholds, left_leaves = self.thresholds[trees].T[:, :, None], self.left_leaves[trees].T[:, :, None]
+        first_leaves, margins = np.arange(0, values.size, LEAVES)[:, None], []
+        for start in range(0, table.shape[1], _BATCH_BLOCKS):
+            rightwards = table[:, start : start + _BATCH_BLOCKS].take(features, axis=0) > thresholds
+            ruled_out = np.bitwise_or.reduce(rightwards * left_leaves, axis=0)
+            leaves = np.bitwise_count(ruled_out & ~(ruled_out + np.uint16(1)))  # the ones below the lowest zero
+            margins.append(values.take(leaves + first_leaves).sum(0))
+        return np.concatenate(margins)
 
 
 @cache
-def bundled_forest() -> Forest:
-    return Forest.from_json(resources.files(__package__).joinpath(MODEL_FILE).read_text(encoding="utf-8"))
+def bundled_forest(package: str = "tldcrawl.text.maintext", name: str = MODEL_FILE) -> Forest:
+    return Forest.from_json(resources.files(package).joinpath(name).read_text(encoding="utf-8"))

@@ -1,0 +1,122 @@
+"""The day on which a page says that it was published. Where it does not say, or not clearly, there is none."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, timedelta
+
+from tldcrawl.records import Genre
+from tldcrawl.text.blocks import H1, BlockTree
+from tldcrawl.text.hints import BITS
+
+_FIRST_DAY = date(1991, 8, 6)  # of the web. An earlier date is a program's default, or that of a book
+_MONTHS = (
+    "january januar januari janúar janvier enero janeiro gennaio jänner stycznia ocak января jan ene",
+    "february februar februari pebruari febrúar février febrero fevereiro febbraio lutego şubat февраля feb févr",
+    "march mars marts märz maart maret machi mac marzo março marca mart марта mar mär",
+    "april apríl aprili avril abril aprile kwietnia nisan апреля apr abr avr",
+    "may mai maí maj mei mayo maio maggio maja mayıs мая",
+    "june juni júní jún juin junio junho giugno czerwca haziran июня jun",
+    "july juli júlí julai juillet julio julho luglio lipca temmuz июля jul",
+    "august ágúst augusti augustus agustus agosti ogos août agosto sierpnia ağustos августа aug agu ags ago",
+    "september septemba septembre septiembre setembro settembre września eylül сентября sep sept",
+    "october oktober október oktoba octobre octubre outubro ottobre października ekim октября oct okt",
+    "november nóvember nopember novemba novembre noviembre novembro listopada kasım ноября nov",
+    "december desember dezember disember desemba décembre diciembre dezembro dicembre grudnia aralık декабря dec des dez",
+)
+_MONTH = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_DATE = re.compile(
+    r"(?<!\d)(?P<y1>(?:19|20)\d\d)(?:[-/.年년] ?(?P<m1>\d\d?)[-/.月월] ?(?P<d1>\d\d?)|(?P<m2>[01]\d)(?P<d2>[0-3]\d))(?!\d)"
+    r"|(?<![\d.])(?P<d3>\d\d?)(?P<mark>[-/.]) ?(?P<m3>\d\d?)[-/.] ?(?P<y3>(?:19|20)\d\d)(?!\d)"
+    r"|(?<!\d)(?P<d4>\d\d?)(?:st|nd|rd|th|er)?[-., ]{1,3}(?:de |of )?(?P<m4>[^\W\d]{3,12})[-., ]{1,3}(?:del? )?(?P<y4>\d{4})"
+    r"|\b(?P<m5>[^\W\d]{3,12})\.? (?P<d5>\d\d?)(?:st|nd|rd|th)?,? (?P<y5>\d{4})"
+)
+_IN_LINKED_DATA = re.compile(r'"(datePublished|dateCreated)"\s*:\s*"([^"]{8,60})"')
+_META_NAME = re.compile(
+    r"(?:\w+[:.-])?(?:published?[_-]?(?:time|date|at|on)?|date[_.-]?(?:published|issued|created)|pub[_-]?date"
+    r"|publication[_-]?date|issued|created|date)|citation_(?:publication_)?date"
+)
+_IN_URL = re.compile(r"/((?:19|20)\d\d)[-/]([01]\d)[-/]([0-3]\d)(?!\d)")
+_CHANGED = re.compile(r"updat|modif|edited|revis|review|aktualis|dagført|opdater|oppdater|diperbarui|imesasishwa|joined|regist")
+_ELSEWHERE = BITS["related"] | BITS["footer"] | BITS["navigation"] | BITS["review"]
+_BYLINE_LENGTH = 100
+_MAX_BYLINE_WORDS = 14
+_HEADLINE_REACH = 40  # blocks
+_MAX_STATED = 20
+
+
+def published(tree: BlockTree, url: str, main: Sequence[int], captured: str, genre: str) -> str:
+    """As YYYY-MM-DD. It is empty also where an article's byline contradicts its metadata."""
+    has_byline = genre in (Genre.ARTICLE, Genre.FORUM, Genre.DOCUMENTATION)
+    last_day = _day(captured, "") or date.max - timedelta(2)
+    language = (tree.root.get("lang") or "").lower()
+
+    def first_day(texts: Iterable[str]) -> date | None:
+        days = (_day(text, language) for text in texts)
+        return next((day for day in days if day and _FIRST_DAY <= day <= last_day + timedelta(1)), None)
+
+    stated = first_day(_stated(tree, url, has_byline))
+    is_needed = has_byline and not (stated and genre == Genre.FORUM)  # where a member's joining date looks the same
+    shown = first_day(_bylines(tree, main)) if is_needed and main else None
+    if stated and shown and abs(stated - shown).days > 1:  # one day apart, the byline is in the site's own time zone
+        return ""
+    return day.isoformat() if (day := shown or stated) else ""
+
+
+def _stated(tree: BlockTree, url: str, has_byline: bool) -> Iterator[str]:
+    """The dates that the page gives for programs, the surest first."""
+    linked = [found for data in tree.linked_data for found in _IN_LINKED_DATA.findall(data)][:_MAX_STATED]
+    metas = [(meta.get("property") or meta.get("name") or meta.get("itemprop") or "", meta) for meta in tree.metas]
+    yield from (meta.get("content") or "" for name, meta in metas if name == "article:published_time")
+    if has_byline or len(linked) == 1:  # those of a listing are its items'
+        yield from (text for key, text in linked if key == "datePublished")
+    yield from (meta.get("content") or "" for name, meta in metas if _META_NAME.fullmatch(name.lower()))
+    if has_byline:
+        yield from (text for key, text in linked if key == "dateCreated")
+        yield from ("-".join(parts) for parts in _IN_URL.findall(url))
+
+
+def _bylines(tree: BlockTree, main: Sequence[int]) -> Iterator[str]:
+    """The short lines and `<time>` elements from the headline to the start of the text, and just outside them."""
+    marked = dict(tree.dates)
+    start = next((n for n in main if len(tree.texts[n]) > _BYLINE_LENGTH), main[0])
+    above = range(start, max(start - _HEADLINE_REACH, -1), -1)
+    headline = next((n for n in above if tree.tags[tree.owners[n]] == H1), max(min(main[0], start - 6), 0))
+    below = range(headline, min(max(min(start, headline + _HEADLINE_REACH), headline + 2) + 2, len(tree.texts)))
+    for number in (*below, *range(headline - 1, max(headline - 4, -1), -1)):
+        text, box = tree.texts[number], tree.owners[number]
+        hints = tree.hints[box] | tree.hints[tree.parents[box]]
+        if len(text) > _BYLINE_LENGTH or tree.tags[box] == H1 or hints & _ELSEWHERE:
+            continue
+        label = tree.texts[number - 1] if number and len(tree.texts[number - 1]) < 20 else ""
+        if _CHANGED.search(f"{label * (not _YEAR.search(label))} {tree.names[box]}".lower()):
+            continue
+        if changed := _CHANGED.search(text.lower()):
+            text = text[: changed.start()]
+        else:
+            times = (marked[inner] for inner in range(box, min(tree.ends[box], box + 8)) if inner in marked)
+            yield from (time.get("datetime") or time.get("content") or "" for time in times)
+        is_sentence = text.endswith(".") or len(text.split()) > _MAX_BYLINE_WORDS
+        is_text = is_sentence or tree.tags[box] > H1 or number > start or (number in main and len(text) > 40)
+        if hints & BITS["byline"] or not is_text:
+            yield text
+
+
+def _day(text: str, language: str) -> date | None:
+    """The first date in a text. 03/04/2024 is none on an English page that names no country."""
+    if not _YEAR.search(text := text[:200]) or not (found := _DATE.search(text)):
+        return None
+    parts = {key[0]: value for key, value in found.groupdict().items() if value and key != "mark"}
+    month = int(parts["m"]) if parts["m"].isdecimal() else _MONTH.get(parts["m"].lower(), 0)
+    day = int(parts["d"])
+    if found["mark"] in ("/", "-") and day != month:
+        if month > 12:
+            day, month = month, day
+        elif day <= 12 and language in ("", "en", "en-us"):  # the default of most themes, in every country
+            return None
+    try:
+        return date(int(parts["y"]), month, day)
+    except ValueError:
+        return None

@@ -1,0 +1,90 @@
+"""How much a text is like natural running text, and not a list, a menu or a pile of keywords.
+
+The features are ratios of punctuation, capitals, digits and repetition. None knows a word or a spelling, so a small
+language and an informal style lose nothing by being rare.
+"""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from isal import isal_zlib
+from numpy.typing import NDArray
+
+from tldcrawl.text.maintext.forest import bundled_forest
+
+MODEL_FILE = "quality.json"
+SAMPLE_LENGTH = 1200
+_LETTER, _CAPITAL, _DIGIT, _SPACE, _STOP, _PAUSE, _COLON, _DASH, _QUOTE, _BRACKET, _SYMBOL, _CLASSES = range(12)
+_MARKS = {
+    _SPACE: " \n",
+    _STOP: ".!?。！？؟۔।॥።։။។",
+    _PAUSE: ",;，、；،؛፣၊",
+    _COLON: ":：",
+    _DASH: "-–—",
+    _QUOTE: "\"'“”„‘’«»「」『』",
+    _BRACKET: "()[]（）《》",
+}
+
+
+def sample_of(text: str) -> str:
+    """The start of a text and a stretch from its middle, so that a long page costs no more than a short one."""
+    if len(text) <= SAMPLE_LENGTH:
+        return text
+    half = SAMPLE_LENGTH // 2
+    return f"{text[:half]} {text[max(len(text) // 2, half) :][:half]}"
+
+
+def quality_of(sample: str, words: list[str]) -> float:
+    """From 0 to 1, given a text's sample and its words in lower case."""
+    if not words:
+        return 0.0
+    forest = bundled_forest("tldcrawl.text.metadata", MODEL_FILE)
+    return round(float(forest.probabilities(quality_features(sample, words)[:, None])[0]), 3)
+
+
+def quality_features(sample: str, words: list[str]) -> NDArray[np.float32]:
+    codes = np.frombuffer(f". {sample} ".encode("utf-32-le", "replace"), "<u4")
+    classes = _class_table().take(codes, mode="clip")
+    marks = classes[classes != _SPACE]
+    length = len(sample)
+    shares = np.bincount(marks[1:], minlength=_CLASSES) / length
+    openings = np.bincount(marks[1:][marks[:-1] == _STOP], minlength=_CLASSES) / length  # what follows a stop
+    stops = ((classes[:-1] == _STOP) & ((classes[1:] == _SPACE) | (codes[:-1] > 127))).nonzero()[0].tolist()
+    sentences = [end - start for start, end in pairwise([*stops, length + 3])]
+    counts = Counter(words)
+    short = sum(count for word, count in counts.items() if count > 1 and len(word) < 4)
+    topical = max([count for word, count in counts.items() if len(word) > 4], default=1) - 1
+    encoded = sample.encode("utf-8", "replace")
+    others = (
+        max(sentences) / length,
+        max(sentences),
+        sum([size for size in sentences if 40 <= size <= 250]) / length,
+        sum([size for size in sentences if size < 25]) / length,
+        (shares[_LETTER] + shares[_CAPITAL]),
+        len(counts) / len(words),
+        len(set(pairwise(words))) / max(len(words) - 1, 1),
+        short / len(words),
+        topical / len(words),
+        len(isal_zlib.compress(encoded, 1)) / length,
+        len({sample[start : start + 6] for start in range(0, length, 2)}) / length,
+        length,
+    )
+    return np.concatenate([shares, openings, others], dtype=np.float32)
+
+
+@cache
+def _class_table() -> NDArray[np.uint8]:
+    """The class of each character of the basic plane. The last stands for the other planes, which are mostly emoji."""
+    of_category = {"Lu": _CAPITAL, "Nd": _DIGIT, "Cf": _LETTER}
+    table = np.zeros(1 << 16, np.uint8)
+    for code in (*range(0x3400), *range(0xFE00, 0xFFFF)):
+        category = unicodedata.category(chr(code))
+        table[code] = of_category.get(category, _LETTER if category[0] in "LM" else _SYMBOL)
+    for kind, marks in _MARKS.items():
+        table[[*map(ord, marks)]] = kind
+    return table

@@ -1,0 +1,85 @@
+"""Whole pages of pornography, and of affiliate prose that was written to sell casinos, loans, essays or pills.
+
+One word proves nothing, since newspapers and doctors write about all of these. Each flag needs several different
+words of a list, and a density that only a page about nothing else reaches.
+"""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+
+from tldcrawl.records import Flag
+from tldcrawl.text.blocks import Attributes
+
+_KEY_LENGTH = 3
+_PUNCTUATION = ".,;:!?\"'“”„‘’«»()[]|…*।،؟"
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
+_ADULT_LABEL = re.compile("adult|rta-5042-1996-1400-1577-rta")
+
+Hits = dict[str, Counter[str]]  # for each list, how often each of its entries was found
+
+
+@dataclass(frozen=True)
+class _Lists:
+    words: dict[str, str]  # each with the name of its list
+    stems: dict[str, tuple[tuple[str, ...], list[str]]]  # by their first letters: stems, and the names of their lists
+    unspaced: dict[str, str]
+
+
+def word_flags(sample: str, words: Sequence[str], metas: Sequence[Attributes] = ()) -> set[Flag]:
+    """`adult` and `spam`, given a text's sample and its words, both in lower case."""
+    hits, size = _hits(sample, words), max(len(words), len(sample) / 8, 1)
+    ratings = ((meta.get("content") or "").lower() for meta in metas if meta.get("name") in ("rating", "RATING"))
+    flags = {Flag.ADULT} if _is_explicit(hits, size) or any(map(_ADULT_LABEL.fullmatch, ratings)) else set()
+    return flags | {Flag.SPAM} if _is_sales_pitch(hits, size) else flags
+
+
+def _is_explicit(hits: Hits, size: float) -> bool:
+    explicit, suggestive = hits["explicit"], hits["suggestive"]
+    variety = 2 * len(explicit) + min(len(suggestive), 3) - len(hits["reporting"])
+    density = (explicit.total() + suggestive.total() / 2) / size
+    return bool(explicit) and ((variety >= 4 and density >= 0.015) or (variety >= 3 and density >= 0.035))
+
+
+def _is_sales_pitch(hits: Hits, size: float) -> bool:
+    trade, pitch, reporting = hits["trade"], hits["pitch"], hits["reporting"]
+    is_dense = trade.total() >= max(3, 0.015 * size) and trade.total() + pitch.total() >= 0.04 * size
+    variety = len(pitch) + min(len(trade) - 1, 3) / 2
+    return is_dense and bool(pitch) and variety >= 2.5 + 1.5 * len(reporting)
+
+
+def _hits(sample: str, words: Sequence[str]) -> Hits:
+    lists = _lists()
+    hits: Hits = defaultdict(Counter)
+    stems = lists.stems
+    for word in [word.strip(_PUNCTUATION) for word in words if word[:_KEY_LENGTH] in stems]:
+        candidates, names = stems.get(word[:_KEY_LENGTH], ((), []))
+        if word in lists.words:
+            hits[lists.words[word]][word] += 1
+        elif word.startswith(candidates):
+            stem, name = next(pair for pair in zip(candidates, names, strict=True) if word.startswith(pair[0]))
+            hits[name][stem] += 1
+    if len(sample) > 10 * len(words) and _UNSPACED.search(sample):
+        for term, name in lists.unspaced.items():
+            if count := sample.count(term):
+                hits[name][term] = count
+    return hits
+
+
+@cache
+def _lists() -> _Lists:
+    lists = _Lists({}, {}, {})
+    for name, terms in tomllib.loads(resources.files(__package__).joinpath("terms.toml").read_text("utf-8")).items():
+        for term in terms.split():
+            stems, names = lists.stems.setdefault(key := term.rstrip("*")[:_KEY_LENGTH], ((), []))
+            if term.endswith("*"):
+                lists.stems[key] = (*stems, term[:-1]), [*names, name]
+            else:
+                (lists.unspaced if _UNSPACED.search(term) else lists.words)[term] = name
+    return lists

@@ -1,0 +1,105 @@
+"""Cross-validates the quality model on texts that speakers judged, then trains it on all of them."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from random import Random
+
+import numpy as np
+from scipy.stats import mannwhitneyu
+
+from tldcrawl.errors import UserError
+from tldcrawl.text.maintext.forest import Forest
+from tldcrawl.text.metadata.quality import quality_features, sample_of
+from training.labelled import read_labelled
+from training.scorer.fitting import Rows, fit, forest_json
+
+_TREES = 200
+_SETTINGS = {"learning_rate": 0.06, "extra_trees": True, "min_data_in_leaf": 20, "lambda_l2": 10}
+_JUNK_WEIGHT = 4  # it is a tenth of the judged text
+_SHORT_WEIGHT = 0.25
+_SOUND_WEIGHT = 0.5
+_TEXTS_PER_SOURCE = 12
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m training.quality", description=__doc__)
+    add = parser.add_argument
+    add("judged", type=Path, help="lines of `sound` or `junk`, TAB, source, TAB, text; ` ¶ ` is a line break")
+    add("--sound", nargs="*", type=Path, default=[], help="more sound text: language TAB source TAB sentence")
+    add("--spread", nargs="*", type=Path, default=[], help="files of that form, only to show the scores of")
+    add("--out", type=Path, help="where to write the model")
+    add("--folds", type=int, default=5, help="0 skips cross-validation (default: 5)")
+    options = parser.parse_args(arguments)
+    chance = Random(1)
+    judged = [(text.replace(" ¶ ", "\n"), label == "sound") for label, _, text in read_labelled(options.judged)]
+    rows = [_rows(text, is_sound, 1 if is_sound else _JUNK_WEIGHT, chance) for text, is_sound in judged]
+    more = [
+        _rows(text, True, _SOUND_WEIGHT, chance)
+        for texts in _texts(options.sound).values()
+        for text in chance.sample(texts, min(len(texts), _TEXTS_PER_SOURCE))
+    ]
+    if options.folds > 1:
+        scores, is_sound = np.zeros(len(rows)), np.array([label for _, label in judged])
+        for fold in range(options.folds):
+            others = [each for number, each in enumerate(rows) if number % options.folds != fold]
+            held_out = [text for text, _ in judged[fold :: options.folds]]
+            scores[fold :: options.folds] = _scores(Forest.from_json(_trained(others + more)), held_out)
+        wins = mannwhitneyu(scores[is_sound], scores[~is_sound]).statistic
+        print(f"AUC {wins / is_sound.sum() / (~is_sound).sum():.3f} on {len(rows)} texts, cross-validated")
+        _print_spread("judged sound", scores[is_sound])
+        _print_spread("judged junk", scores[~is_sound])
+    model = _trained(rows + more)
+    for name, texts in _texts(options.spread).items():
+        _print_spread(name, _scores(Forest.from_json(model), texts))
+    if options.out:
+        options.out.write_text(model, encoding="utf-8")
+
+
+def _texts(paths: Sequence[Path]) -> dict[str, list[str]]:
+    """For each language and source, its sentences joined in runs of 3 to 12."""
+    sentences, chance = defaultdict(list), Random(1)
+    for language, source, text in (row for path in paths for row in read_labelled(path)):
+        sentences[f"{language[:3]} {source}"].append(text)
+
+    def runs(lines: list[str]) -> Iterator[str]:
+        for start in range(0, len(lines) - 2, 12):
+            yield " ".join(lines[start : start + chance.randint(3, 12)])
+
+    return {name: list(runs(lines)) for name, lines in sorted(sentences.items()) if len(lines) > 2}
+
+
+def _features(text: str) -> np.ndarray:
+    return quality_features(sample := sample_of(text), sample.lower().split())
+
+
+def _rows(text: str, is_sound: bool, weight: float, chance: Random) -> Rows:
+    """A text and its start, since most judged texts are long and many pages are not."""
+    start = text[: chance.randint(60, 500)]
+    end = max(start.rfind(stop) for stop in (". ", "。", "। ", "! ", "? ")) + 1
+    features = np.array([_features(text), _features(start[:end] if end > 30 else start)])
+    return Rows(features, np.full(2, float(is_sound)), np.array([weight, weight * _SHORT_WEIGHT]))
+
+
+def _trained(rows: Sequence[Rows]) -> str:
+    return forest_json(fit(rows, _TREES, **_SETTINGS))
+
+
+def _scores(forest: Forest, texts: Sequence[str]) -> np.ndarray:
+    return forest.probabilities(np.array([_features(text) for text in texts]).T)
+
+
+def _print_spread(name: str, scores: np.ndarray) -> None:
+    low, median, high = np.percentile(scores, [10, 50, 90])
+    print(f"{name:24}{len(scores):6} texts: a tenth under {low:.2f}, median {median:.2f}, a tenth over {high:.2f}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (UserError, OSError) as error:
+        sys.exit(str(error))
