@@ -64,6 +64,11 @@ class Visit:
     size_bytes: int  # of the body as it was served
     new_characters: Mapping[str, int]  # clean text that the crawl had not seen, by language
 
+    @property
+    def decoded_bytes(self) -> int:
+        """The size of a document's body without its Content-Encoding, so that gzip makes no page look richer."""
+        return (self.document.decoded_bytes if self.document else 0) or self.size_bytes
+
 
 @dataclass(frozen=True, slots=True)
 class Score:

@@ -1,6 +1,7 @@
 """Crawls breadth-first, and gives up on domains that yield little text for their bytes.
 
-Suchomel and Pomikálek, "Efficient web crawling for large text corpora", WAC 2012: the SpiderLing crawler.
+Suchomel and Pomikálek, "Efficient web crawling for large text corpora", WAC 2012: the SpiderLing crawler. Its
+threshold is for raw HTML, so a page counts with its decoded size, however it was compressed on the way.
 """
 
 from __future__ import annotations
@@ -38,6 +39,6 @@ class Yield(BreadthFirst):
         characters = sum(new.get(language, 0) for language in self.goal.languages or new)
         text_bytes = characters * len(text.encode(errors="replace")) / max(len(text), 1)
         domain = urls.domain(visit.queued.url)
-        amounts = {f"{domain} documents": 1, f"{domain} text": text_bytes, f"{domain} size": visit.size_bytes}
+        amounts = {f"{domain} documents": 1, f"{domain} text": text_bytes, f"{domain} size": visit.decoded_bytes}
         documents, *sizes = self.store.add("yield", amounts)
         return is_dropped(round(documents), *sizes)

@@ -1,4 +1,4 @@
-"""A page's reward: its new, clean text for each byte, scaled from 0 to 1."""
+"""A page's reward: its new, clean text for each decoded byte, scaled from 0 to 1."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Reward(NamedTuple):
 def text_reward(visit: Visit, languages: frozenset[str]) -> Reward:
     if not (new := visit.new_characters):
         return Reward(0.0, 0.0)
-    scale = _prose_share(visit) / (visit.size_bytes + REQUEST_BYTES) / GOOD_YIELD
+    scale = _prose_share(visit) / (visit.decoded_bytes + REQUEST_BYTES) / GOOD_YIELD
     characters = sum(new.values()) - (1 - UNDETERMINED_WORTH) * new.get(UNDETERMINED, 0)
     wanted = sum(new.get(language, 0) for language in languages) if languages else characters
     purity = math.sqrt(min(wanted / characters, 1)) if characters else 0.0  # a mixed page also cost its other text

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import orjson
 from isal import isal_zlib
 
-from tldcrawl import urls
+from tldcrawl import settings, urls
 from tldcrawl.archive.folder import all_files, parse_document, parse_row, part_lines, read_links, read_redirects
 from tldcrawl.archive.log import parse_fetch
 from tldcrawl.archive.lookup import read_capture
@@ -24,6 +24,7 @@ from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
 from tldcrawl.engine.checkpoints import open_cache
 from tldcrawl.errors import UserError
+from tldcrawl.http.codings import decoded_body
 from tldcrawl.progress import tracked
 from tldcrawl.records import Document, Link, Page
 from tldcrawl.text.page import PageOptions, read_page
@@ -34,7 +35,7 @@ _Parsed = TypeVar("_Parsed")
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
     PRAGMA synchronous = OFF;
-    CREATE TABLE pages (url TEXT PRIMARY KEY, domain TEXT, line BLOB);
+    CREATE TABLE pages (url TEXT PRIMARY KEY, domain TEXT, decoded_bytes INT, line BLOB);
     CREATE TABLE links (source TEXT, targets_and_anchors BLOB);
     CREATE INDEX links_by_source ON links (source);
     CREATE TABLE unfollowed (source TEXT, target TEXT, PRIMARY KEY (source, target)) WITHOUT ROWID;
@@ -77,9 +78,10 @@ class Recording:
         return (document for url in chosen if (document := self._document(url)))
 
     def fetches(self) -> Iterator[tuple[str, float, str, int, int]]:
-        """Domain, time, language, bytes and new characters of each logged document, by domain and then by time."""
+        """Domain, time, language, decoded bytes and new characters of each logged document, by domain and time."""
         return self._database.execute(
-            "SELECT domain, ended, language, size_bytes, characters FROM fetches WHERE is_document ORDER BY 1, 2"
+            "SELECT fetches.domain, ended, language, coalesce(nullif(decoded_bytes, 0), size_bytes), characters "
+            "FROM fetches LEFT JOIN pages USING (url) WHERE is_document ORDER BY 1, 2"
         )
 
     def _page_with_context(self, url: str) -> Page | None:
@@ -102,8 +104,9 @@ class Recording:
             return ()
 
     def _document(self, url: str) -> Document | None:
-        lines = self._column("SELECT line FROM pages WHERE url = ?", self.resolve(url))
-        return parse_document(isal_zlib.decompress(lines[0])) if lines else None
+        query = "SELECT decoded_bytes, line FROM pages WHERE url = ?"
+        row = self._database.execute(query, [self.resolve(url)]).fetchone()
+        return replace(parse_document(isal_zlib.decompress(row[1])), decoded_bytes=row[0]) if row else None
 
     def _resolve(self, url: str) -> str | None:
         for _ in range(MAX_REDIRECTS):
@@ -124,7 +127,7 @@ def open_recording(folder: Path, cache: Path | None = None) -> Iterator[Recordin
     require_crawl_folder(folder)
     inputs = [folder / TAKEDOWNS_FILE, *(path for part in _PARTS for path in all_files(folder, part))]
     with open_cache(cache, inputs) as steps:
-        index = steps.result("recording", partial(_index, folder)) / "pages.sqlite"
+        index = steps.result("recording-2", partial(_index, folder)) / "pages.sqlite"
         with closing(sqlite3.connect(index)) as database:
             recording = Recording(folder, database, +steps.left_out)
             if not recording.page_count:
@@ -139,7 +142,7 @@ def _index(folder: Path, out: Path) -> Counter[str]:
     notes = (parse_row(line, 4) for line in part_lines(folder, "link-notes", include_open=True))
     with closing(sqlite3.connect(out / "pages.sqlite")) as database, database:
         database.executescript(_SCHEMA)
-        database.executemany("INSERT OR IGNORE INTO pages VALUES (?, ?, ?)", _page_rows(folder, left_out))
+        database.executemany("INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?)", _page_rows(folder, left_out))
         database.executemany("INSERT INTO links VALUES (?, ?)", _link_rows(folder))
         database.executemany("REPLACE INTO unfollowed VALUES (?, ?)", (n[:2] for n in notes if n[3] == "nofollow"))
         database.executemany("REPLACE INTO redirects VALUES (?, ?)", read_redirects(folder, include_open=True))
@@ -157,13 +160,23 @@ def _parsed(
             left_out[f"unreadable {noun}"] += 1
 
 
-def _page_rows(folder: Path, left_out: Counter[str]) -> Iterator[tuple[str, str, bytes]]:
+def _page_rows(folder: Path, left_out: Counter[str]) -> Iterator[tuple[str, str, int, bytes]]:
     takedowns = read_takedowns(folder)
     for line, document in _parsed(folder, "text", parse_document, left_out, "documents"):
         if not isinstance(url := document.url, str) or urls.absolute(url) != url:
             left_out["documents with no web address"] += 1
         elif not takedowns.covers(url):
-            yield url, urls.domain(url), isal_zlib.compress(line)
+            yield url, urls.domain(url), _decoded_bytes(folder, document), isal_zlib.compress(line)
+
+
+def _decoded_bytes(folder: Path, document: Document) -> int:
+    """Older crawls did not record it, so it is read from their archive. 0 if that is gone too."""
+    if document.decoded_bytes or document.warc is None:
+        return document.decoded_bytes
+    try:
+        return len(decoded_body(read_capture(folder, document.warc), settings.DOWNLOAD_MAXSIZE)[0])
+    except UserError:
+        return 0
 
 
 def _link_rows(folder: Path) -> Iterator[tuple[str, bytes]]:

@@ -105,7 +105,7 @@ def _yield_picture(histories: Sequence[list[YieldPoint]]) -> Picture:
         axes.set_yscale("symlog", linthresh=0.03)
         axes.set_yticks([0, 0.01, 0.02, 0.03, 0.1, 0.3, 1])
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.set(title="Yield by domain", xlabel="documents fetched", ylabel="new characters for each byte")
+        axes.set(title="Yield by domain", xlabel="documents fetched", ylabel="new characters for each decoded byte")
         axes.set_ylim(bottom=-0.002)
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
         caption = (
@@ -120,7 +120,7 @@ class YieldPoint(NamedTuple):
     domain: str
     time: float
     documents: int
-    size_bytes: int
+    size_bytes: int  # decoded
     new_characters: int
 
     @property
