@@ -1,4 +1,7 @@
-"""Exports the link graph: each document's links to `links/`, and each redirect to `redirects/`."""
+"""Exports the link graph: each document's links to `links/`, and each redirect to `redirects/`.
+
+It also finds a page's requisites, which are no part of that graph.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,7 @@ from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.config.scope import Scope
 from tldcrawl.crawl.config.session import session_of
 from tldcrawl.crawl.items import PageItem
+from tldcrawl.text.requisites import requisites
 from tldcrawl.text.steps import edges
 
 
@@ -18,11 +22,12 @@ from tldcrawl.text.steps import edges
 class LinksPipeline:
     writer: FolderWriter
     scope: Scope
+    finds_requisites: bool = False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         session = session_of(crawler)
-        return cls(session.writer, session.scope)
+        return cls(session.writer, session.scope, session.options.requisites)
 
     def process_item(self, item: PageItem) -> PageItem:
         found = edges(item.capture, item.page, self.scope.takedowns)
@@ -30,4 +35,6 @@ class LinksPipeline:
         if found.redirect:
             self.writer.write_redirect(found.source, found.redirect)
         item.links_written = len(found.links)
+        if self.finds_requisites:
+            item.requisites = requisites(item.capture, item.page.document)
         return item

@@ -7,6 +7,7 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 
+from tldcrawl.archive.stored import StoredResponses
 from tldcrawl.archive.warc import payload_digest
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.config.scope import Scope
@@ -16,25 +17,31 @@ from tldcrawl.crawl.items import FetchAgain, PageItem
 
 @dataclass(eq=False)
 class WarcPipeline:
-    """In a recrawl, a page that has not changed becomes a revisit record."""
+    """A page that has not changed since the earlier crawl, or a requisite whose payload this one has stored, becomes a
+    revisit record. A rendered page becomes a conversion record."""
 
     writer: FolderWriter
     scope: Scope
+    stored: StoredResponses | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         session = session_of(crawler)
-        return cls(session.writer, session.scope)
+        return cls(session.writer, session.scope, session.stored if session.options.keeps_index else None)
 
     def process_item(self, item: PageItem) -> PageItem:
         capture, earlier = item.capture, item.earlier
         if self.scope.takedowns.covers(item.url):  # it was taken down during the download, and is refused next time
             raise FetchAgain
         try:
-            if earlier and (
+            if item.conversion:
+                place = self.writer.write_conversion(replace(item.conversion, html=capture.body)).place
+            elif self.stored and (original := self.stored.original(capture)):
+                place, item.is_revisit = self.writer.write_revisit(capture, original), True
+            elif earlier and (
                 capture.status == 304 or (capture.status == 200 and payload_digest(capture) == earlier.digest)
             ):
-                place = self.writer.write_revisit(capture, earlier)
+                place, item.is_revisit = self.writer.write_revisit(capture, earlier), True
             else:
                 place = self.writer.write_capture(capture)
         except OSError as error:

@@ -67,4 +67,5 @@ class TldSpider(Spider):
         attempt: Attempt = response.meta[ATTEMPT]
         capture = capture_of(response, attempt)
         attempt.item = PageItem(attempt.url, capture, site_opt_outs=attempt.site_opt_outs, earlier=attempt.earlier)
+        attempt.item.conversion = attempt.conversion
         return attempt.item

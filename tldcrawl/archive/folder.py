@@ -17,6 +17,7 @@ from tldcrawl.urls import BareSeed
 SUFFIXES = {
     "seeds": ".tsv.gz",
     "warc": ".warc.gz",
+    "needs": ".tsv.gz",
     "link-notes": ".tsv.gz",
     "links": ".tsv.gz",
     "redirects": ".tsv.gz",

@@ -83,6 +83,10 @@ class FolderWriter:
     def write_declined(self, source: str, links: Iterable[Link]) -> None:
         self._add("link-notes", declined_lines(source, links))
 
+    def write_needs(self, source: str, needs: Iterable[tuple[str, str]]) -> None:
+        """Each is a URL and its kind: a requisite, a resource, or the page itself if it has to be rendered."""
+        self._add("needs", "".join(f"{source}\t{url}\t{kind}\n" for url, kind in needs).encode())
+
     def write_seeds(self, seeds: Iterable[str]) -> None:
         for url in seeds:
             self._add("seeds", seed_line(url))

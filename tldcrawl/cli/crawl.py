@@ -17,6 +17,10 @@ _ARGUMENTS = {
     "hosts": ("FILE", "hosts outside the TLD that may be crawled too"),
     "earlier": ("FOLDER", "an earlier crawl, whose unchanged pages are not downloaded again"),
 }
+_SWITCHES = {  # each sets the setting of its name
+    "requisites": "also archive the styles, scripts, fonts and pictures that a page needs to be shown",
+    "render": "run the scripts of pages that have no text without them, in Chromium",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, (metavar, meaning) in _ARGUMENTS.items():
         parser.add_argument(f"--{name}", metavar=metavar, help=meaning)
     parser.add_argument("--contact", metavar="ADDRESS", help="where site owners can reach you; sent in the User-Agent")
+    for name, meaning in _SWITCHES.items():
+        parser.add_argument(f"--{name}", action="store_true", help=meaning)
     parser.add_argument("--workers", type=int, metavar="N", help="worker processes (default: one for each core)")
     for flag, name, meaning in (("-a", "arguments", "one of the above"), ("-s", "settings", "a setting")):
         parser.add_argument(
@@ -40,7 +46,8 @@ def run(options: argparse.Namespace) -> None:
         raise UserError(f"--workers must be from 1 to {_MAX_WORKERS}.")
     given = {name: value for name in _ARGUMENTS if (value := getattr(options, name))}
     arguments = Arguments.parse({"tld": ",".join(options.tld)} | _pairs(options.arguments) | given)
-    crawl(arguments, _pairs(options.settings) | ({"CONTACT": options.contact} if options.contact else {}), workers)
+    settings = _pairs(options.settings) | {name.upper(): "1" for name in _SWITCHES if getattr(options, name)}
+    crawl(arguments, settings | ({"CONTACT": options.contact} if options.contact else {}), workers)
 
 
 def _pairs(words: list[str]) -> dict[str, str]:

@@ -73,6 +73,7 @@ def _outlook(status: Status) -> Iterator[tuple[str, str]]:
 
 
 def _harvest(status: Status) -> Iterator[tuple[str, str]]:
+    from tldcrawl.crawl.operate.formatting import needs_met, render_advice
     from tldcrawl.engine.sizes import format_size
     from tldcrawl.progress import counted
 
@@ -85,6 +86,8 @@ def _harvest(status: Status) -> Iterator[tuple[str, str]]:
     yield "Statuses", _counts(status.statuses)
     yield "Errors", _counts(status.errors)
     yield "Flagged", _counts(status.flags)
+    yield "Page needs", needs_met(status.needs, status.render_faults)
+    yield "JavaScript", render_advice(status.scripted_sites, status.needs)
     yield "Refused", _counts(status.refused)
     yield "Links left", _counts(status.unfollowed)
 

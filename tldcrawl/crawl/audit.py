@@ -19,20 +19,21 @@ import pyarrow as pa
 from tldcrawl.archive.folder import DECLINED, all_files, parse_row, part_lines, read_seeds
 from tldcrawl.archive.log import read_fetches
 from tldcrawl.archive.lookup import read_capture
+from tldcrawl.archive.stored import is_need_met
 from tldcrawl.crawl.config.attach import folder_id
 from tldcrawl.crawl.config.options import Options
 from tldcrawl.crawl.config.scope import Scope
 from tldcrawl.engine.database import Database, open_database
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Control, Snapshot
-from tldcrawl.frontier.entries import KINDS, MAX_DEPTH, Entry, Kind
+from tldcrawl.frontier.entries import KINDS, MAX_DEPTH, Entry, Kind, seen_key
 from tldcrawl.frontier.queue import Addition, batches
 from tldcrawl.graph.rows import pair_batches, streamed
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.http.robots import MAX_ROBOTS_BYTES, Robots, sitemap_urls
 from tldcrawl.ordering.strategy import MAX_PRIORITY
 from tldcrawl.progress import Progress
-from tldcrawl.records import ROBOTS, SITE_RULES, Capture, Fetch, Refusal
+from tldcrawl.records import RENDER, REQUISITE, RESOURCE, ROBOTS, SITE_RULES, Capture, Fetch, Refusal
 from tldcrawl.text.page import PageOptions
 from tldcrawl.text.steps import MENU_LINKS, extract, is_challenge
 
@@ -57,6 +58,12 @@ _UNSETTLED = """
     WHERE source IS NULL OR sources.key IS NOT NULL
     GROUP BY target
 """
+# The key is `seen_key`. What the frontier holds is known by its URL alone.
+_UNMET_NEEDS = f"""
+    SELECT DISTINCT target, kind, 1, {_LINK} FROM needs
+    ANTI JOIN done ON hash(target || ' ' || needs.kind) = done.key
+    ANTI JOIN held ON hash(target) = held.key
+"""
 
 
 @dataclass
@@ -80,13 +87,16 @@ class Audit:
             self._load(database, before, is_running)
             with streamed(database, "edges", self._edges(), _EDGES):
                 database.execute(f"CREATE TABLE unsettled AS {_UNSETTLED}")
+            if not is_running:
+                with streamed(database, "needs", self._needs(), _EDGES):
+                    database.execute(f"INSERT INTO unsettled {_UNMET_NEEDS}")
             # With a part of the log elsewhere, or with URLs on the move, that the frontier has seen a URL must do.
             has_whole_log = before.audits.keys() <= set(map(folder_id, self.folders)) or self._answers >= before.fetched
             is_exact = has_whole_log and not is_running and self.control.snapshot().epoch == before.epoch
             found = database.execute("FROM unsettled")
             while rows := found.fetchmany(_BATCH_ROWS):
                 entries = [entry for row in rows if (entry := self._wanted(*row))]
-                for entry, is_seen in zip(entries, self.control.have_seen(entry.url for entry in entries), strict=True):
+                for entry, is_seen in zip(entries, self.control.have_seen(entry.key for entry in entries), strict=True):
                     if not is_seen or (is_exact and not self.is_rebuilding):
                         yield Addition(entry, even_if_seen=is_seen)
 
@@ -102,7 +112,9 @@ class Audit:
             for folder, fetch in self._log("Log lines read"):
                 is_answer = fetch.is_answer and not was_challenge(folder, fetch)
                 self._answers += fetch.is_answer and fetch.kind not in SITE_RULES
-                if is_answer or fetch.reason in _REFUSALS:
+                if is_need_met(fetch):
+                    yield seen_key(fetch.url, KINDS[fetch.kind]), KINDS[fetch.kind], fetch.depth, False
+                elif is_answer or fetch.reason in _REFUSALS:
                     is_source = is_answer and fetch.ended < latest and fetch.version >= least_version
                     yield fetch.url, KINDS.get(fetch.kind, Kind.PAGE), fetch.depth, is_source
 
@@ -139,10 +151,22 @@ class Audit:
         for rows in batches(chain(*map(_noted_edges, self.folders), self._logged_edges()), _BATCH_ROWS):
             yield pa.record_batch(list(map(list, zip(*rows, strict=True))), schema=_EDGES)
 
+    def _needs(self) -> Iterator[pa.RecordBatch]:
+        """The rows of `needs/`, of the kinds that the crawl's settings ask for."""
+        options = self.options
+        wanted = {REQUISITE: options.requisites, RENDER: options.render, RESOURCE: options.render}
+        found = (parse_row(line, 3) for folder in self.folders for line in part_lines(folder, "needs", True))
+        for rows in batches(
+            ((None, url, KINDS[kind], 1, _LINK) for _, url, kind in found if wanted.get(kind)), _BATCH_ROWS
+        ):
+            yield pa.record_batch(list(map(list, zip(*rows, strict=True))), schema=_EDGES)
+
     def _logged_edges(self) -> Iterator[_Edge]:
         """What was tried in vain, and what sitemaps, feeds and robots.txt list. The latter is only in the WARCs."""
         options = PageOptions(max_sitemap_bytes=self.options.max_sitemap_bytes)
         for folder, fetch in self._log("Log lines searched for sitemaps and feeds"):
+            if fetch.kind in (REQUISITE, RENDER, RESOURCE):
+                continue
             if fetch.kind not in SITE_RULES and (not fetch.is_answer or fetch.version == 1):
                 yield None, fetch.url, KINDS.get(fetch.kind, Kind.PAGE), fetch.depth, _LINK if fetch.depth else _SEED
             is_list = fetch.is_answer and fetch.status == 200 and not fetch.document and not fetch.links

@@ -17,6 +17,7 @@ from scrapy.responsetypes import responsetypes
 from tldcrawl.crawl.config.session import session_of
 from tldcrawl.crawl.shutdown import Deadline
 from tldcrawl.crawl.worker.attempt import Attempt, attempt_of
+from tldcrawl.crawl.worker.rendering import Renderer
 from tldcrawl.fetch.dns import Resolver
 from tldcrawl.fetch.errors import Fault, FetchError
 from tldcrawl.fetch.fetcher import Fetcher, Limits, timestamp
@@ -41,6 +42,7 @@ class LeaseDownloadHandler(BaseDownloadHandler):
         session = session_of(crawler)
         options = self._options = session.options
         self._shutdown = session.shutdown
+        self._renderer = Renderer(session)
         self._proxies = EnvironmentProxies()
         self._fetcher = Fetcher(
             Resolver(options.dns_servers, options.dns_timeout),
@@ -53,6 +55,10 @@ class LeaseDownloadHandler(BaseDownloadHandler):
         if attempt is None or attempt.is_used or request.method != "GET":
             raise IgnoreRequest("a request is sent only under a lease from the frontier: once, as GET, to its URL")
         attempt.is_used = True
+        if attempt.lease.entry.kind == Kind.RENDER:
+            attempt.conversion = await self._renderer.render(attempt)
+            attempt.capture = attempt.conversion.capture()
+            return _response(attempt.capture, request)
         limits = Limits(
             self._options.download_timeout,
             body_bytes=partial(self._on_head, request, attempt.lease.entry.kind),
@@ -81,6 +87,7 @@ class LeaseDownloadHandler(BaseDownloadHandler):
         return _response(capture, request)
 
     async def close(self) -> None:
+        await self._renderer.close()
         await self._fetcher.resolver.close()
 
     def _proxy(self, request: Request) -> Proxy | None:
@@ -105,10 +112,14 @@ class LeaseDownloadHandler(BaseDownloadHandler):
         media_type = head.header("content-type").lower()
         if kind.is_site_rules:
             return MAX_ROBOTS_BYTES
+        if kind.serves_page:
+            return self._options.max_requisite_bytes
         if kind == Kind.SITEMAP and head.status == 200 and "html" not in media_type:
             return self._options.max_sitemap_bytes
         if self._options.documents and media_type.startswith(_DOCUMENT_TYPES):
             return self._options.max_document_bytes
+        if self._options.requisites and media_type.startswith("image/"):  # a page may show what another links to
+            return self._options.max_requisite_bytes
         limit = self._options.download_maxsize
         return min(limit, _SAMPLE_BYTES) if _MEDIA.match(media_type) else limit
 
@@ -126,7 +137,7 @@ def capture_of(response: Response, attempt: Attempt) -> Capture:
     """The exchange as it was on the wire or, as far as a middleware changed or made the response, as it left that."""
     entry = attempt.lease.entry
     real = attempt.capture or Capture(attempt.url, timestamp(attempt.trace.started), 0, (), b"")
-    capture = replace(real, kind=entry.kind.name.lower(), site=entry.owner)
+    capture = replace(real, kind=entry.kind.name.lower(), site=entry.owner if entry.kind.is_site_rules else "")
     if response.status != real.status:
         capture = replace(capture, status=response.status, reason="")
     if response.body != _shown_body(real) or response.headers != _shown_headers(real):

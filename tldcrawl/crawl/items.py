@@ -14,7 +14,7 @@ from itemadapter.adapter import AdapterInterface
 from scrapy.exceptions import DropItem
 
 from tldcrawl.archive.folder import document_line
-from tldcrawl.archive.warc import EarlierCapture
+from tldcrawl.archive.warc import Conversion, EarlierCapture
 from tldcrawl.records import Capture, Document, Flag, Page
 
 
@@ -26,6 +26,9 @@ class PageItem:
     site_opt_outs: frozenset[Flag] = frozenset()  # what robots.txt and tdmrep.json ask for this URL
     earlier: EarlierCapture | None = None  # in a recrawl
     links_written: int = 0
+    conversion: Conversion | None = field(default=None, repr=False)  # of a rendered page, which is stored as this
+    is_revisit: bool = False
+    requisites: tuple[str, ...] = field(default=(), repr=False)
 
 
 class FetchAgain(DropItem):

@@ -15,6 +15,7 @@ import msgpack
 from tldcrawl import urls
 from tldcrawl.frontier.connection import PREFIX, Connection
 from tldcrawl.frontier.entries import Entry, url_hash
+from tldcrawl.frontier.needs import sleeping
 from tldcrawl.frontier.queue import BATCH, batches, milliseconds
 from tldcrawl.frontier.spill import read_spill
 from tldcrawl.http.robots import Robots
@@ -226,6 +227,7 @@ class Control:
                 for _, part in client.hscan_iter(f"{PREFIX}deferred:{worker}"):
                     additions = msgpack.unpackb(part, raw=True)
                     yield from (Entry.unpack(name.decode(), packed).url for name, packed, *_ in additions)
+        yield from (entry.url for entry in sleeping(self.connection))
         for reason in Aside:
             yield from (url for name in self._members(f"aside:{reason}") for url in self.urls_aside(reason, name))
 

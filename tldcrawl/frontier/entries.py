@@ -26,6 +26,14 @@ class Kind(IntEnum):
     FEED = 2
     SITEMAP = 3
     TDMREP = 4
+    REQUISITE = 6  # a style sheet, font, script or picture of a page
+    RENDER = 7  # a round of a stored page in the browser. No request is sent under its lease
+    RESOURCE = 8  # a script or data that the browser asked for
+
+    @property
+    def serves_page(self) -> bool:
+        """Whether it is needed by a page, and so is exempt from the rules that choose among pages."""
+        return self in (Kind.REQUISITE, Kind.RENDER, Kind.RESOURCE)
 
     @property
     def is_site_rules(self) -> bool:
@@ -48,9 +56,13 @@ class Entry(NamedTuple):
     redirects: int = 0
     parent_template: int = 0
     note: bytes = b""
-    owner: str = ""  # of a site's rules: the origin that they are for
+    owner: str = ""  # of a site's rules: the origin that they are for. Of a RENDER: its rounds so far
     is_bare: bool = False  # a seed that was given without a scheme, so its site may be at https or www
     is_sample: bool = False  # fetched although its URL template has been given up, to see whether that was right
+
+    @property
+    def key(self) -> str:
+        return seen_key(self.url, self.kind)
 
     def pack(self, domain: str) -> bytes:
         """The domain is in the list's name, so a space stands for it."""
@@ -80,6 +92,11 @@ class Entry(NamedTuple):
         return cls(
             url, Kind(kind % _BARE), priority, depth, attempts, barren_run, redirects, parent, note, owner, *flags
         )
+
+
+def seen_key(url: str, kind: Kind) -> str:
+    """What the frontier queues only once. A URL that some page takes for a picture may still be a page itself."""
+    return f"{url} {kind:d}" if kind >= Kind.REQUISITE and kind.serves_page else url
 
 
 def url_template(url: str) -> int:

@@ -75,6 +75,7 @@ class Ending(StrEnum):
     BROKEN = "broken"  # the page failed, but its site is well
     CHALLENGED = "challenged"  # a firewall answered in the site's place
     FAILED = "failed"
+    LATER = "later"  # a page to be rendered waits for its resources
 
 
 class Result(StrEnum):
@@ -84,6 +85,15 @@ class Result(StrEnum):
     NOTHING = "nothing"
     DETOUR = "detour"  # a redirect within the domain
     ELSEWHERE = "elsewhere"  # a redirect out of it
+    SERVED = "served"  # a requisite or a resource, which says nothing of traps
+
+
+class Postponement(NamedTuple):
+    """What takes the place of a leased entry after a pause, and the URLs that it waits for."""
+
+    entry: Entry
+    seconds: float
+    needs: tuple[Entry, ...] = ()
 
 
 @dataclass(slots=True)
@@ -110,6 +120,7 @@ class Ack:
     counts: dict[str, int] = field(default_factory=dict)
     refusals: list[tuple[str, int, Refusal]] = field(default_factory=list)  # URL, depth and reason, for the fetch log
     declined: list[Link] = field(default_factory=list)  # by the strategy, for the link notes
+    postponement: Postponement | None = None  # with LATER
 
     def count(self, name: str, amount: int = 1) -> None:
         self.counts[name] = self.counts.get(name, 0) + amount
@@ -251,9 +262,8 @@ def reserve_address(
 
 
 def _addition_fields(addition: Addition) -> tuple[str, bytes, str, bool]:
-    url = addition.entry.url
-    domain = urls.domain(url)
-    return domain, addition.entry.pack(domain), "" if addition.even_if_seen else str(url_hash(url)), addition.at_front
+    domain, key = urls.domain(addition.entry.url), addition.entry.key
+    return domain, addition.entry.pack(domain), "" if addition.even_if_seen else str(url_hash(key)), addition.at_front
 
 
 def _ack_fields(ack: Ack, additions: list[Addition]) -> dict[str, Any]:
@@ -277,6 +287,7 @@ def _ack_fields(ack: Ack, additions: list[Addition]) -> dict[str, Any]:
         "additions": list(map(_addition_fields, additions)),
         "counts": ack.counts,
         "is_denied": ack.is_denied,
+        "later": (later := ack.postponement) and (later.entry.pack(ack.lease.domain), milliseconds(later.seconds)),
         "rules": ack.rules,
         "crawl_delay": milliseconds(ack.crawl_delay_seconds),
         "is_own_too": urls.path_and_query(ack.lease.entry.url) in ("/robots.txt", TDMREP_PATH),

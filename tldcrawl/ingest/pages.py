@@ -13,7 +13,7 @@ from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.ingest.optouts import SiteOptOuts, rules_kind
 from tldcrawl.ingest.responses import archived_response, holds_page
 from tldcrawl.ingest.survey import Slice
-from tldcrawl.records import SITE_RULES, TDMREP, Capture, Document, Page
+from tldcrawl.records import REQUISITE, RESOURCE, SITE_RULES, TDMREP, Capture, Document, Page
 from tldcrawl.text.decoding import charset_of, decode
 from tldcrawl.text.language import Identifier, load_identifier
 from tldcrawl.text.page import PageOptions, is_html, text_document
@@ -65,6 +65,8 @@ class PageReader:
             return "not an http or https URL"
         if self.takedowns.covers(url):
             return "forgotten"
+        if (asked_as := record.fields.get("tldcrawl-kind")) in (REQUISITE, RESOURCE):
+            return asked_as
         opt_outs = self.reservations.for_url(url)
         if record.kind == "conversion" and not record.is_converted_page:
             media_type = record.fields.get("content-type", "text/plain")

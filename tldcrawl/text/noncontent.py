@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 
 from tldcrawl.records import Capture, Flag
+from tldcrawl.text.applications import needs_javascript
 from tldcrawl.text.blocks import H1, BlockTree
 
 _SHORT_TEXT = 600
@@ -57,8 +58,6 @@ _CHALLENGE_TEXT = re.compile(
 )
 _CHALLENGE_CODE = ("_cf_chl_opt", "captcha-delivery.com", "sgcaptcha", "anubis_challenge", "sucuri_cloudproxy_js")
 
-_EMPTY_APPLICATION = re.compile(r"""<(?:div id=["']?(?:root|app|__next|__nuxt)["']?[\s>]|app-root)""")
-
 _TRANSLATOR = re.compile(r"gtranslate|weglot|translatepress|transposh|conveythis|linguise|google-language-translator")
 _TRANSLATOR_STEMS = ("ranslate", "weglot", "transposh", "conveythis", "linguise")
 _SOURCE_LANGUAGE = re.compile(
@@ -90,7 +89,7 @@ def non_content_flags(
         found.add(Flag.SOFT_404)
     elif _PARKED.search(text) or (is_bare and _PARKING_CODE.search(tree.markup)):
         found.add(Flag.PARKED)
-    elif _needs_javascript(tree, paragraphs, is_bare, leads_on):
+    elif needs_javascript(tree, paragraphs, is_bare, leads_on):
         found.add(Flag.NEEDS_JAVASCRIPT)
     return found
 
@@ -106,15 +105,6 @@ def _is_challenge(capture: Capture, tree: BlockTree, title: str, text: str) -> b
         or _CHALLENGE_TEXT.search(text)
         or (len(tree.anchors) < 10 and any(code in tree.markup for code in _CHALLENGE_CODE))
     )
-
-
-def _needs_javascript(tree: BlockTree, paragraphs: Sequence[str], is_bare: bool, leads_on: bool) -> bool:
-    if sum(len(paragraph) for paragraph in paragraphs if "javascript" not in paragraph.lower()) > 40:
-        return False
-    if any("javascript" in text.lower() and len(text) > 20 for text in tree.texts):
-        return True
-    is_blank = not tree.texts and not leads_on and "<script" in tree.markup
-    return is_blank or (is_bare and bool(_EMPTY_APPLICATION.search(tree.markup)))
 
 
 def _is_machine_translated(capture: Capture, tree: BlockTree) -> bool:

@@ -78,6 +78,14 @@ class Options:
     warc_rotate_bytes: int
     min_free_disk_bytes: int
     progress_seconds: float
+    requisites: bool = settings.REQUISITES
+    max_requisite_bytes: int = settings.MAX_REQUISITE_BYTES
+    render: bool = settings.RENDER
+    chromium: str = settings.CHROMIUM
+    render_seconds: float = settings.RENDER_SECONDS
+    render_memory_bytes: int = settings.RENDER_MEMORY_BYTES
+    render_rounds: int = settings.RENDER_ROUNDS
+    render_requests: int = settings.RENDER_REQUESTS
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Options:
@@ -92,6 +100,11 @@ class Options:
 
     def as_settings(self) -> dict[str, Any]:
         return {field.name.upper(): getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def keeps_index(self) -> bool:
+        """Whether workers must be able to find the responses that the crawl has stored."""
+        return self.requisites or self.render
 
     @property
     def agent(self) -> str:

@@ -65,9 +65,9 @@ class Scope:
             name = name.partition(".")[2]
         return False
 
-    def seed_refusal(self, url: str) -> str:
+    def seed_refusal(self, url: str, is_anywhere: bool = False) -> str:
         """Why a URL may not even be a seed, or the empty string."""
-        if not self.covers(url):
+        if not is_anywhere and not self.covers(url):
             return OUT_OF_SCOPE
         if "@" in url and "@" in url.split("/", 3)[2]:
             return "has a user name"
@@ -75,6 +75,8 @@ class Scope:
 
     def refusal(self, url: str, kind: Kind = Kind.PAGE) -> str:
         """Why a link is not followed, or the empty string."""
+        if kind.serves_page:
+            return self.seed_refusal(url, is_anywhere=True)
         if (reason := self.seed_refusal(url)) or kind == Kind.SITEMAP:
             return reason
         rest = urls.path_and_query(url)

@@ -6,7 +6,7 @@ import logging
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain, tee
@@ -22,9 +22,10 @@ from tldcrawl.archive.log import read_fetches
 from tldcrawl.archive.manifest import read_manifest, require_crawl_folder
 from tldcrawl.archive.recrawl import EarlierCrawl
 from tldcrawl.archive.repair import repair
+from tldcrawl.archive.stored import StoredResponses
 from tldcrawl.archive.takedowns import Takedowns, add_takedowns, read_takedowns
 from tldcrawl.archive.writer import FolderWriter
-from tldcrawl.crawl.config.attach import attach, dotted, has_frontier, start_or_join
+from tldcrawl.crawl.config.attach import attach, dotted, folder_id, has_frontier, start_or_join
 from tldcrawl.crawl.config.options import Arguments, Options, check_setting_names
 from tldcrawl.crawl.config.overlap import announcing
 from tldcrawl.crawl.config.scope import Scope, parse_suffixes
@@ -45,6 +46,7 @@ from tldcrawl.frontier.control import Control
 from tldcrawl.ordering import load_strategy
 from tldcrawl.ordering.memory import MemoryStore
 from tldcrawl.ordering.strategy import Goal, Strategy
+from tldcrawl.render.installation import check_chromium
 from tldcrawl.text.codes import language_code
 from tldcrawl.text.language import Identifier, load_identifier
 from tldcrawl.text.page import PageOptions
@@ -86,6 +88,10 @@ class Session:
     def earlier(self) -> EarlierCrawl | None:
         return EarlierCrawl(self.goal.earlier, self.folder / "earlier") if self.goal.earlier else None
 
+    @cached_property
+    def stored(self) -> StoredResponses:
+        return self._opened.enter_context(closing(StoredResponses(self.folder)))
+
     def announce(self) -> None:
         self._opened.enter_context(announcing(self.connection.crawl_id, self.folder, self.scope))
 
@@ -109,6 +115,8 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
     folder = Path(arguments.out).expanduser() if arguments.out else Path("crawls") / "+".join(suffixes)
     arguments = _with_remembered(arguments, folder)
     EnvironmentProxies()  # refuses one that cannot be used
+    if options.render and is_leader:
+        check_chromium(options.chromium)
     identifier = load_identifier(options.language_model or None)
     goal = _goal(arguments, folder, identifier)
     strategy = load_strategy(arguments.strategy, goal, MemoryStore())
@@ -139,6 +147,7 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
         scope.hosts = Control(connection).allowed_hosts()
         if is_leader:
             _inherit_restraints(session)
+            _prepare_index(session)
             with _writing_to(folder):
                 _seed(session, seeds, strategy, counts)
             session.announce()
@@ -245,6 +254,16 @@ def _inherit_restraints(session: Session) -> None:
             "If domains were blocked or slowed in %s just before it ended, do that again: %s", earlier, error
         )
     restore_steering(earlier, control, with_hosts=False)
+
+
+def _prepare_index(session: Session) -> None:
+    if session.options.keeps_index:
+        session.stored.prepare()
+    if session.options.render and Control(session.connection).snapshot().audits.keys() - {folder_id(session.folder)}:
+        logger.warning(
+            "This frontier has had workers in another folder. A page can be rendered only from scripts and data that "
+            "are stored in its own, so give all workers one folder."
+        )
 
 
 def _seed(session: Session, given: Iterable[str] | None, strategy: Strategy, counts: SeedCounts) -> None:

@@ -3,13 +3,32 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from tldcrawl.frontier.control import DomainState
 from tldcrawl.progress import counted
+from tldcrawl.records import RENDER, REQUISITE, RESOURCE
 
 DAY_SECONDS = 24 * 3600
 _UNITS = (("years", 365 * DAY_SECONDS), ("days", DAY_SECONDS), ("hours", 3600), ("minutes", 60))
+
+
+def needs_met(needs: Mapping[str, int], render_faults: Mapping[str, int]) -> str:
+    """What `--requisites` and `--render` have done, from the counters of those names."""
+    parts = [counted(needs[REQUISITE], "requisite")] if REQUISITE in needs else []
+    if RENDER in needs:
+        faults = "".join(f", {count:,} ended by a {fault}" for fault, count in render_faults.items())
+        resources = counted(needs.get(RESOURCE, 0), "request")
+        parts.append(f"{counted(needs[RENDER], 'page')} rendered with {resources} for scripts and data{faults}")
+    return "; ".join(parts)
+
+
+def render_advice(scripted_sites: int, needs: Mapping[str, int]) -> str:
+    if not scripted_sites or RENDER in needs:
+        return ""
+    verb = "needs" if scripted_sites == 1 else "need"
+    return f"{counted(scripted_sites, 'site')} {verb} --render (-s RENDER=1), for pages that are built by scripts"
 
 
 def duration(seconds: float) -> str:

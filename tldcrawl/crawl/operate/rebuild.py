@@ -14,6 +14,7 @@ from tldcrawl.archive.folder import all_files, read_documents
 from tldcrawl.archive.log import read_fetches
 from tldcrawl.archive.manifest import Manifest, read_manifest, require_crawl_folder, write_manifest
 from tldcrawl.archive.repair import repair
+from tldcrawl.archive.stored import is_need_met
 from tldcrawl.crawl.audit import Audit, stored_capture, was_challenge
 from tldcrawl.crawl.config.attach import folder_id, shared_redis_url
 from tldcrawl.crawl.config.options import Options
@@ -24,13 +25,15 @@ from tldcrawl.durable import exclusive
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.connection import Connection, FrontierLostError
 from tldcrawl.frontier.control import Control
+from tldcrawl.frontier.entries import KINDS, seen_key
+from tldcrawl.frontier.needs import restore_scripted_sites
 from tldcrawl.frontier.queue import add
 from tldcrawl.frontier.restore import DomainHistory, finish_restoring, restore_domains, restore_seen, restore_text
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.http.responses import retry_after_seconds
 from tldcrawl.http.robots import MAX_ROBOTS_BYTES, Robots
 from tldcrawl.progress import Progress, counted
-from tldcrawl.records import ROBOTS, SITE_RULES, Fetch, Refusal
+from tldcrawl.records import RENDER, ROBOTS, SITE_RULES, Fetch, Flag, Refusal
 from tldcrawl.text.novelty import text_hashes
 
 _HAD_THEIR_TURN = (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE)
@@ -43,12 +46,15 @@ def rebuild(folders: Sequence[Path]) -> Change:
     with exclusive(home / ".crawl.lock"), _connect(home, manifest) as connection:
         control, counts = Control(connection), Counter[str]()
         domains: defaultdict[str, DomainHistory] = defaultdict(DomainHistory)
+        scripted: set[str] = set()
         for folder in folders:
             repair(folder)
             restore_steering(folder, control, with_hosts=True)
             restore_seen(connection, _done_urls(folder, options, counts, domains))
-            restore_text(connection, _text_hashes(folder, counts))
+            restore_text(connection, _text_hashes(folder, options, counts, scripted))
         restore_domains(connection, domains)
+        if not options.render:
+            restore_scripted_sites(connection, scripted)
         add(
             connection,
             Audit(folders, control, scope_of(home, manifest, control), options, is_rebuilding=True).missing(),
@@ -110,13 +116,15 @@ def _done_urls(
         if fetch.warc:
             _note_response(folder, fetch, options, domains[urls.domain(fetch.url)])
         is_done = fetch.reason in _HAD_THEIR_TURN or (fetch.is_answer and not was_challenge(folder, fetch))
-        if is_done and fetch.kind not in SITE_RULES:
+        if is_need_met(fetch):
+            yield seen_key(fetch.url, KINDS[fetch.kind])
+        elif is_done and fetch.kind not in SITE_RULES:
             yield fetch.url
 
 
 def _note_response(folder: Path, fetch: Fetch, options: Options, domain: DomainHistory) -> None:
     domain.pages += bool(fetch.document)
-    domain.size_bytes += fetch.size_bytes
+    domain.size_bytes += fetch.size_bytes * (fetch.kind != RENDER)
     domain.new_words += fetch.new_words
     if fetch.status in (429, 503) and (capture := stored_capture(folder, fetch)):
         domain.rest_seconds = max(domain.rest_seconds, fetch.ended + retry_after_seconds(capture) - time.time())
@@ -125,10 +133,14 @@ def _note_response(folder: Path, fetch: Fetch, options: Options, domain: DomainH
         domain.rest_seconds = max(domain.rest_seconds, robots.crawl_delay_seconds)  # until robots.txt is read again
 
 
-def _text_hashes(folder: Path, counts: Counter[str]) -> Iterator[int]:
+def _text_hashes(folder: Path, options: Options, counts: Counter[str], scripted: set[str]) -> Iterator[int]:
+    """On the way, it counts the flags, and notes the domains that have pages with no text without scripts."""
     progress = Progress("Documents read")
     for document in read_documents(folder, include_open=True):
         progress.advance()
-        counts.update(f"flag:{flag}" for flag in document.flags)
+        if is_shell := Flag.NEEDS_JAVASCRIPT in document.flags and Flag.RENDER_FAILED not in document.flags:
+            scripted.add(urls.domain(document.url))
+        if not (is_shell and options.render):
+            counts.update(f"flag:{flag}" for flag in document.flags)
         if (hashes := text_hashes(document)).whole is not None:
             yield from (hashes.whole, *hashes.paragraphs)

@@ -17,6 +17,7 @@ import orjson
 from tldcrawl.archive.folder import SUFFIXES, all_files, read_lines
 from tldcrawl.archive.log import parse_fetch
 from tldcrawl.archive.manifest import Manifest, read_manifest
+from tldcrawl.archive.stored import ALREADY_STORED, is_need_met
 from tldcrawl.crawl.config.attach import attach, has_frontier
 from tldcrawl.crawl.config.options import Options
 from tldcrawl.crawl.operate.forecast import Forecast, Wait, forecast, waits
@@ -90,6 +91,9 @@ class Status:
     richest: list[DomainSummary] = field(default_factory=list)
     redis_bytes: int = 0
     redis_max_bytes: int = 0  # 0 for no limit
+    needs: dict[str, int] = field(default_factory=dict)  # requisites and resources fetched, and pages rendered
+    render_faults: dict[str, int] = field(default_factory=dict)
+    scripted_sites: int = 0  # domains that have a page with no text without its scripts
 
 
 def read_status(folder: Path, may_read_files: bool = True) -> Status:
@@ -200,6 +204,9 @@ def _with_counts(status: Status, counts: Mapping[str, int]) -> Status:
         errors=group(counts, "error"),
         refused=group(counts, "refused"),
         unfollowed=group(counts, "unfollowed"),
+        needs=group(counts, "needs"),
+        render_faults=group(counts, "render fault"),
+        scripted_sites=counts.get("scripted sites", 0),
     )
 
 
@@ -210,10 +217,12 @@ def counts_of(fetch: Fetch) -> dict[str, int]:
         counts[f"unfollowed:{fetch.reason}"] = 1
     elif fetch.reason in (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE):
         counts[f"refused:{fetch.reason}"] = fetch.kind not in SITE_RULES
-    elif fetch.reason:
+    elif fetch.reason and fetch.reason != ALREADY_STORED:
         counts[f"error:{fetch.reason}"] = 1
-    elif fetch.kind not in SITE_RULES:
+    elif fetch.kind not in SITE_RULES and fetch.outcome != Outcome.UNSENT:
         counts |= {"fetched": 1, f"status:{fetch.status}": 1}
+    if fetch.warc and is_need_met(fetch):
+        counts[f"needs:{fetch.kind}"] = 1
     if fetch.document:
         language = fetch.language or UNDETERMINED
         counts |= {"documents": 1, f"language:{language}": 1, "new_characters": fetch.new_characters}

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from tldcrawl.crawl.config.session import Session
+from tldcrawl.crawl.operate.formatting import needs_met, render_advice
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.connection import RedisAwayError
 from tldcrawl.frontier.control import Aside, Control, Snapshot
@@ -81,6 +82,8 @@ def summary(snapshot: Snapshot, folder: Path, wanted: Collection[str], parked: M
         "Wanted": ", ".join(_yield_in(code, counts) for code in sorted(wanted)),
         "Error pages": ", ".join(f"{count:,} with status {status}" for status, count in statuses.items()),
         "Flagged": listed(snapshot.group("flag")),
+        "Page needs": needs_met(snapshot.group("needs"), snapshot.group("render fault")),
+        "JavaScript": render_advice(counts.get("scripted sites", 0), snapshot.group("needs")),
         "Refused": listed(snapshot.group("refused")),
         "Links left": listed(snapshot.group("unfollowed")),
         "Errors": listed(snapshot.group("error")),

@@ -15,6 +15,7 @@ from tldcrawl import urls
 from tldcrawl.archive.folder import INGESTED, OPEN, all_files, parse_document, parse_row, read_lines
 from tldcrawl.archive.log import parse_fetch
 from tldcrawl.archive.manifest import read_manifest
+from tldcrawl.archive.stored import ALREADY_STORED
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
 from tldcrawl.crawl.config.attach import attach, dotted, has_frontier
 from tldcrawl.crawl.config.scope import OUT_OF_SCOPE
@@ -23,12 +24,14 @@ from tldcrawl.crawl.operate.status import State, state_of
 from tldcrawl.crawl.operate.steering import scope_of
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Aside, Control, Position
+from tldcrawl.frontier.entries import Kind, seen_key
 from tldcrawl.http.robots import Robots
 from tldcrawl.progress import Progress, counted
-from tldcrawl.records import Fetch, Refusal, WarcPlace
+from tldcrawl.records import RENDER, REQUISITE, RESOURCE, Fetch, Refusal, WarcPlace
 
 _SHOWN_ATTEMPTS = 10
 _MOST_HOPS = 12
+_NO_FAILURES = frozenset({"", ALREADY_STORED, *Refusal})
 _SEED_IT = "`tldcrawl seed` queues it all the same."
 
 
@@ -100,7 +103,7 @@ class _Inquiry:
 
     def knows(self, url: str) -> bool:
         if self._control:
-            return self._control.has_seen(url)
+            return _has_seen(self._control, url)
         return bool(self._attempts(url) or self._ingested(url))
 
     def fate(self, url: str) -> Fate:
@@ -108,7 +111,7 @@ class _Inquiry:
             summary = f"Forgotten: `tldcrawl forget` took it down, and {TAKEDOWNS_FILE} keeps it out."
             return Fate(url, Verdict.FORGOTTEN, summary)
         attempts, place = self._attempts(url), None
-        if self._control and not _answers(attempts) and self._control.has_seen(url):
+        if self._control and not _answers(attempts) and _has_seen(self._control, url):
             place = self._control.locate(url)
             if place is None and self._control.snapshot().workers:  # one may have fetched it while we looked
                 attempts = self._attempts(url)
@@ -120,7 +123,7 @@ class _Inquiry:
             or self._ruled_out(url)
             or self._by_links(url)
         )
-        failures = [fetch for fetch in attempts if fetch.reason and fetch.reason not in set(Refusal)][-_SHOWN_ATTEMPTS:]
+        failures = [fetch for fetch in attempts if fetch.reason not in _NO_FAILURES][-_SHOWN_ATTEMPTS:]
         history = [f"Tried at {timestamp(fetch.started)}: {fetch.reason}." for fetch in failures]
         return replace(found, details=[*found.details, *history], attempts=attempts)
 
@@ -149,7 +152,12 @@ class _Inquiry:
         if (row := next(redirects, None)) and row[1] != url:
             summary = f"Redirected to {row[1]} at {when}, with status {fetch.status}."
             return Fate(url, Verdict.REDIRECTED, summary, details, redirect=row[1], warc=fetch.warc)
-        if fetch.document:
+        if rendering := self._rendering(url, fetch, attempts):
+            details += rendering
+        elif fetch.kind in (REQUISITE, RESOURCE):
+            source = next((row[0] for row in self._rows("needs", 1, url)), "a page")
+            details.append(f"It is a {fetch.kind} that {source} needs, so it has no document.")
+        elif fetch.document:
             details.append(
                 f"Its text is document {fetch.document} in text/: language {fetch.language}, "
                 f"{counted(fetch.new_words, 'word')} that the crawl had not seen, {counted(fetch.links, 'link')}."
@@ -159,6 +167,15 @@ class _Inquiry:
         phrase = next((f" {status.phrase}" for status in HTTPStatus if status == fetch.status), "")
         summary = f"Fetched at {when}: status {fetch.status}{phrase}, {counted(fetch.size_bytes, 'byte')}."
         return Fate(url, Verdict.FETCHED, summary, details, warc=fetch.warc)
+
+    def _rendering(self, url: str, fetch: Fetch, attempts: list[Fetch]) -> list[str]:
+        """Nothing for a page that has text without its scripts."""
+        if done := next((one for one in reversed(attempts) if one.kind == RENDER and one.warc), None):
+            words = f"language {done.language}, {counted(done.new_words, 'word')} that the crawl had not seen"
+            return [f"Rendered at {timestamp(done.started)}, as document {done.document} in text/: {words}."]
+        if fetch.new_words or not any(row[2] == RENDER for row in self._rows("needs", 0, url)):
+            return []
+        return ["It has no text without its scripts, and has not been rendered yet. A crawl with --render does that."]
 
     def _stored(self, place: WarcPlace | None) -> list[str]:
         if place is None:
@@ -173,7 +190,7 @@ class _Inquiry:
         if place is None:
             domain = control.domain(urls.domain(url))
             is_refused = any(fetch.reason == Refusal.ROBOTS for fetch in attempts)
-            if is_refused or not (domain.spilled and control.has_seen(url)):
+            if is_refused or not (domain.spilled and _has_seen(control, url)):
                 return None
             return self._barred(url) or _queued(control, url, domain.queued - domain.spilled, is_on_disk=True)
         if barred := self._barred(url):
@@ -278,6 +295,10 @@ class _Inquiry:
         known = [other for other in _look_alikes(url) if self._control and self._control.has_seen(other)]
         details = [f"The crawl does know {other}" for other in known]
         return Fate(url, Verdict.UNLINKED, "Never seen: it is no seed, and no fetched page links to it.", details)
+
+
+def _has_seen(control: Control, url: str) -> bool:
+    return any(control.have_seen(seen_key(url, kind) for kind in (Kind.PAGE, Kind.REQUISITE, Kind.RESOURCE)))
 
 
 def _answers(attempts: list[Fetch]) -> list[Fetch]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from scrapy import Request
 
-from tldcrawl.archive.warc import EarlierCapture
+from tldcrawl.archive.warc import Conversion, EarlierCapture
 from tldcrawl.crawl.items import PageItem
 from tldcrawl.fetch.errors import FetchError
 from tldcrawl.fetch.fetcher import Trace
 from tldcrawl.frontier.connection import uptime
-from tldcrawl.frontier.queue import Lease
+from tldcrawl.frontier.queue import Lease, Postponement
 from tldcrawl.records import Capture, Document, Flag
 
 ATTEMPT = "_attempt"  # its key in the request's `meta`
@@ -34,6 +34,9 @@ class Attempt:
     is_dropped: bool = False  # a user's pipeline does not want its text; its links are still followed
     error: FetchError | None = None
     is_finished: bool = False
+    conversion: Conversion | None = None  # of a RENDER that is done
+    postponement: Postponement | None = None  # of one that waits
+    is_provisional: bool = False  # its document is an empty shell, which the rendered page will supersede
 
     @property
     def url(self) -> str:

@@ -13,6 +13,7 @@ from tldcrawl import urls
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.shutdown import Deadline
 from tldcrawl.crawl.worker.attempt import Attempt
+from tldcrawl.crawl.worker.needs import Needs
 from tldcrawl.crawl.worker.outcomes import Outcomes, log_line
 from tldcrawl.crawl.worker.outlinks import Outlinks, Visited
 from tldcrawl.crawl.worker.scoring import Scoring
@@ -37,6 +38,7 @@ class Committer:
     scoring: Scoring
     concurrency: int
     on_stored: Callable[[list[Document]], object]
+    needs: Needs
     _waiting: deque[Attempt] = field(default_factory=deque)
     _arrived: threading.Event = field(default_factory=threading.Event)
     _gathered: threading.Event = field(default_factory=threading.Event)
@@ -85,16 +87,20 @@ class Committer:
         state = self.state
         finished = [(attempt, self.outcomes.ack(attempt)) for attempt in attempts]
         acks = [ack for _, ack in finished]
+        for attempt, ack in finished:
+            self.needs.classify(attempt, ack)
         if pages := self._visited([(attempt, ack) for attempt, ack in finished if ack.result == Result.NOTHING]):
             self.scoring.score(pages)
         documents = [attempt.document for attempt in attempts if attempt.document]
         for document in documents:
             self.writer.write_document(document)
         for attempt, ack in finished:
+            self.needs.add(attempt, ack)
             if line := log_line(attempt, ack, self.frontier.worker):
                 self.writer.write_fetch(line)
         self._log_refusals(acks)
         state.persist(self.writer.sync)
+        state.persist(partial(self.needs.index, finished))
         run_id = self.frontier.connection.run_id
         stale = {id(ack) for ack in state.persist(partial(self.frontier.acknowledge, acks))}
         self.outlinks.remember((ack for ack in acks if id(ack) not in stale), run_id)

@@ -55,7 +55,7 @@ def _missing(session: Session, control: Control, requeued: set[int]) -> Iterator
     for addition in Audit([session.folder], control, session.scope, session.options).missing():
         if not addition.even_if_seen:
             yield addition
-        elif (key := hash((session.connection.run_id, addition.entry.url))) not in requeued:
+        elif (key := hash((session.connection.run_id, addition.entry.key))) not in requeued:
             requeued.add(key)
             yield addition
 

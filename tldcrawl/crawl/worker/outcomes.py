@@ -151,10 +151,14 @@ def log_line(attempt: Attempt, ack: Ack, worker: str) -> Fetch | None:
     capture, trace, entry = attempt.capture, attempt.trace, attempt.lease.entry
     if ack.ended is None and attempt.error and attempt.error.fault == Fault.WITHDRAWN:
         return None
-    place, document = capture.place if capture else None, attempt.document
+    place, document = capture.place if capture else None, None if attempt.is_provisional else attempt.document
     return Fetch(
         url=attempt.url,
-        outcome=Outcome.ANSWERED if place else Outcome.UNSENT if ack.ended is None else Outcome.FAILED,
+        outcome=Outcome.ANSWERED
+        if place and not attempt.conversion
+        else Outcome.UNSENT
+        if ack.ended is None
+        else Outcome.FAILED,
         started=round(trace.started, 4),
         ended=round(trace.started + trace.seconds, 4),
         kind=entry.kind.name.lower(),

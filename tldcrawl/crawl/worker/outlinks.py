@@ -87,7 +87,10 @@ class Outlinks:
         """Notes the links that a run of Redis has taken. Its next run may have lost them, so it starts with none."""
         queued = self._queued.get(run_id, set())
         self._queued = {run_id: queued if len(queued) < _REMEMBERED_LINKS else set()}
-        self._queued[run_id].update(hash(addition.entry.url) for ack in acks for addition in ack.additions)
+        self._queued[run_id].update(hash(addition.entry.key) for ack in acks for addition in ack.additions)
+
+    def is_queued(self, key: str) -> bool:
+        return hash(key) in self._known()
 
     def rescore(self, acks: Sequence[Ack]) -> None:
         if count := self._strategy.rescore_batch * len(acks):

@@ -32,6 +32,7 @@ from tldcrawl.crawl.worker.commit import Committer
 from tldcrawl.crawl.worker.housekeeping import Housekeeping
 from tldcrawl.crawl.worker.leases import LeaseLoop
 from tldcrawl.crawl.worker.liveness import Liveness
+from tldcrawl.crawl.worker.needs import Needs
 from tldcrawl.crawl.worker.outcomes import Outcomes
 from tldcrawl.crawl.worker.outlinks import Outlinks
 from tldcrawl.crawl.worker.scoring import Scoring
@@ -72,6 +73,7 @@ class Worker:
         self.state = state = WorkerState(session.shutdown, delay_seconds)
         state.outage.has_fetched = Control(session.connection).snapshot().fetched > 0
         self._outlinks = Outlinks(session, self._strategy)
+        self._needs = Needs(session, self._outlinks.is_queued)
         self._scoring = Scoring(state, self.frontier, self._outlinks)
         self._housekeeping = Housekeeping(session, state, self.frontier, self._liveness, self._outlinks.depth_limit)
         self._site_rules = lru_cache(_CACHED_RULES)(SiteRules.parse)
@@ -93,6 +95,7 @@ class Worker:
             self._scoring,
             options.concurrent_requests,
             on_stored=lambda documents: loop.call_soon_threadsafe(self._announce, documents),
+            needs=self._needs,
         )
 
         def deliver(attempts: list[Attempt]) -> None:
@@ -137,6 +140,9 @@ class Worker:
             attempt.earlier = earlier
             conditions = {"If-None-Match": earlier.etag, "If-Modified-Since": earlier.last_modified}
             headers = {name: value for name, value in conditions.items() if value and value.isprintable()}
+        if self.session.options.requisites:
+            headers = {}  # a 304 has no markup in which to find them
+        headers |= self._needs.prepare(lease.entry)
         meta = {ATTEMPT: attempt, "verbatim_url": True, "depth": lease.entry.depth}
         return Request(url, headers=headers, errback=self._on_download_error, meta=meta, dont_filter=True)
 

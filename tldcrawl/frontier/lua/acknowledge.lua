@@ -5,6 +5,8 @@ local endings = {}
 -- Nothing came of it, and it is nobody's fault.
 function endings.returned(domain, entry) push(domain, entry, true) end
 
+function endings.later(domain, _, ack) put_off(domain, unpack(ack.later)) end
+
 function endings.guessed(domain, entry) push(domain, toggled(entry, BARE), true) end
 
 -- The site is well, and the URL is worth another request.
@@ -12,7 +14,7 @@ function endings.again(domain, entry) try_again(domain, entry, true) end
 
 function endings.done(domain, entry, ack)
   count('queued', -1)
-  if ack.result then
+  if ack.result and kind_of(entry) ~= RENDER then
     local origin = origin_of(domain.name, entry)
     redis.call('HDEL', site_key(origin), 'failures', 'errors', 'reason', 'parkings')
     if ack.is_denied then note_denial(origin, entry) else redis.call('DEL', key('denied', origin)) end
@@ -26,6 +28,7 @@ function endings.done(domain, entry, ack)
   elseif ack.result == 'detour' then
     domain.barren = domain.barren + 1
   end
+  if ack.counts['flag:needs-javascript'] then note_scripted_site(domain.name) end
   if ack.is_document then domain.pages = domain.pages + 1 end
   if ack.new_words > 0 then redis.call('ZINCRBY', key('yields'), ack.new_words, domain.name) end
   for _, hash in ipairs(ack.text) do add_hash('text', hash) end

@@ -57,10 +57,12 @@ local function top_level(domain) return string.byte(domain.levels, 1) end
 
 local function level_position(domain, level) return string.find(domain.levels, string.char(level), 1, true) end
 
+local function height(level) return level == LAST and -1 or level end
+
 local function note_level(domain, level)
   if level_position(domain, level) then return end
   local above = 0
-  while (string.byte(domain.levels, above + 1) or -1) > level do above = above + 1 end
+  while height(string.byte(domain.levels, above + 1) or LAST) > height(level) do above = above + 1 end
   domain.levels = string.sub(domain.levels, 1, above) .. string.char(level) .. string.sub(domain.levels, above + 1)
 end
 
@@ -71,7 +73,7 @@ local function forget_level_if_empty(domain, level)
   end
 end
 
-local function level_of(entry) return is_site_rules(entry) and URGENT or string.byte(entry, PRIORITY) end
+local function level_of(entry) return is_site_rules(entry) and URGENT or LEVELS[kind_of(entry)] or string.byte(entry, PRIORITY) end
 
 local function push_all(domain, level, entries, at_front)
   redis.call(at_front and 'LPUSH' or 'RPUSH', queue_key(domain, level), unpack(entries))
@@ -123,8 +125,8 @@ end
 
 local function rank_of(domain)
   if domain.returning > 0 then return URGENT end
-  if domain.lease == '' then return top_level(domain) and top_level(domain) + domain.bonus end
-  return math.max(top_level(domain) or 0, string.byte(domain.entry, PRIORITY)) + domain.bonus
+  if domain.lease == '' then return top_level(domain) and height(top_level(domain)) + domain.bonus end
+  return math.max(height(top_level(domain) or 0), string.byte(domain.entry, PRIORITY)) + domain.bonus
 end
 
 local function file_by_turn(domain)

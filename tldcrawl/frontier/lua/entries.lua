@@ -4,6 +4,9 @@ local KIND, PRIORITY, ATTEMPTS, BARREN_RUN, TEMPLATE, PARENT_TEMPLATE, DEPTH, NO
 local ROBOTS, PAGE, SITEMAP, TDMREP = 0, 1, 3, 4
 local BARE, SAMPLE = 64, 128 -- flags in the byte of the kind
 local URGENT = 64 -- above every strategy's priorities
+local REQUISITE, RENDER, RESOURCE = 6, 7, 8
+local LAST = 255 -- the level that comes after all others
+local LEVELS = {[REQUISITE] = LAST, [RENDER] = URGENT + 1, [RESOURCE] = URGENT + 2} -- of the kinds that serve a page
 local MAX_ATTEMPTS = 5
 
 local function with_byte(entry, position, value)
@@ -13,6 +16,8 @@ end
 local function kind_of(entry) return string.byte(entry, KIND) % BARE end
 
 local function is_site_rules(entry) return kind_of(entry) == ROBOTS or kind_of(entry) == TDMREP end
+
+local function serves_page(entry) return LEVELS[kind_of(entry)] ~= nil end
 
 local function has_flag(entry, flag) return bit.band(string.byte(entry, KIND), flag) ~= 0 end
 

@@ -15,12 +15,12 @@ local function consider_next(domain)
   local gate, read, tdmrep_read, reason, robots, tdmrep = unpack(redis.call('HMGET', site_key(origin),
     'gate', 'read', 'tdmrep_read', 'reason', 'rules', 'tdmrep'))
   local site = {robots or '', tdmrep or '', ''}
-  if is_site_rules(entry) then return entry, site end
-  if domain.dropped == 1 then return set_aside('dropped', domain.name, entry) end
+  if is_site_rules(entry) or kind_of(entry) == RENDER then return entry, site end
+  if domain.dropped == 1 and not serves_page(entry) then return set_aside('dropped', domain.name, entry) end
   -- A seed that was given without a scheme goes to a worker, which sends nothing and guesses another address for it.
   if gate == 'parked' and not read and has_flag(entry, BARE) then return entry, {'', '', reason or 'parked'} end
   if gate then return set_aside(gate == 'parked' and 'parked' or 'waiting', origin, entry) end
-  local verdict = judge_entry(domain, entry)
+  local verdict = serves_page(entry) and 'fetch' or judge_entry(domain, entry)
   if verdict == 'shelve' then return set_aside('barren', domain.name, entry) end
   if verdict == 'later' then return push(domain, with_byte(entry, PRIORITY, 0)) end
   local needed = is_stale(domain, read) and ROBOTS or (kind_of(entry) == PAGE and is_stale(domain, tdmrep_read) and TDMREP)
@@ -48,6 +48,7 @@ local function wake_due()
   for gate, time_limit in pairs({resting = now, parked = is_working and now or AT_ONCE}) do
     for _, origin in ipairs((take_due(key(gate), time_limit, 50))) do probe_site(origin) end
   end
+  wake_sleepers()
   save_domains()
   local names, times = take_due(key('due'), now, 1000)
   for i, name in ipairs(names) do
@@ -68,7 +69,7 @@ local function leases_out()
   return total
 end
 
-local function next_time() return math.min(earliest(key('due')), earliest(key('resting'))) end
+local function next_time() return math.min(earliest(key('due')), earliest(key('resting')), earliest(key('later'))) end
 
 local function horizon() return now + LONGEST_WAIT + 16 * crawl_number('delay') end
 

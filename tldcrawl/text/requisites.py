@@ -1,0 +1,158 @@
+"""Page requisites: the style sheets, fonts, scripts, icons and pictures that a page needs to be shown.
+
+They are found by scanning tags, with no tree, so that those in `<noscript>` and `<template>` count and time is linear.
+"""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from tldcrawl import urls
+from tldcrawl.http.codings import decoded_body
+from tldcrawl.records import REQUISITE, RESOURCE, Capture, Document, Flag
+from tldcrawl.text.decoding import charset_of, decode
+from tldcrawl.text.page import is_html
+
+MAX_REQUISITES = 2000  # of one page, style sheet or script
+_MAX_SCANNED_BYTES = 8 << 20
+_MAX_REFERENCES = 50_000
+_NOT_THE_SITE = frozenset({Flag.CHALLENGE, Flag.PARKED, Flag.SPAM})
+
+_IN_TAG = r"""(?>[^>=]++|=\s*+"[^"]*+"?|=\s*+'[^']*+'?|=)*+"""
+_TAG = re.compile(
+    rf"<(?:!--.*?(?:-->|\Z)|(script|style|textarea|title)(?=[\s/>])({_IN_TAG})(.*?)(?:</\1|\Z)"
+    rf"|([a-z][^\s/>]*+)({_IN_TAG}))",
+    re.DOTALL | re.IGNORECASE,
+)
+_ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""")
+_ENTITY = re.compile(r"&#?\w{1,32};")  # in an attribute, `&copy=1` is no entity
+_CANDIDATE = re.compile(r"[\s,]*+(\S*[^\s,])(?:,++|[^,]*+)")
+
+_URL_ATTRIBUTES = {
+    "img": ("src", "lowsrc"),
+    "input": ("src",),
+    "video": ("poster",),
+    "amp-img": ("src",),
+    **dict.fromkeys(("image", "use"), ("href", "xlink:href")),
+    **dict.fromkeys(("body", "table", "tr", "td", "th"), ("background",)),
+}
+_LINK_RELATIONS = frozenset(
+    {"stylesheet", "icon", "apple-touch-icon", "apple-touch-icon-precomposed", "mask-icon", "modulepreload"}
+)
+_PRELOADED = ("style", "script", "font", "image")
+_LAZY = re.compile(
+    r"data-(?:[\w-]{1,20}-)?(?:src|srcset|bgset|original|lazy|lazyload|echo|bg|background|background-image|poster)"
+)
+_PICTURE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg)(?:$|\?)", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\{\{|\$\{|<%|\{width\}")  # of a template that a script fills in
+
+_STRING = r""""(?>[^"\\\n]++|\\.)*+"?|'(?>[^'\\\n]++|\\.)*+'?"""
+_CSS_TOKEN = re.compile(
+    rf"""/\*.*?(?:\*/|\Z)|@namespace[^;]*+|url\(\s*+({_STRING}|(?>[^)\\]++|\\.)*+)"""
+    rf"""|(?:@import|image-set\(|(?<=\d)(?:x|dppx)\s*+,)\s*+({_STRING})|{_STRING}""",
+    re.DOTALL | re.IGNORECASE,
+)
+_CSS_ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,6})\s?|\n|(.))", re.IGNORECASE)
+_IMPORT = re.compile(
+    r"""\b(?:from|import)\s*+["']((?:\.{0,2}/|https?://)[^\s"'<>]{1,500}?\.m?js(?:\?[^\s"']{0,200})?)["']"""
+)
+
+
+def requisites(capture: Capture, document: Document | None) -> tuple[str, ...]:
+    """Of a page with this document, or of a style sheet or script: canonical URLs, in the order of its text."""
+    if capture.kind in (REQUISITE, RESOURCE):
+        return _nested_requisites(capture) if capture.status == 200 else ()
+    is_wanted = document and _NOT_THE_SITE.isdisjoint(document.flags) and is_html(capture)
+    return _page_requisites(capture) if is_wanted else ()
+
+
+def _page_requisites(capture: Capture) -> tuple[str, ...]:
+    base, references = None, list[str]()
+    for raw, raw_attributes, content, name, attributes in (tag.groups("") for tag in _TAG.finditer(_text(capture))):
+        name, values = (raw or name).lower(), _attributes(raw_attributes or attributes)
+        if name == "base" and base is None:
+            base = values.get("href")
+        elif name == "style":
+            references += _style_references(content)
+        elif name == "script":
+            references += _script_references(values, content)
+        elif values:
+            references += _tag_references(name, values)
+    return _resolved(references, (base and urls.absolute(base, capture.url)) or capture.url, capture.url)
+
+
+def _nested_requisites(capture: Capture) -> tuple[str, ...]:
+    """What a style sheet imports and shows, or the modules that a script imports."""
+    if capture.media_type == "text/css":
+        return _resolved(_style_references(_text(capture)), capture.url, capture.url)
+    if capture.media_type.endswith(("javascript", "ecmascript")):
+        return _resolved(_IMPORT.findall(_text(capture)), capture.url, capture.url)
+    return ()
+
+
+def _text(capture: Capture) -> str:
+    body = decoded_body(capture, _MAX_SCANNED_BYTES)[0]
+    return decode(body, charset_of(capture.header("Content-Type")), urls.tld(capture.url))
+
+
+def _attributes(text: str) -> dict[str, str]:
+    """Of two with one name, the first counts."""
+    pairs = reversed(_ATTRIBUTE.findall(text))
+    return {name.lower(): _ENTITY.sub(lambda found: html.unescape(found[0]), "".join(value)) for name, *value in pairs}
+
+
+def _tag_references(name: str, values: dict[str, str]) -> Iterator[str]:
+    yield from (values.get(attribute, "") for attribute in _URL_ATTRIBUTES.get(name, ()))
+    if name == "link":
+        relations = values.get("rel", "").lower().split()
+        if not _LINK_RELATIONS.isdisjoint(relations) or ("preload" in relations and values.get("as") in _PRELOADED):
+            yield values.get("href", "")
+    for attribute, value in values.items():
+        if attribute in ("srcset", "imagesrcset"):
+            yield from _candidates(value)
+        elif attribute == "style":
+            yield from _style_references(value)
+        elif _LAZY.fullmatch(attribute):
+            found = (
+                _style_references(value) if "url(" in value else _candidates(value) if "set" in attribute else [value]
+            )
+            # On other elements these names also hold colours, videos and the addresses of pages.
+            is_source = name in ("img", "picture") or attribute.endswith("set")
+            yield from (one for one in found if (is_source and ("/" in one or "." in one)) or _PICTURE.search(one))
+
+
+def _script_references(values: dict[str, str], code: str) -> Iterator[str]:
+    yield values.get("src") or values.get("data-src", "")
+    if values.get("type") == "module":
+        yield from _IMPORT.findall(code)
+
+
+def _candidates(srcset: str) -> Iterator[str]:
+    """A URL in a `srcset` may hold commas, so only white space ends it."""
+    at = 0
+    while found := _CANDIDATE.match(srcset, at):
+        yield found[1]
+        at = found.end()
+
+
+def _style_references(css: str) -> Iterator[str]:
+    for token in _CSS_TOKEN.finditer(css):
+        if written := (token[1] or token[2] or "").strip():
+            yield _CSS_ESCAPE.sub(_unescaped, written[1:].removesuffix(written[0]) if written[0] in "\"'" else written)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if not escape[1]:
+        return escape[2] or ""
+    number = int(escape[1], 16)
+    return chr(number) if 0 < number <= 0x10FFFF and not 0xD800 <= number <= 0xDFFF else "\ufffd"
+
+
+def _resolved(references: Iterable[str], base: str, own_url: str) -> tuple[str, ...]:
+    written = dict.fromkeys(reference.strip() for reference in references)
+    usable = (one for one in written if one and one[0] != "#" and not _PLACEHOLDER.search(one))
+    found = dict.fromkeys(urls.canonical(one, base) for one in islice(usable, _MAX_REFERENCES))
+    return tuple(url for url in found if url and url != own_url)[:MAX_REQUISITES]
