@@ -51,7 +51,7 @@ def fit(examples: Examples, topics: tuple[str, ...]) -> TopicModel:
     texts = one_hot(found, rows) @ sparse.diags(idf)
     texts = sparse.diags(1 / np.sqrt(texts.multiply(texts).sum(axis=1).A1 + 1e-9)) @ texts
     labels = np.eye(len(topics))[[topics.index(topic) for topic, _ in examples]]
-    counts = texts.T @ (labels * len(labels) / len(topics) / labels.sum(axis=0).clip(1))  # as if all were equally common
+    counts = texts.T @ (labels * len(labels) / len(topics) / labels.sum(axis=0).clip(1))  # equally common
     elsewhere = counts.sum(axis=1, keepdims=True) - counts + _SMOOTHING
     weights = -np.log(elsewhere / elsewhere.sum(axis=0)) * idf[:, None]
     weights -= np.median(weights, axis=1, keepdims=True)

@@ -70,7 +70,8 @@ def test_inline_markup_reads_as_on_the_screen(markup, meant):
         '<button class="accordion">{q}</button><div class="panel" style="display:none"><p>{a}</p></div>',
         '<div class="accordion-item"><h2 class="accordion-header"><button class="accordion-button collapsed">{q}'
         '</button></h2><div class="accordion-collapse collapse"><div class="accordion-body">{a}</div></div></div>',
-        '<div class="panel"><h4><a data-toggle="collapse" href="#c{n}">{q}</a></h4><div class="collapse">{a}</div></div>',
+        '<div class="panel"><h4><a data-toggle="collapse" href="#c{n}">{q}</a></h4>'
+        '<div class="collapse">{a}</div></div>',
         '<h2>{q}</h2><div hidden="until-found"><p>{a}</p></div>',
         '<h2>{q}</h2><div role="tabpanel" aria-hidden="true" style="display: none"><p>{a}</p></div>',
         '<div class="faq"><div class="question">{q}</div><div class="answer" style="display:none">{a}</div></div>',
@@ -89,8 +90,10 @@ WAITING = '<!--$?--><template id="B:{}"></template><p>Bíða, meðan síðan ver
 @pytest.mark.parametrize(
     "body",
     [
-        f'<main>{WAITING.format(0)}</main><div hidden id="S:0">{paragraphs(PROSE)}</div><script>$RC("B:0","S:0")</script>',
-        f'<main><p>{PROSE[0]}</p>{WAITING.format(1)}<p>{PROSE[3]}</p></main><div hidden id="S:1">{paragraphs(PROSE[1:3])}',
+        f'<main>{WAITING.format(0)}</main><div hidden id="S:0">{paragraphs(PROSE)}</div>'
+        '<script>$RC("B:0","S:0")</script>',
+        f"<main><p>{PROSE[0]}</p>{WAITING.format(1)}<p>{PROSE[3]}</p></main>"
+        f'<div hidden id="S:1">{paragraphs(PROSE[1:3])}',
         f'<main>{WAITING.format(0)}</main><div hidden id="S:0"><p>{PROSE[0]}</p><template id="P:2"></template>'
         f'{WAITING.format(3)}</div><div hidden id="S:3">{paragraphs(PROSE[2:])}</div>'
         f'<div hidden id="S:2"><p>{PROSE[1]}</p></div><script>$RS("S:2","P:2")</script>',

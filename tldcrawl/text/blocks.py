@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from tldcrawl.text import notation
+from tldcrawl.text.blocktree import BLOCK_TAGS, H1, PRE, Anchor, Attributes, BlockTree
 from tldcrawl.text.cleaning import EMAIL_MASK, single_spaced
 from tldcrawl.text.hints import (
     CONCEALED,
@@ -26,14 +26,7 @@ from tldcrawl.text.hints import (
 from tldcrawl.text.parser_limits import MAX_DEPTH, is_ordinary, simplified
 from tldcrawl.text.streaming import end_of_waiting_note, take_segments
 
-BLOCK_TAGS = (  # noqa: SIM905
-    "div section center body html article main aside nav header footer form fieldset details dialog hgroup marquee"
-    " noscript object video audio canvas figure table tr ul ol dl menu frameset hr blockquote address figcaption"
-    " caption legend summary button td th li dt dd pre p h1 h2 h3 h4 h5 h6"
-).split()
-"""A box's tag is its place in this list, where like tags are neighbours."""
-PRE = BLOCK_TAGS.index("pre")
-H1 = BLOCK_TAGS.index("h1")
+__all__ = ["BLOCK_TAGS", "H1", "PRE", "Anchor", "Attributes", "BlockTree", "segment"]
 
 _BOX, _ANCHOR, _SPAN, _FORMATTING, _BREAK, _IMAGE, _DATA, _NOTATION, _TEMPLATE, _SKIPPED, _TEXT = range(11)
 _ROLES = {
@@ -55,63 +48,13 @@ _MENUS = frozenset(BLOCK_TAGS.index(tag) for tag in ("ul", "ol", "nav", "menu"))
 _UNKNOWN = (_SPAN, 0, 0)
 _UNSEEN = HIDDEN | CONCEALED | OFFSCREEN
 _BUTTON, _NOSCRIPT = BLOCK_TAGS.index("button"), BLOCK_TAGS.index("noscript")
-_TIME = OF_TAG["time"]
+_TELLING_WHEN_EMPTY = frozenset({"onclick", "datetime", "itemprop", "aria-controls"})
 _TOGGLES = frozenset({"aria-controls", "data-toggle", "data-bs-toggle"})
 _FORMULA_CLASS = re.compile(r"(?<![\w-])(?:latex|tex|math|equation|ql-img-inline-formula)(?![\w-])")
 _MAX_TEX_LENGTH = 200
 _ABUTTING = "\0"  # stands where something follows a link or span at once; the parser leaves none in text
 _NOFOLLOW = re.compile(r"(?<![^\s,])(?:nofollow|ugc|sponsored)(?![^\s,])", re.IGNORECASE)
 _JOINT = re.compile(r"(?<=(.))\0+(?=(.))")
-
-Attributes = dict[str, str | None]
-
-
-@dataclass(slots=True, eq=False)
-class Anchor:
-    href: str
-    text: str
-    block: int  # the block that it starts in, or the next one if it is in none
-    box: int
-    nofollow: bool = False  # its `rel` holds nofollow, ugc or sponsored
-
-
-@dataclass(slots=True)
-class BlockTree:
-    """A page as blocks, which are lines of text, in a tree of boxes, which are the elements that matter.
-
-    Both are held as columns, in the page's order, so the boxes inside box `n` are those from `n` to `ends[n]`.
-    """
-
-    markup: str  # safe to give to a parser
-    texts: list[str] = field(default_factory=list)  # with single spaces; only a `pre` or a menu has line breaks
-    linked: list[int] = field(default_factory=list)  # how many of a block's characters are in links
-    owners: list[int] = field(default_factory=list)  # the box that holds most of a block
-    after_break: list[int] = field(default_factory=list)  # how many `<br>` part a block from the one before
-
-    parents: list[int] = field(default_factory=lambda: [0])
-    ends: list[int] = field(default_factory=lambda: [0])
-    tags: list[int] = field(default_factory=lambda: [0])  # an inline box has its parent's
-    hints: list[int] = field(default_factory=lambda: [0])
-    names: list[str] = field(default_factory=lambda: [""])  # the class, or else the id
-    pictures: list[int] = field(default_factory=list)  # the box of each image
-
-    title: str = ""
-    root: Attributes = field(default_factory=dict)  # of `<html>`
-    anchors: list[Anchor] = field(default_factory=list)  # areas and frames too
-    metas: list[Attributes] = field(default_factory=list)
-    head_links: list[Attributes] = field(default_factory=list)
-    base: str | None = None
-    scripts: list[str] = field(default_factory=list)  # inline code, and event handlers
-    linked_data: list[str] = field(default_factory=list)  # JSON-LD
-    item_types: list[str] = field(default_factory=list)  # of microdata
-    dates: list[tuple[int, Attributes]] = field(default_factory=list)  # the box of each element that is marked as one
-
-    def nearest(self, wanted: int) -> list[int]:
-        """For each box, the innermost box round it, itself included, that has one of these hints; else 0."""
-        found = [0] * len(self.parents)
-        for box, (parent, hints) in enumerate(zip(self.parents, self.hints, strict=True)):
-            found[box] = box if hints & wanted else found[parent]
-        return found
 
 
 def segment(markup: str, encoded: bytes = b"") -> BlockTree:
@@ -156,7 +99,6 @@ class _Walk:
         self._inline_end = -1  # the number of pieces when a link or span last closed
         self._lists = 0  # how many are open
         self._postponed: list[tuple[LexborNode, int, int, int]] = []
-        self._segments: dict[str, LexborNode] = {}
         self._panel_ids: set[str] = set()
 
     def run(self, encoded: bytes) -> BlockTree:
@@ -164,7 +106,7 @@ class _Walk:
         if root := LexborHTMLParser(encoded, options=LexborDocumentOptions.WO_EVENTS).root:
             tree.root = root.attributes
             self._postponed.append((root, 0, 0, 0))
-            self._segments = take_segments(root, tree.markup)
+            self._root = root
         for node, box, hints, depth in self._postponed:
             inner = self._open_box(0, tree.tags[box], hints, "")
             if node.tag == "a":
@@ -176,76 +118,104 @@ class _Walk:
         tree.ends[0] = len(tree.ends)
         return tree
 
+    @cached_property
+    def _segments(self) -> dict[str, LexborNode]:
+        return take_segments(self._root, self._tree.markup)
+
     def _visit(self, node: LexborNode | None, box: int, in_link: bool, depth: int) -> None:
         """Visits a node and the siblings after it."""
         if depth > _MAX_WALK_DEPTH:
             raise _TooDeep
-        pieces, tree, describe = self._pieces, self._tree, self._table.get
+        pieces, tree, table = self._pieces, self._tree, self._table
         ends = tree.ends
         while node is not None:
-            role, tag, hints = describe(node.tag_id, _UNKNOWN)
+            role, tag, hints = table.get(node.tag_id, _UNKNOWN)
             if role == _TEXT:
                 if self._longest or not node.is_empty_text_node:
                     self._add_text(node.text_content or "", box, in_link)
-                node = node.next
-                continue
-            names = ""
-            if role <= _SPAN and (attributes := node.attributes):
-                if names := attributes.get("class") or "":
-                    hints |= read_names(names := names[:MAX_NAME_LENGTH])[0]
-                if (len(attributes) > 1 or not names) and not OTHER_ATTRIBUTES.isdisjoint(attributes):
-                    hints |= self._read_others(attributes)
-                    names = names or (attributes.get("id") or "")[:MAX_NAME_LENGTH]
-                if hints & _TIME and "datetime" in attributes:
-                    tree.dates.append((len(ends), attributes))
-                if hints & HIDDEN and self._is_in_accordion(hints, box):
-                    hints = hints & ~HIDDEN | PANEL
-            if role == _BOX:
-                if self._longest:
-                    if hints & OFFSCREEN or tag == _NOSCRIPT:
-                        self._postponed.append((node, box, hints, depth + 1))
-                        node = node.next
-                        continue
-                    self._end_block()
-                self._breaks = 0
-                if tag == _BUTTON and (tree.tags[box] >= H1 or hints & PANEL):
-                    tag, hints = max(tree.tags[box], H1 + 2), hints & PANEL  # the heading of an accordion's panel
-                inner = self._open_box(box, tag, hints, names)
-                if tag in _MENUS:
-                    self._visit_list(node, inner, in_link, depth + 1)
-                elif (child := node.first_child) is not None:
-                    self._visit(child, inner, in_link, depth + 1)
-                if self._longest:
-                    self._end_block()
-                self._breaks = 0
-                ends[inner] = len(ends)
+            elif role > _FORMATTING:
+                node = self._visit_special(node, role, box, in_link, depth + 1)
             elif role == _FORMATTING:
                 self._visit(node.first_child, box, in_link, depth + 1)
-            elif role == _NOTATION:
-                if (child := node.first_child) is not None and not self._read_notation(node, box, in_link):
-                    self._visit(child, box, in_link, depth + 1)
-            elif role == _TEMPLATE:
-                if (content := self._segments.pop(node.id or "", None)) is not None:
-                    self._visit(content.first_child, box, in_link, depth + 1)
-                    node = end_of_waiting_note(node)
-            elif role > _FORMATTING:
-                self._visit_leaf(node, role, box)
-            elif hints & _UNSEEN and (self._longest or (hints & OFFSCREEN and not in_link)) and "mathml" not in names:
-                self._postponed.append((node, box, hints, depth + 1))  # it must not cut into a sentence
-            elif hints & HIDDEN_ADDRESS and not in_link:
-                self._add_text(EMAIL_MASK, box, in_link)
+            elif (child := node.first_child) is None and role != _ANCHOR:
+                self._visit_empty(node, role)
             else:
-                if self._longest and self._inline_end == len(pieces):
-                    pieces.append(_ABUTTING)
-                inner = self._open_box(box, tree.tags[box], hints | INLINE, names) if hints else box
-                if role == _ANCHOR:
-                    self._visit_anchor(node.first_child, attributes, inner, depth)
-                elif (child := node.first_child) is not None:
-                    self._visit(child, inner, in_link, depth + 1)
-                self._inline_end = len(pieces)
-                if hints:
+                names = ""
+                if attributes := node.attributes:
+                    if names := attributes.get("class") or "":
+                        hints |= read_names(names := names[:MAX_NAME_LENGTH])[0]
+                    if (len(attributes) > 1 or not names) and not OTHER_ATTRIBUTES.isdisjoint(attributes):
+                        hints |= self._read_others(attributes)
+                        names = names or (attributes.get("id") or "")[:MAX_NAME_LENGTH]
+                    if hints & HIDDEN and self._is_in_accordion(hints, box):
+                        hints = hints & ~HIDDEN | PANEL
+                if role == _BOX and not (self._longest and (hints & OFFSCREEN or tag == _NOSCRIPT)):
+                    if self._longest:
+                        self._end_block()
+                    self._breaks = 0
+                    if tag == _BUTTON and (tree.tags[box] >= H1 or hints & PANEL):
+                        tag, hints = max(tree.tags[box], H1 + 2), hints & PANEL  # the heading of an accordion's panel
+                    inner = self._open_box(box, tag, hints, names)
+                    if tag in _MENUS:
+                        self._visit_list(node, inner, in_link, depth + 1)
+                    else:
+                        self._visit(child, inner, in_link, depth + 1)
+                    if self._longest:
+                        self._end_block()
+                    self._breaks = 0
                     ends[inner] = len(ends)
+                elif role == _BOX or (hints & _UNSEEN and self._leaves_its_line(hints, names, in_link)):
+                    self._postponed.append((node, box, hints, depth + 1))  # it must not cut into a sentence
+                elif hints & HIDDEN_ADDRESS and not in_link:
+                    self._add_text(EMAIL_MASK, box, in_link)
+                else:
+                    if self._longest and self._inline_end == len(pieces):
+                        pieces.append(_ABUTTING)
+                    inner = self._open_box(box, tree.tags[box], hints | INLINE, names) if hints else box
+                    if role == _ANCHOR:
+                        self._visit_anchor(child, attributes, inner, depth)
+                    else:
+                        self._visit(child, inner, in_link, depth + 1)
+                    self._inline_end = len(pieces)
+                    if hints:
+                        ends[inner] = len(ends)
             node = node.next
+
+    def _visit_empty(self, node: LexborNode, role: int) -> None:
+        """A fifth of all elements are empty. They need no box."""
+        if role == _BOX:
+            self._end_block()
+            self._breaks = 0
+        elif self._longest:
+            self._inline_end = len(self._pieces)
+        if not _TELLING_WHEN_EMPTY.isdisjoint(attributes := node.attributes):
+            self._read_others(attributes)
+
+    def _visit_special(self, node: LexborNode, role: int, box: int, in_link: bool, depth: int) -> LexborNode:
+        """Visits an element that is neither a box nor a span. Gives the last sibling that this has dealt with."""
+        if role == _IMAGE:
+            self._tree.pictures.append(box)
+            if self._longest:
+                is_formula = _FORMULA_CLASS.search(node.attrs.sget("class"))
+                self._pieces.append(f" {node.attrs.sget('alt')[:_MAX_TEX_LENGTH]} " if is_formula else " ")
+        elif role == _DATA:
+            self._read_data(node, box)
+        elif role == _BREAK and self._longest and self._tree.tags[box] == PRE:
+            self._pieces.append("\n")
+        elif role == _BREAK:
+            self._end_block()
+            self._breaks += 1
+        elif role == _NOTATION:
+            if (child := node.first_child) is not None and not self._read_notation(node, box, in_link):
+                self._visit(child, box, in_link, depth)
+        elif role == _TEMPLATE and ":" in (name := node.id or "") and name in self._segments:
+            self._visit(self._segments.pop(name).first_child, box, in_link, depth)
+            return end_of_waiting_note(node)
+        return node
+
+    def _leaves_its_line(self, hints: int, names: str, in_link: bool) -> bool:
+        """Whether an unseen span is taken out of its line. Wikipedia hides a formula's only readable form."""
+        return bool(self._longest or (hints & OFFSCREEN and not in_link)) and "mathml" not in names
 
     def _is_in_accordion(self, hints: int, box: int) -> bool:
         """Whether a hidden element, the two boxes round it or the one before it say that a click will show it."""
@@ -319,7 +289,7 @@ class _Walk:
             href = attributes.get("href")
             if href is None or (href in ("", "#") and "onclick" in attributes):
                 return []
-            anchors.append(Anchor(href, text, block, box, _is_nofollow(attributes)))
+            anchors.append(Anchor(href, text, block, box, "rel" in attributes and _is_nofollow(attributes)))
         return anchors
 
     def _visit_anchor(self, child: LexborNode | None, attributes: Attributes, box: int, depth: int) -> None:
@@ -330,29 +300,16 @@ class _Walk:
         if href is not None:
             text = pieces[start] if len(pieces) == start + 1 else "".join(pieces[start : start + _MAX_ANCHOR_PIECES])
             text = text[:_MAX_ANCHOR_LENGTH].replace(_ABUTTING, " ")
-            self._tree.anchors.append(Anchor(href, text or _picture_text(child), block, box, _is_nofollow(attributes)))
-
-    def _visit_leaf(self, node: LexborNode, role: int, box: int) -> None:
-        if role == _BREAK:
-            if self._longest and self._tree.tags[box] == PRE:
-                self._pieces.append("\n")
-                return
-            self._end_block()
-            self._breaks += 1
-        elif role == _DATA:
-            self._read_data(node, box)
-        elif role == _IMAGE:
-            self._tree.pictures.append(box)
-            if self._longest:
-                is_formula = _FORMULA_CLASS.search(node.attrs.sget("class"))
-                self._pieces.append(f" {node.attrs.sget('alt')[:_MAX_TEX_LENGTH]} " if is_formula else " ")
+            self._tree.anchors.append(
+                Anchor(href, text or _picture_text(child), block, box, "rel" in attributes and _is_nofollow(attributes))
+            )
 
     def _read_data(self, node: LexborNode, box: int) -> None:
         tree, tag = self._tree, node.tag
         if tag in ("script", "noframes"):
             if (code := node.first_child) is None:
                 return
-            kind = node.attrs.sget("type").lower()
+            kind = node.attributes.get("type") or ""
             if "ld+json" in kind:
                 tree.linked_data.append(code.text_content or "")
             elif kind == "math/tex" and self._longest:
@@ -381,7 +338,7 @@ class _Walk:
             tree.scripts.append(handler)
         if item_type := attributes.get("itemtype"):
             tree.item_types.append(item_type)
-        if attributes.get("itemprop") in ("datePublished", "dateCreated") and "datetime" not in attributes:
+        if "datetime" in attributes or attributes.get("itemprop") in ("datePublished", "dateCreated"):
             tree.dates.append((len(tree.ends), attributes))
         if controlled := attributes.get("aria-controls"):
             self._panel_ids.add(controlled)
@@ -423,7 +380,7 @@ def _joint(found: re.Match[str]) -> str:
 
 
 def _is_nofollow(attributes: Attributes) -> bool:
-    return "rel" in attributes and bool(_NOFOLLOW.search(attributes["rel"] or ""))
+    return bool(_NOFOLLOW.search(attributes.get("rel") or ""))
 
 
 def _picture_text(picture: LexborNode | None) -> str:

@@ -66,7 +66,9 @@ _ROLES = {
     "tooltip": "offscreen",
 }
 NAMES = tuple(
-    dict.fromkeys([*_WORDS, *_TAGS, "body_text", "hidden", "concealed", "inline", "offscreen", "cookie_notice", "address"])
+    dict.fromkeys(
+        [*_WORDS, *_TAGS, "body_text", "hidden", "concealed", "inline", "offscreen", "cookie_notice", "address"]
+    )
 )
 BITS = {name: 1 << number for number, name in enumerate(NAMES)}
 OF_TAG = {tag: BITS[name] for name, tags in _TAGS.items() for tag in tags.split()}
@@ -78,7 +80,20 @@ OFFSCREEN = BITS["offscreen"]  # words that are no part of the sentence round th
 COOKIE_NOTICE = BITS["cookie_notice"]
 HIDDEN_ADDRESS = BITS["address"]  # Joomla's notice, in any language, in place of an e-mail address
 OTHER_ATTRIBUTES = frozenset(
-    {"id", "style", "hidden", "aria-hidden", "aria-controls", "role", "itemprop", "itemtype", "onclick", "popover", "is-email"}
+    {
+        "id",
+        "style",
+        "hidden",
+        "aria-hidden",
+        "aria-controls",
+        "role",
+        "itemprop",
+        "itemtype",
+        "onclick",
+        "popover",
+        "is-email",
+        "datetime",
+    }
 )
 MAX_NAME_LENGTH = 200
 
@@ -97,7 +112,8 @@ _OFFSCREEN_NAME = re.compile(
     r"|^(?:side|margin)note$|^katex-html|^mathjax_preview"
 )
 _COOKIE_NOTICE_NAME = re.compile(
-    r"(?:cookies?|consent|gdpr|cmp)[_-]*(?:bar|banner|notice|notif|pop|modal|dialog|law|consent|wall|message|warn|alert)"
+    r"(?:cookies?|consent|gdpr|cmp)[_-]*"
+    r"(?:bar|banner|notice|notif|pop|modal|dialog|law|consent|wall|message|warn|alert)"
     r"|^(?:onetrust-|cybotcookiebot|cmplz-cookiebanner|cky-(?:consent|modal)|didomi-(?:host|popup|notice)|qc-cmp"
     r"|usercentrics|borlabscookie|moove_gdpr|cc-window|iubenda-cs|truste-consent|osano-cm|tarteaucitronroot|cli-modal"
     r"|coi-banner|cmpbox)"
@@ -176,7 +192,9 @@ def of_other_attributes(attributes: dict[str, str | None]) -> int:
     if role := _ROLES.get(attributes.get("role") or ""):
         hints |= BITS[role]
     if name := attributes.get("itemprop"):
-        hints |= read_names(name[:MAX_NAME_LENGTH])[0] & ~BITS["comment"]  # schema.org calls replies in a thread comments
+        hints |= (
+            read_names(name[:MAX_NAME_LENGTH])[0] & ~BITS["comment"]
+        )  # schema.org calls replies in a thread comments
     if attributes.get("aria-hidden") == "true":
         hints |= BITS["unseen"]
     return hints

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import xxhash
@@ -14,16 +14,17 @@ from tldcrawl.errors import UserError
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.records import RENDER_FAULT, Capture, Document, Flag, LinkKind, Page, Paragraph, WarcPlace
 from tldcrawl.text import feeds
-from tldcrawl.text.blocks import H1, Attributes, BlockTree, segment
+from tldcrawl.text.blocks import H1, BlockTree, segment
 from tldcrawl.text.cleaning import clean, distinct
 from tldcrawl.text.decoding import charset_of, decode, decode_to_both, legacy_encoding, with_encoded_query
 from tldcrawl.text.directives import read_directives
 from tldcrawl.text.links import Resolver, page_links
 from tldcrawl.text.maintext import EXTRACTORS, lines_of, main_text, paragraphs_of
 from tldcrawl.text.media import SNIFFED_BYTES, Media, is_binary, media_of
-from tldcrawl.text.metadata import judged
 from tldcrawl.text.metadata.dates import published
 from tldcrawl.text.metadata.licenses import license_of
+from tldcrawl.text.metadata.quality import quality_of, sample_of
+from tldcrawl.text.metadata.wordlists import is_labelled_adult, word_flags
 from tldcrawl.text.noncontent import non_content_flags
 from tldcrawl.text.parser_limits import from_xhtml
 from tldcrawl.text.plaintext import read_pdf, read_text
@@ -67,7 +68,7 @@ def read_page(capture: Capture, options: PageOptions, site_opt_outs: frozenset[F
         if media is Media.HTML:
             return _read_html(capture, body, cut, options, site_opt_outs)
         extract = read_pdf(body) if media is Media.PDF else read_text(_decoded(capture, body))
-        paragraphs = map(Paragraph, distinct(extract.paragraphs))
+        paragraphs = [*map(Paragraph, distinct(extract.paragraphs))]
         return Page(_document(capture, body, clean(extract.title), paragraphs, {*opt_outs}, cut or extract.cut))
     except Exception:  # the parsers meet every kind of damage, and one page must not stop a crawl
         logger.debug("Could not read %s", capture.url, exc_info=True)
@@ -81,7 +82,7 @@ def is_html(capture: Capture) -> bool:
 def text_document(url: str, date: str, text: str, place: WarcPlace | None = None) -> Document:
     """The document for text that another tool has extracted, a paragraph a line."""
     capture = Capture(url, date, 200, (), text.encode("utf-8", "replace"), place=place)
-    return _document(capture, capture.body, "", map(Paragraph, distinct(text.splitlines())), set(), False)
+    return _document(capture, capture.body, "", [*map(Paragraph, distinct(text.splitlines()))], set(), False)
 
 
 def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, site_opt_outs: frozenset[Flag]) -> Page:
@@ -107,8 +108,10 @@ def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, s
     paragraphs = [*map(Paragraph, lines), *_spam_paragraphs(tree, spam, lines)]
     if spam.whole_page or spam.blocks or spam.targets:
         flags.add(Flag.HAS_SPAM if lines and not spam.whole_page else Flag.SPAM)
+    if is_labelled_adult(tree.metas):
+        flags.add(Flag.ADULT)
     day = published(tree, url, chosen, capture.date, main.genre)
-    document = _document(capture, body, title, paragraphs, flags, cut, tree.metas)
+    document = _document(capture, body, title, paragraphs, flags, cut)
     return Page(replace(document, published=day, license=license_of(tree, chosen), genre=main.genre), links)
 
 
@@ -148,13 +151,17 @@ def _address(capture: Capture) -> str:
 
 
 def _document(
-    capture: Capture, body: bytes, title: str, paragraphs: Iterable[Paragraph], flags: set[Flag], cut: bool, metas: Sequence[Attributes] = ()
+    capture: Capture, body: bytes, title: str, paragraphs: Sequence[Paragraph], flags: set[Flag], cut: bool
 ) -> Document:
+    text = "\n".join([paragraph.text for paragraph in paragraphs if not paragraph.flags])
+    sample = sample_of(text)
+    words = sample.lower().split()
+    flags = flags | word_flags(text, words)
     if cut or capture.truncated:
         flags = flags | {Flag.TRUNCATED}
     if capture.header(RENDER_FAULT):
         flags = flags | {Flag.RENDER_FAILED}
-    document = Document(
+    return Document(
         _document_id(capture),
         capture.url,
         capture.date,
@@ -163,9 +170,9 @@ def _document(
         flags=tuple(sorted(flags)),
         size_bytes=len(capture.body),
         warc=capture.place,
+        quality=quality_of(sample, words),
         decoded_bytes=len(body),
     )
-    return judged(document, metas)
 
 
 def _document_id(capture: Capture) -> str:

@@ -98,7 +98,7 @@ def _aligned(tree: BlockTree, text: str) -> tuple[list[float], list[float]]:
 
     A short block is found anywhere by chance, and a long one may stand twice, so the words round it count too.
     """
-    gold, blocks = words_of(text), [words_of(block) for block in tree.texts]
+    gold, blocks = words_of(text), [tuple(words_of(block)) for block in tree.texts]
     runs = {tuple(gold[start : start + _RUN]) for start in range(len(gold))}
     lines = {tuple(words_of(part)) for line in text.splitlines() for part in (line, *re.split(r"[|:]| [-–—] ", line))}
     stream = [word for block in blocks for word in block]
@@ -110,10 +110,10 @@ def _aligned(tree: BlockTree, text: str) -> tuple[list[float], list[float]]:
         shares.append(found / len(block) if block else 0.0)
         joined.append(any(starts_run[max(start - _RUN + 1, 0) : start] + starts_run[max(end - _RUN + 1, 0) : end]))
         start = end
-    copies = Counter(map(tuple, blocks))
-    placed = {tuple(block) for block, is_joined in zip(blocks, joined, strict=True) if is_joined}
+    copies = Counter(blocks)
+    placed = {block for block, is_joined in zip(blocks, joined, strict=True) if is_joined}
     labels, weights = [], []
-    for block, share, is_joined in zip(map(tuple, blocks), shares, joined, strict=True):
+    for block, share, is_joined in zip(blocks, shares, joined, strict=True):
         share = 1.0 if block and block in lines else share
         is_stray = share > 0.5 and not is_joined and (block in placed or (len(block) < 3 and copies[block] > 1))
         labels.append(0.0 if is_stray else min(max((share - 0.15) / 0.6, 0), 1))

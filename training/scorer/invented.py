@@ -70,7 +70,14 @@ class Inventor:
         chance = self._chance
         if chance.random() < 0.2:
             return self._bare_page()
-        kinds: list[Callable[[], str]] = [self._article, self._thread, self._listing, self._gallery, self._questions, self._picture_book]
+        kinds: list[Callable[[], str]] = [
+            self._article,
+            self._thread,
+            self._listing,
+            self._gallery,
+            self._questions,
+            self._picture_book,
+        ]
         main = self._box("main", self._heading() + chance.choices(kinds, (6, 2, 2, 2, 1, 1))[0]())
         columns = [main, *(make() for make in (self._menu, self._aside) if chance.random() < 0.5)]
         chance.shuffle(columns)

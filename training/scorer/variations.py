@@ -42,7 +42,7 @@ def unnamed(example: LabelledPage) -> LabelledPage:
     tree = example.tree
     tags = [_DIV if tag in _LANDMARKS else tag for tag in tree.tags]
     hints = [each & _UNNAMED_HINTS for each in tree.hints]
-    return replace(example, tree=replace(tree, tags=tags, hints=hints, names=[]))
+    return replace(example, tree=replace(tree, tags=tags, hints=hints))
 
 
 def old_fashioned(example: LabelledPage) -> LabelledPage:
@@ -101,7 +101,10 @@ def grafted(example: LabelledPage, fragment: LabelledPage) -> LabelledPage:
         hints=_spliced(tree.hints, at, new.hints),
         pictures=moved(tree.pictures) + added(new.pictures),
         anchors=[
-            *(replace(a, box=moved([a.box])[0], block=a.block + len(new.texts) * (a.block >= longest)) for a in tree.anchors),
+            *(
+                replace(a, box=moved([a.box])[0], block=a.block + len(new.texts) * (a.block >= longest))
+                for a in tree.anchors
+            ),
             *(replace(a, box=a.box + at, block=a.block + longest) for a in new.anchors),
         ],
     )

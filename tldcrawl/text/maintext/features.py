@@ -31,13 +31,17 @@ _NOTICES = BITS["footer"] | BITS["consent"]
 _ASIDE_ROWS = [NAMES.index(name) for name in _ASIDES]
 
 
+def _array(numbers: list[int]) -> Numbers:
+    return np.fromiter(numbers, np.intp, len(numbers))  # twice as fast as np.array, which first looks for a type
+
+
 class _Boxes:
     """A tree's boxes as arrays."""
 
     def __init__(self, tree: BlockTree) -> None:
-        self.parents, self.ends, self.tags = map(np.array, (tree.parents, tree.ends, tree.tags))
-        self.hints = np.array(tree.hints, np.uint64)
-        self.owners = np.array(tree.owners)
+        self.parents, self.ends, self.tags = map(_array, (tree.parents, tree.ends, tree.tags))
+        self.hints = np.fromiter(tree.hints, np.uint64, len(tree.hints))
+        self.owners = _array(tree.owners)
         self.counts = self.totals(np.ones(len(self.owners)))
         # The nearest boxes round each block. A box that only wraps another is none.
         wraps = self.counts[self.parents] == self.counts
@@ -91,7 +95,7 @@ def block_features(tree: BlockTree) -> NDArray[np.float32]:
     size, link_share, wording = _wording(tree)
     plain = size * (1 - link_share)
     occurrences = Counter(tree.texts)
-    copies = np.array([occurrences[text] for text in tree.texts])
+    copies = _array([occurrences[text] for text in tree.texts])
     prose = plain * np.minimum(plain / _PROSE_SIZE, 1) ** 2 / copies * ~barred + 0.01
     hinted = _hinted_shares(arrays, prose / prose.sum())
     counts = arrays.counts
@@ -109,7 +113,7 @@ def block_features(tree: BlockTree) -> NDArray[np.float32]:
     opening = _opening(prose, headline)
     sizes = arrays.totals(size)
     rows = [
-        *(size, link_share, plain, tags, barred, np.array(tree.after_break), copies, is_aside),
+        *(size, link_share, plain, tags, barred, _array(tree.after_break), copies, is_aside),
         *(share, before, before + share, prose.sum(), headline_kind),
         *wording,
         *_neighbours(np.array([plain, link_share, tags, wording[0]]), arrays.parents[arrays.owners], share),
@@ -148,7 +152,7 @@ def _character_table() -> NDArray[np.uint8]:
 
 def _wording(tree: BlockTree) -> tuple[Numbers, Numbers, list[Numbers]]:
     """Each block's size in Latin letters, the share of it in links, and its punctuation."""
-    lengths = np.array([*map(len, tree.texts)])
+    lengths = _array([*map(len, tree.texts)])
     stops = lengths.cumsum()
     codes = np.frombuffer("".join(tree.texts).encode("utf-32-le", "replace"), dtype="<u4")
     classes, endings = _character_table()
@@ -164,7 +168,7 @@ def _wording(tree: BlockTree) -> tuple[Numbers, Numbers, list[Numbers]]:
     ending[(last == ord(".")) & (last_but_one == ord("."))] = 1  # dots, like `…`
     notices = np.array(["©" in text or "ookie" in text or "avaScript" in text for text in tree.texts])
     rows = [ending, sentences, (sentences + pauses) / size, symbols / size, digits / size, currencies, notices]
-    return size, np.minimum(np.array(tree.linked) / lengths, 1), rows
+    return size, np.minimum(_array(tree.linked) / lengths, 1), rows
 
 
 def _hinted_shares(arrays: _Boxes, share: Numbers) -> Numbers:
@@ -239,8 +243,8 @@ def _ancestors(arrays: _Boxes, totals: Numbers, share: Numbers) -> list[Numbers]
 
 def _surroundings(tree: BlockTree, arrays: _Boxes, size: Numbers, sizes: Numbers, wording: list[Numbers]) -> list[Any]:
     """The pictures, links, headings, prices and notices near each block, which tell a card from a menu's entry."""
-    pictures = arrays.totals(None, np.array(tree.pictures, np.intp))
-    links = arrays.totals(None, np.array([anchor.box for anchor in tree.anchors], np.intp))
+    pictures = arrays.totals(None, _array(tree.pictures))
+    links = arrays.totals(None, _array([anchor.box for anchor in tree.anchors]))
     headings = arrays.totals(arrays.tags[arrays.owners] >= H1)
     prices, notices = arrays.totals(wording[-2] > 0), arrays.totals(wording[-1])
     summary = np.array([pictures, links, headings, prices, notices]) / (arrays.counts + 0.01)
@@ -261,7 +265,15 @@ def _sections(tags: Numbers, size: Numbers, link_share: Numbers) -> list[Numbers
     heading, section = np.maximum.accumulate(place * is_heading), is_heading.cumsum()
     sizes = np.bincount(section, size) + 1
     linked = np.bincount(section, size * link_share) / sizes
-    return [tags[heading], _steps(place - heading), size[heading], link_share[heading], sizes[section], linked[section], (tags == H1).cumsum()]
+    return [
+        tags[heading],
+        _steps(place - heading),
+        size[heading],
+        link_share[heading],
+        sizes[section],
+        linked[section],
+        (tags == H1).cumsum(),
+    ]
 
 
 def _roots(up: Numbers) -> Numbers:
@@ -276,8 +288,8 @@ def _peers(arrays: _Boxes, values: tuple[Numbers, ...], before: Numbers, opening
     path = arrays.paths
     count = np.bincount(path)
     share, size, plain = (np.bincount(path, row) for row in values)
-    containers = np.unique(path * len(arrays.parents) + arrays.parents[arrays.owners]) // len(arrays.parents)
-    spread = np.bincount(containers)
+    containers = set((path * len(arrays.parents) + arrays.parents[arrays.owners]).tolist())
+    spread = np.bincount(np.fromiter(containers, np.intp) // len(arrays.parents))
     leader = share.argmax()
     first, last = (path == leader).nonzero()[0][[0, -1]]
     place = np.arange(len(path))
@@ -300,4 +312,5 @@ def _paths(arrays: _Boxes) -> Numbers:
     changes = hashes.copy()  # a box's hash counts from where it opens to where it ends
     inside = arrays.ends < len(hashes)
     np.subtract.at(changes, arrays.ends[inside], hashes[inside])
-    return np.unique(changes.cumsum()[arrays.owners], return_inverse=True)[1]
+    numbers: dict[int, int] = {}  # several times as fast as np.unique, on so few
+    return _array([numbers.setdefault(path, len(numbers)) for path in changes.cumsum()[arrays.owners].tolist()])

@@ -22,8 +22,9 @@ from tldcrawl.text.maintext.features import SIZE_ROW, TAG_ROW, Numbers
 MODEL_FILE = "genres.json"
 GENRES = tuple(Genre)
 PROFILE_LIMIT = 3  # standard deviations
-_MAX_PROFILE_BLOCKS = 60
-_MAX_LINKED_DATA = 20_000
+_MAX_PROFILE_BLOCKS = 40
+_MARGIN_BOXES, _MAX_BOXES = 20, 400
+_MAX_LINKED_DATA = 10_000
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(\w+)')
 _NUMBERED = re.compile(r"\d{4}")
 
@@ -68,7 +69,8 @@ class GenreModel:
         profile = ((signs.profile - self.means) / self.deviations).clip(-PROFILE_LIMIT, PROFILE_LIMIT)
         scores = names * signs.name_weight + labels + profile @ self.profile + self.bias
         odds: Numbers = np.exp(scores - scores.max())
-        return odds / odds.sum()
+        odds /= odds.sum()
+        return odds
 
 
 @cache
@@ -77,8 +79,18 @@ def bundled_genre_model() -> GenreModel:
 
 
 def signs_of(tree: BlockTree, url: str, features: Numbers, probabilities: Numbers) -> Signs:
-    names = set[str]().union(*[read_names(names)[1] for names in set(tree.names)])
-    return Signs(names, _labels(tree, url), _profile(features, probabilities))
+    main = (probabilities >= min(0.4, probabilities.max())).nonzero()[0]
+    return Signs(
+        _names(tree, tree.owners[main[0]], tree.owners[main[-1]]), _labels(tree, url), _profile(features, main)
+    )
+
+
+def _names(tree: BlockTree, first: int, last: int) -> set[str]:
+    """Those of the boxes in and round the main text. The rest are the site's, and the same on all its pages."""
+    names = set(tree.names[max(first - _MARGIN_BOXES, 0) : min(last + _MARGIN_BOXES, first + _MAX_BOXES)])
+    while first := tree.parents[first]:
+        names.add(tree.names[first])
+    return set[str]().union(*[read_names(each)[1] for each in names])
 
 
 def _labels(tree: BlockTree, url: str) -> set[str]:
@@ -103,8 +115,7 @@ def _labels(tree: BlockTree, url: str) -> set[str]:
     return labels
 
 
-def _profile(features: Numbers, probabilities: Numbers) -> Numbers:
-    main = (probabilities >= min(0.4, probabilities.max())).nonzero()[0]
+def _profile(features: Numbers, main: Numbers) -> Numbers:
     table = features[:, main[:: len(main) // _MAX_PROFILE_BLOCKS + 1]]
     weights = np.sqrt(table[SIZE_ROW])
     weights /= weights.sum()

@@ -23,14 +23,17 @@ _MONTHS = (
     "september septemba septembre septiembre setembro settembre września eylül сентября sep sept",
     "october oktober október oktoba octobre octubre outubro ottobre października ekim октября oct okt",
     "november nóvember nopember novemba novembre noviembre novembro listopada kasım ноября nov",
-    "december desember dezember disember desemba décembre diciembre dezembro dicembre grudnia aralık декабря dec des dez",
+    "december desember dezember disember desemba décembre diciembre dezembro dicembre grudnia aralık декабря"
+    " dec des dez",
 )
 _MONTH = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _DATE = re.compile(
-    r"(?<!\d)(?P<y1>(?:19|20)\d\d)(?:[-/.年년] ?(?P<m1>\d\d?)[-/.月월] ?(?P<d1>\d\d?)|(?P<m2>[01]\d)(?P<d2>[0-3]\d))(?!\d)"
+    r"(?<!\d)(?P<y1>(?:19|20)\d\d)"
+    r"(?:[-/.年년] ?(?P<m1>\d\d?)[-/.月월] ?(?P<d1>\d\d?)|(?P<m2>[01]\d)(?P<d2>[0-3]\d))(?!\d)"
     r"|(?<![\d.])(?P<d3>\d\d?)(?P<mark>[-/.]) ?(?P<m3>\d\d?)[-/.] ?(?P<y3>(?:19|20)\d\d)(?!\d)"
-    r"|(?<!\d)(?P<d4>\d\d?)(?:st|nd|rd|th|er)?[-., ]{1,3}(?:de |of )?(?P<m4>[^\W\d]{3,12})[-., ]{1,3}(?:del? )?(?P<y4>\d{4})"
+    r"|(?<!\d)(?P<d4>\d\d?)(?:st|nd|rd|th|er)?[-., ]{1,3}(?:de |of )?"
+    r"(?P<m4>[^\W\d]{3,12})[-., ]{1,3}(?:del? )?(?P<y4>\d{4})"
     r"|\b(?P<m5>[^\W\d]{3,12})\.? (?P<d5>\d\d?)(?:st|nd|rd|th)?,? (?P<y5>\d{4})"
 )
 _IN_LINKED_DATA = re.compile(r'"(datePublished|dateCreated)"\s*:\s*"([^"]{8,60})"')
@@ -39,7 +42,10 @@ _META_NAME = re.compile(
     r"|publication[_-]?date|issued|created|date)|citation_(?:publication_)?date"
 )
 _IN_URL = re.compile(r"/((?:19|20)\d\d)[-/]([01]\d)[-/]([0-3]\d)(?!\d)")
-_CHANGED = re.compile(r"updat|modif|edited|revis|review|aktualis|dagført|opdater|oppdater|diperbarui|imesasishwa|joined|regist")
+_CHANGED = re.compile(
+    r"updat|modif|edited|revis|review|aktualis|dagført"
+    r"|opdater|oppdater|diperbarui|imesasishwa|joined|regist"
+)
 _ELSEWHERE = BITS["related"] | BITS["footer"] | BITS["navigation"] | BITS["review"]
 _BYLINE_LENGTH = 100
 _MAX_BYLINE_WORDS = 14

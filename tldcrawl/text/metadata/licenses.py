@@ -9,7 +9,9 @@ from tldcrawl.text.blocks import BlockTree
 from tldcrawl.text.hints import BITS
 
 _TERMS = "by(?:[- ]nc)?(?:[- ](?:sa|nd))?"
-_CC_ADDRESS = re.compile(rf"creativecommons\.org/licenses/({_TERMS}|by-nd-nc)/([1-4]\.0|2\.5)(?:/([a-z]{{2,3}})(?:/|$))?")
+_CC_ADDRESS = re.compile(
+    rf"creativecommons\.org/licenses/({_TERMS}|by-nd-nc)/([1-4]\.0|2\.5)(?:/([a-z]{{2,3}})(?:/|$))?"
+)
 _CC_NAME = re.compile(rf"\bcc[- ]({_TERMS})[- ]([1-4]\.0|2\.5)()")
 _OTHERS = {
     "CC0-1.0": re.compile(r"creativecommons\.org/publicdomain/zero/1\.0|\bcc0\b"),

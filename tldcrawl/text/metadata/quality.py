@@ -12,13 +12,12 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
-from isal import isal_zlib
 from numpy.typing import NDArray
 
 from tldcrawl.text.maintext.forest import bundled_forest
 
 MODEL_FILE = "quality.json"
-SAMPLE_LENGTH = 1200
+SAMPLE_LENGTH = 1000
 _LETTER, _CAPITAL, _DIGIT, _SPACE, _STOP, _PAUSE, _COLON, _DASH, _QUOTE, _BRACKET, _SYMBOL, _CLASSES = range(12)
 _MARKS = {
     _SPACE: " \n",
@@ -57,24 +56,30 @@ def quality_features(sample: str, words: list[str]) -> NDArray[np.float32]:
     stops = ((classes[:-1] == _STOP) & ((classes[1:] == _SPACE) | (codes[:-1] > 127))).nonzero()[0].tolist()
     sentences = [end - start for start, end in pairwise([*stops, length + 3])]
     counts = Counter(words)
-    short = sum(count for word, count in counts.items() if count > 1 and len(word) < 4)
-    topical = max([count for word, count in counts.items() if len(word) > 4], default=1) - 1
-    encoded = sample.encode("utf-8", "replace")
+    repeated = [(len(word), count) for word, count in counts.items() if count > 1]
     others = (
         max(sentences) / length,
         max(sentences),
         sum([size for size in sentences if 40 <= size <= 250]) / length,
         sum([size for size in sentences if size < 25]) / length,
-        (shares[_LETTER] + shares[_CAPITAL]),
+        shares[_LETTER] + shares[_CAPITAL],
         len(counts) / len(words),
-        len(set(pairwise(words))) / max(len(words) - 1, 1),
-        short / len(words),
-        topical / len(words),
-        len(isal_zlib.compress(encoded, 1)) / length,
-        len({sample[start : start + 6] for start in range(0, length, 2)}) / length,
+        sum([count for letters, count in repeated if letters < 4]) / len(words),
+        max([count - 1 for letters, count in repeated if letters > 4], default=0) / len(words),
         length,
     )
-    return np.concatenate([shares, openings, others], dtype=np.float32)
+    return np.concatenate([shares, openings, _repeated_runs(codes) / length, others], dtype=np.float32)
+
+
+def _repeated_runs(codes: NDArray[np.uint32]) -> NDArray[np.intp]:
+    """How many of the runs of 4, 8 and 16 characters have come before. Each is hashed from its two halves."""
+    runs = np.zeros((4, len(codes) + 8), np.uint32)
+    runs[0, : len(codes) - 1] = codes[:-1] * np.uint32(65599) + codes[1:]
+    for row, half in enumerate((2, 4, 8)):
+        runs[row + 1, :-half] = runs[row, :-half] * np.uint32(2654435761 + 2 * half) + runs[row, half:]
+    runs = np.sort(runs[1:, : len(codes) - 1])
+    repeats: NDArray[np.intp] = (runs[:, 1:] == runs[:, :-1]).sum(axis=1)
+    return repeats
 
 
 @cache

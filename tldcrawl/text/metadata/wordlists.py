@@ -18,6 +18,7 @@ from tldcrawl.records import Flag
 from tldcrawl.text.blocks import Attributes
 
 _KEY_LENGTH = 3
+_MAX_CHARACTERS = 6000
 _PUNCTUATION = ".,;:!?\"'“”„‘’«»()[]|…*।،؟"
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 _ADULT_LABEL = re.compile("adult|rta-5042-1996-1400-1577-rta")
@@ -32,29 +33,36 @@ class _Lists:
     unspaced: dict[str, str]
 
 
-def word_flags(sample: str, words: Sequence[str], metas: Sequence[Attributes] = ()) -> set[Flag]:
-    """`adult` and `spam`, given a text's sample and its words, both in lower case."""
-    hits, size = _hits(sample, words), max(len(words), len(sample) / 8, 1)
-    ratings = ((meta.get("content") or "").lower() for meta in metas if meta.get("name") in ("rating", "RATING"))
-    flags = {Flag.ADULT} if _is_explicit(hits, size) or any(map(_ADULT_LABEL.fullmatch, ratings)) else set()
-    return flags | {Flag.SPAM} if _is_sales_pitch(hits, size) else flags
+def word_flags(text: str, sampled: Sequence[str]) -> set[Flag]:
+    """`adult` and `spam`. The text is read only if the words of its sample, in lower case, raise a suspicion."""
+    hits = _hits(sampled)
+    if not hits["explicit"] and hits["trade"].total() < 2:
+        return set()
+    words = text[:_MAX_CHARACTERS].lower().split()
+    hits, size = _hits(words), max(len(words), min(len(text), _MAX_CHARACTERS) / 8)
+    return {flag for flag, test in ((Flag.ADULT, _is_explicit), (Flag.SPAM, _is_sales_pitch)) if test(hits, size)}
+
+
+def is_labelled_adult(metas: Sequence[Attributes]) -> bool:
+    ratings = [meta.get("content") or "" for meta in metas if meta.get("name") in ("rating", "RATING", "Rating")]
+    return any(_ADULT_LABEL.fullmatch(rating.lower()) for rating in ratings)
 
 
 def _is_explicit(hits: Hits, size: float) -> bool:
     explicit, suggestive = hits["explicit"], hits["suggestive"]
-    variety = 2 * len(explicit) + min(len(suggestive), 3) - len(hits["reporting"])
+    variety = 2 * len(explicit) + min(len(suggestive), 3) - min(len(hits["reporting"]), 4)
     density = (explicit.total() + suggestive.total() / 2) / size
     return bool(explicit) and ((variety >= 4 and density >= 0.015) or (variety >= 3 and density >= 0.035))
 
 
 def _is_sales_pitch(hits: Hits, size: float) -> bool:
     trade, pitch, reporting = hits["trade"], hits["pitch"], hits["reporting"]
-    is_dense = trade.total() >= max(3, 0.015 * size) and trade.total() + pitch.total() >= 0.04 * size
-    variety = len(pitch) + min(len(trade) - 1, 3) / 2
-    return is_dense and bool(pitch) and variety >= 2.5 + 1.5 * len(reporting)
+    is_dense = trade.total() >= max(3, 0.012 * size) and trade.total() + pitch.total() >= 0.025 * size
+    is_varied = bool(pitch) and len(pitch) + min(len(trade) - 1, 3) / 2 >= 2.5
+    return is_dense and is_varied and pitch.total() >= 2 * reporting.total()
 
 
-def _hits(sample: str, words: Sequence[str]) -> Hits:
+def _hits(words: Sequence[str]) -> Hits:
     lists = _lists()
     hits: Hits = defaultdict(Counter)
     stems = lists.stems
@@ -65,7 +73,7 @@ def _hits(sample: str, words: Sequence[str]) -> Hits:
         elif word.startswith(candidates):
             stem, name = next(pair for pair in zip(candidates, names, strict=True) if word.startswith(pair[0]))
             hits[name][stem] += 1
-    if len(sample) > 10 * len(words) and _UNSPACED.search(sample):
+    if len(sample := "".join(words)) > 9 * len(words) and _UNSPACED.search(sample):
         for term, name in lists.unspaced.items():
             if count := sample.count(term):
                 hits[name][term] = count
