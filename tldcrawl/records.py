@@ -154,6 +154,8 @@ class Link(NamedTuple):
     before: str = ""  # about 100 characters of the page's text on each side
     after: str = ""
     region: tuple[int, ...] = ()  # the block elements round the link, outermost first, numbered within the page
+    nofollow: bool = False  # by its own `rel`, which makes it less promising but does not forbid it
+    modified: int = 0  # a sitemap's `lastmod`, in Unix time
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,7 +180,7 @@ class Refusal(StrEnum):
 class Outcome(StrEnum):
     ANSWERED = "answered"  # a response came and is in the WARC, whatever its status
     FAILED = "failed"  # a request was tried, and no response came
-    UNSENT = "unsent"  # no request was sent: a rule refused the URL, or its name did not resolve
+    UNSENT = "unsent"  # no request was sent: the URL was refused, did not resolve, or is stored without one
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,9 +204,13 @@ class Fetch:
     new_characters: int = 0  # clean text that the crawl had not seen
     new_words: int = 0
     links: int = 0  # rows written to `links/`
+    referrer: str = ""  # the page, sitemap or redirect that led to it
     version: int = 2  # of the line; under version 1, a firewall's challenge could count as an answer
 
     @property
     def is_answer(self) -> bool:
-        """Whether the response is the URL's own, and not an error after which it is tried again."""
-        return self.outcome == Outcome.ANSWERED and not self.reason
+        """Whether the response is the URL's own, and not an error after which it is tried again.
+
+        A post that came in bulk has one without a request, and so has a page that its sitemap calls unchanged.
+        """
+        return (self.outcome == Outcome.ANSWERED or self.warc is not None) and not self.reason

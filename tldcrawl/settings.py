@@ -18,7 +18,11 @@ SKIP_EXTENSIONS = """
     mpeg mpg msi odg odp ods odt oga ogg ogv opus otf pdf pkg png pps ppsx ppt pptx ps psd qt ra ram rar rm rpm rtf svg
     swf tar tgz tif tiff torrent ttf txt vcf wasm wav webm webp wma wmv woff woff2 xls xlsm xlsx xz zip zst 3gp
 """.split()  # noqa: SIM905
+INCLUDE = ""
+EXCLUDE = ""
+DOMAIN_BUDGET = 0
 TRAP_PATIENCE = 120
+BULK = False
 DOWNLOAD_MAXSIZE = 1024 * 1024
 MAX_SITEMAP_BYTES = 50 * 1024 * 1024  # the limit of the sitemaps protocol
 DOCUMENTS = False

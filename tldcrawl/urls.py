@@ -87,6 +87,12 @@ def path_and_query(url: str) -> str:
     return url[url.index("/", 8) :]
 
 
+def twins(url: str) -> list[str]:
+    """The same address under the site's other names: with and without TLS, and with and without `www.`."""
+    bare = url.partition("://")[2].removeprefix("www.")
+    return [twin for start in ("https://", "https://www.", "http://", "http://www.") if (twin := start + bare) != url]
+
+
 def domain(url: str) -> str:
     return domain_of_host(host(url))
 

@@ -12,8 +12,10 @@ import orjson
 
 from tldcrawl.archive.folder import all_files, finished_path, open_part_file, part_lines
 from tldcrawl.archive.gzip_members import whole_members
-from tldcrawl.records import Fetch, Outcome, WarcPlace
+from tldcrawl.records import SITE_RULES, Fetch, Outcome, WarcPlace
 
+MIN_NEW_CHARACTERS = 40  # with fewer, a page gave nothing
+_PURCHASES = {"sitemap": "sitemaps", "feed": "feeds", "bulk": "posts in bulk"}
 _COLUMNS = frozenset(column.name for column in fields(Fetch))
 
 
@@ -28,6 +30,23 @@ def parse_fetch(line: bytes) -> Fetch:
     row["outcome"] = Outcome(row["outcome"])
     row["warc"] = WarcPlace(**row["warc"]) if row.get("warc") else None
     return Fetch(**row)
+
+
+def purchase_counts(fetch: Fetch) -> dict[str, int]:
+    """What a request bought, as a counter for `status`. Pages that needed no request are counted as saved."""
+    if fetch.outcome == Outcome.UNSENT:
+        return {f"saved:{'unchanged' if fetch.status == 304 else 'in bulk'}": 1} if fetch.is_answer else {}
+    if fetch.kind in SITE_RULES:
+        bought = "site rules"
+    elif not fetch.is_answer or fetch.status >= 400:
+        bought = "errors"
+    elif fetch.status >= 300:
+        bought = "unchanged pages" if fetch.status == 304 else "redirects"
+    elif fetch.document:
+        bought = "new text" if fetch.new_characters >= MIN_NEW_CHARACTERS else "no new text"
+    else:
+        bought = _PURCHASES.get(fetch.kind, "other files")
+    return {f"bought:{bought}": 1}
 
 
 def read_fetches(folder: Path, containing: str = "") -> Iterator[Fetch]:

@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import re
+import time
 from base64 import b32encode
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -48,6 +49,11 @@ class EarlierCapture:
     date: str
     record_id: str
     digest: str  # of the payload, as `payload_digest` gives it
+
+    def is_newer_than(self, modified: int) -> bool:
+        """Whether it was fetched after a sitemap's `lastmod`, which is in Unix time and 0 if there is none."""
+        return bool(modified) and time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(modified)) < self.date[:19]
+
     url: str = ""  # if the same payload was stored under another
 
 

@@ -28,6 +28,7 @@ COMMANDS = {
     "slow": "give a domain a longer delay",
     "retry": "list what failed or was parked, and queue it again",
     "seed": "add seeds to a crawl",
+    "scope": "include or exclude URLs by pattern, and give domains a budget of pages",
     "why": "tell what became of a URL",
     "history": "list every request sent to a domain",
     "verify": "check that a crawl folder is whole, and that no link has gone missing",

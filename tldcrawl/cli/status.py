@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import shlex
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print one JSON object")
     form.add_argument("--prometheus", action="store_true", help="print metrics in Prometheus's text format")
+    form.add_argument("--seeds", action="store_true", help="print each seed's result, as CSV")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -34,6 +36,11 @@ def run(options: argparse.Namespace) -> None:
     from tldcrawl.crawl.operate.metrics import prometheus_text
     from tldcrawl.crawl.operate.status import read_status
 
+    if options.seeds:
+        from tldcrawl.crawl.operate.seed_report import write_seed_report
+
+        write_seed_report(options.folder, sys.stdout)
+        return
     status = read_status(options.folder, may_read_files=not options.prometheus)
     if options.prometheus:
         print(prometheus_text([status]), end="")
@@ -78,6 +85,9 @@ def _harvest(status: Status) -> Iterator[tuple[str, str]]:
 
     requests = f" from {counted(status.requests, 'request')}" if status.requests else ""
     yield "Pages", f"{status.pages:,}{requests}, {format_size(status.size_bytes)}"
+    spent = sum(status.bought.values())
+    yield "Requests", ", ".join(f"{name} {count:,} ({count / spent:.0%})" for name, count in status.bought.items())
+    yield "No request", _counts(status.saved)
     yield "Languages", _some(f"{code} {count / status.pages:.0%}" for code, count in status.languages.items())
     if status.new_words:
         yield "Yield", f"{status.new_words:,} words of new text, {status.new_words / max(status.pages, 1):,.0f} a page"

@@ -23,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         case "retry":
             _add_optional_words(parser, "domains", "DOMAIN", "only these domains (default: all)")
             meaning = "why they were set aside; may be repeated (default: failed and parked)"
-            add("--reason", action="append", choices=("failed", "parked", "barren", "dropped"), help=meaning)
+            reasons = ("failed", "parked", "barren", "redundant", "twin", "dropped", "excluded", "budget")
+            add("--reason", action="append", choices=reasons, help=meaning)
             add("--list", action="store_true", help="change nothing, and print URL, reason and last error")
         case "seed":
             meaning = "a URL or a domain, a list of them (- for standard input), or the folder of an earlier crawl"
@@ -51,6 +52,8 @@ def run(options: argparse.Namespace) -> None:
             if options.list:
                 found = steering.list_aside(options.folder, options.domains, reasons)
                 show(f"{aside.url}\t{aside.reason}\t{aside.error}" for aside in found)
+            elif {Aside.EXCLUDED, Aside.BUDGET}.intersection(reasons):
+                raise UserError("patterns and budgets would set these aside again. Lift them with `tldcrawl scope`.")
             else:
                 show(steering.retry(options.folder, options.domains, reasons).lines)
         case "seed":

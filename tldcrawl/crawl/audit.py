@@ -26,13 +26,14 @@ from tldcrawl.engine.database import Database, open_database
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Control, Snapshot
 from tldcrawl.frontier.entries import KINDS, MAX_DEPTH, Entry, Kind
+from tldcrawl.frontier.families import classify_address
 from tldcrawl.frontier.queue import Addition, batches
 from tldcrawl.graph.rows import pair_batches, streamed
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.http.robots import MAX_ROBOTS_BYTES, Robots, sitemap_urls
 from tldcrawl.ordering.strategy import MAX_PRIORITY
 from tldcrawl.progress import Progress
-from tldcrawl.records import ROBOTS, SITE_RULES, Capture, Fetch, Refusal
+from tldcrawl.records import ROBOTS, SITE_RULES, Capture, Fetch, Outcome, Refusal
 from tldcrawl.text.page import PageOptions
 from tldcrawl.text.steps import MENU_LINKS, extract, is_challenge
 
@@ -101,7 +102,7 @@ class Audit:
         def done() -> Iterator[tuple[str, int, int, bool]]:
             for folder, fetch in self._log("Log lines read"):
                 is_answer = fetch.is_answer and not was_challenge(folder, fetch)
-                self._answers += fetch.is_answer and fetch.kind not in SITE_RULES
+                self._answers += fetch.is_answer and fetch.outcome == Outcome.ANSWERED and fetch.kind not in SITE_RULES
                 if is_answer or fetch.reason in _REFUSALS:
                     is_source = is_answer and fetch.ended < latest and fetch.version >= least_version
                     yield fetch.url, KINDS.get(fetch.kind, Kind.PAGE), fetch.depth, is_source
@@ -157,11 +158,14 @@ class Audit:
 
     def _wanted(self, url: str, kind: int, depth: int, role: int) -> Entry | None:
         wanted = Kind.PAGE if Kind(kind).is_site_rules else Kind(kind)
-        reason = self.scope.refusal(url, wanted) if role == _LINK else self.scope.seed_refusal(url)
+        reason = self.scope.refusal(url, wanted, is_seed=not depth) if role == _LINK else self.scope.seed_refusal(url)
         if reason := reason or Refusal.TOO_DEEP * (depth > (self.options.depth_limit or MAX_DEPTH)):
             self.left[reason] += 1
             return None
-        return Entry(url, wanted, MAX_PRIORITY if role else MAX_PRIORITY // 2, depth, is_bare=role == _BARE_SEED)
+        if role:
+            return Entry(url, wanted, MAX_PRIORITY, depth, is_bare=role == _BARE_SEED)
+        family, prior = classify_address(url)
+        return Entry(url, wanted, MAX_PRIORITY // 2, depth, family=family, prior=prior)
 
 
 def stored_capture(folder: Path, fetch: Fetch) -> Capture | None:

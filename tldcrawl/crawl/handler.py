@@ -53,6 +53,9 @@ class LeaseDownloadHandler(BaseDownloadHandler):
         if attempt is None or attempt.is_used or request.method != "GET":
             raise IgnoreRequest("a request is sent only under a lease from the frontier: once, as GET, to its URL")
         attempt.is_used = True
+        if attempt.needs_no_request:  # the site has said in its sitemap what a 304 would say
+            attempt.capture = Capture(attempt.url, timestamp(attempt.trace.started), 304, (), b"", "Not Modified")
+            return _response(attempt.capture, request)
         limits = Limits(
             self._options.download_timeout,
             body_bytes=partial(self._on_head, request, attempt.lease.entry.kind),

@@ -23,8 +23,8 @@ from tldcrawl.frontier.embedded import EmbeddedServer
 FORMAT_VERSION = 2
 PREFIX = "tld:"
 _LUA_FILES = """
-    prelude clock hashes entries domains sites traps workers outlinks lease acknowledge rescore spill control restore
-    main
+    prelude clock hashes entries domains sites traps families workers outlinks lease acknowledge rescore spill control
+    restore main
 """
 _TIMEOUT_SECONDS = 3
 _CONNECT_SECONDS = 3  # for a server that was named

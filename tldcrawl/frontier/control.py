@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import msgpack
+import orjson
 
 from tldcrawl import urls
 from tldcrawl.frontier.connection import PREFIX, Connection
@@ -28,6 +29,10 @@ class Aside(StrEnum):
     FAILED = "failed"  # five attempts failed
     PARKED = "parked"  # its site failed five times in a row
     BARREN = "barren"  # its kind of page, or its domain, stopped giving new text
+    REDUNDANT = "redundant"  # links of its family gave neither text of their own nor new pages
+    TWIN = "twin"  # the same page is fetched under another name of its site
+    EXCLUDED = "excluded"  # by a curator's pattern
+    BUDGET = "budget"  # its domain has had all the pages that it may
     DROPPED = "dropped"  # the strategy gave its domain up
     BLOCKED = "blocked"
     WAITING = "waiting"  # for its site's robots.txt; these count as queued
@@ -77,6 +82,7 @@ class Position:
 
     aside: Aside | None = None
     ahead: int = 0  # of it in its domain's queue
+    referrer: str = ""  # of one that is set aside
 
 
 @dataclass(frozen=True)
@@ -147,6 +153,30 @@ class Control:
     def retry(self, reason: Aside, names: Iterable[str]) -> int:
         """Queues again what `names` have aside, and says how many URLs."""
         return sum(self.connection.step("retry", {"reason": reason, "names": some}) for some in batches(names, 100))
+
+    def set_budget(self, pages: int, domain: str = "") -> None:
+        """For one domain, or for each that has no budget of its own. 0 lifts it."""
+        if domain:
+            self.connection.step("set_budget", {"domain": domain, "pages": pages})
+        else:
+            self.connection.step("set", {"field": "budget", "value": pages})
+        self.retry(Aside.BUDGET, [domain] if domain else self.names_aside(Aside.BUDGET))
+
+    def budgets(self) -> dict[str, int]:
+        """By domain. The budget for all others is under the empty string."""
+        with self.connection.reaching() as client:
+            own = {name.decode(): int(pages) for name, pages in client.hscan_iter(f"{PREFIX}budgets")}
+            general = int(client.hget(f"{PREFIX}crawl", "budget") or 0)
+        return ({"": general} if general else {}) | dict(sorted(own.items()))
+
+    def set_patterns(self, patterns: Mapping[str, Sequence[str]]) -> None:
+        """The lists `include` and `exclude`. What the old ones set aside is judged again."""
+        self.connection.step("set", {"field": "patterns", "value": orjson.dumps(patterns)})
+        self.retry(Aside.EXCLUDED, self.names_aside(Aside.EXCLUDED))
+
+    def patterns(self) -> dict[str, list[str]]:
+        with self.connection.reaching() as client:
+            return dict(orjson.loads(client.hget(f"{PREFIX}crawl", "patterns") or "{}"))
 
     def allow_hosts(self, hosts: Iterable[str]) -> None:
         for some in batches(hosts):
@@ -249,8 +279,10 @@ class Control:
                 if queued == url:
                     return Position(ahead=ahead)
             for reason in Aside:
-                if url in self.urls_aside(reason, origin if reason in (Aside.PARKED, Aside.WAITING) else domain):
-                    return Position(reason)
+                name = origin if reason in (Aside.PARKED, Aside.WAITING) else domain
+                for entry in self._entries(domain, f"{PREFIX}aside:{reason}:{name}"):
+                    if entry.url == url:
+                        return Position(reason, referrer=entry.referrer)
         return None
 
     def has_seen(self, url: str) -> bool:

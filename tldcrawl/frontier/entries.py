@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os.path
 import re
 import struct
 from enum import IntEnum
@@ -11,10 +12,13 @@ from typing import NamedTuple
 from xxhash import xxh3_64_intdigest
 
 from tldcrawl import urls
+from tldcrawl.frontier.families import Prior
 from tldcrawl.ordering.strategy import MAX_PRIORITY
 
 MAX_DEPTH = 0xFFFF
 _HEAD = struct.Struct(">BBBBBHHHB")
+_TAIL = struct.Struct(">BIB")  # the prior, the family, and how much of the referrer is as in the URL
+_MAX_REFERRER_LENGTH = 1000
 _BARE, _SAMPLE = 64, 128  # flags in the byte of the kind
 _NUMBER = re.compile(r"\d+")
 _VALUE = re.compile(r"=[^&]*")
@@ -26,6 +30,7 @@ class Kind(IntEnum):
     FEED = 2
     SITEMAP = 3
     TDMREP = 4
+    BULK = 5  # many posts at once, from a site's own interface
 
     @property
     def is_site_rules(self) -> bool:
@@ -51,6 +56,10 @@ class Entry(NamedTuple):
     owner: str = ""  # of a site's rules: the origin that they are for
     is_bare: bool = False  # a seed that was given without a scheme, so its site may be at https or www
     is_sample: bool = False  # fetched although its URL template has been given up, to see whether that was right
+    referrer: str = ""  # the page, sitemap or redirect that led to it
+    family: int = 0
+    prior: Prior = Prior.VOUCHED
+    modified: int = 0  # in a recrawl: when its sitemap says that it last changed, in Unix time
 
     def pack(self, domain: str) -> bytes:
         """The domain is in the list's name, so a space stands for it."""
@@ -67,18 +76,34 @@ class Entry(NamedTuple):
             min(self.depth, MAX_DEPTH),
             len(self.note),
         )
-        return head + self.note + (f"{text}\t{self.owner}" if self.owner else text).encode()
+        if self.owner:
+            return head + self.note + f"{text}\t{self.owner}".encode()
+        return head + self.note + text.encode() + (self._tail() if self.referrer or self.prior else b"")
+
+    def _tail(self) -> bytes:
+        referrer = self.referrer if len(self.referrer) <= _MAX_REFERRER_LENGTH else ""
+        shared = len(os.path.commonprefix((self.url[:255], referrer)))  # noqa: RUF071
+        rest = f"{referrer[shared:]}\n{self.modified}" if self.modified else referrer[shared:]
+        return b"\n" + _TAIL.pack(self.prior, self.family, shared) + rest.encode()
 
     @classmethod
     def unpack(cls, domain: str, packed: bytes) -> Entry:
         kind, priority, attempts, barren_run, redirects, _, parent, depth, note_length = _HEAD.unpack_from(packed)
         end = _HEAD.size + note_length
-        text, _, owner = packed[end:].decode().partition("\t")
+        address, _, tail = packed[end:].partition(b"\n")
+        text, _, owner = address.decode().partition("\t")
         url = ("https://" if text[0] == "s" else "http://") + text[1:].replace(" ", domain, 1)
         note = packed[_HEAD.size : end]
         flags = bool(kind & _BARE), bool(kind & _SAMPLE)
-        return cls(
+        entry = cls(
             url, Kind(kind % _BARE), priority, depth, attempts, barren_run, redirects, parent, note, owner, *flags
+        )
+        if not tail:
+            return entry
+        prior, family, shared = _TAIL.unpack_from(tail)
+        rest, _, modified = tail[_TAIL.size :].decode().partition("\n")
+        return entry._replace(
+            referrer=url[:shared] + rest, family=family, prior=Prior(prior), modified=int(modified or 0)
         )
 
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from tldcrawl import urls
 from tldcrawl.frontier.connection import PREFIX, Connection
 from tldcrawl.frontier.entries import Entry, url_hash
+from tldcrawl.frontier.families import Prior
 from tldcrawl.http.optouts import TDMREP_PATH
 from tldcrawl.ordering.strategy import Focus
 from tldcrawl.records import Link, Refusal
@@ -51,6 +52,8 @@ class Lease:
     robots: bytes  # the site's `Robots.rules`; empty if its robots.txt has never answered
     tdmrep: bytes  # its `TdmRep.rules`
     failure: str  # why the site of a bare seed never answered. With such a lease no request is sent
+    moved_to: str = ""  # the origin to which its site redirects every URL. With such a lease no request is sent
+    bulk: bytes = b""  # what is known of the site's bulk interface, as the last `Ack.bulk` said it
 
     @property
     def id(self) -> LeaseId:
@@ -71,6 +74,8 @@ class Ending(StrEnum):
     RULES = "rules"  # done, and it gave the site's robots.txt or tdmrep.json
     RETURNED = "returned"  # to be tried again, with nothing counted against it
     GUESSED = "guessed"  # a bare seed, to be parked now that another address for it is queued
+    EXCLUDED = "excluded"  # by a curator's pattern, since it was queued
+    MOVED = "moved"  # set aside, now that it is queued under the name to which its site has moved
     AGAIN = "again"  # to be tried again at once, which counts against the URL alone
     BROKEN = "broken"  # the page failed, but its site is well
     CHALLENGED = "challenged"  # a firewall answered in the site's place
@@ -101,6 +106,15 @@ class Ack:
     crawl_delay_seconds: float = 0
     result: Result | None = None
     is_document: bool = False
+    has_text: bool = False
+    has_own_text: bool = False  # new, and more than the teasers of other pages
+    is_noindex: bool = False
+    leads_on: bool = False  # to new pages, by links that were too many to go with the acknowledgement
+    is_unscored: bool = False  # its links are queued later
+    moved_to: str = ""  # the origin of a redirect to the same path under another name of the site
+    bulk: bytes | None = None  # see `Lease.bulk`
+    has_all_posts: bool = False  # the site's bulk interface has been read to its end
+    posts: list[str] = field(default_factory=list)  # URLs that are not to be fetched, since bulk has given them
     size_bytes: int = 0
     new_words: int = 0
     text_hashes: Collection[int] = ()
@@ -169,10 +183,10 @@ class Frontier:
             "longest_wait": milliseconds(longest_wait_seconds),
         }
         rows, wait, is_drained = self.connection.step("lease", call)
-        leases = [
-            Lease(domain := name.decode(), self._serial, Entry.unpack(domain, packed), robots, tdmrep, failure.decode())
-            for name, packed, robots, tdmrep, failure in rows
-        ]
+        leases = []
+        for name, packed, robots, tdmrep, failure, moved_to, bulk in rows:
+            entry = Entry.unpack(domain := name.decode(), packed)
+            leases.append(Lease(domain, self._serial, entry, robots, tdmrep, failure.decode(), moved_to.decode(), bulk))
         return Offer(leases, wait / 1000, is_drained)
 
     def acknowledge(self, acks: Iterable[Ack]) -> list[Ack]:
@@ -183,7 +197,9 @@ class Frontier:
         for ack in acks:
             additions = ack.additions
             if len(additions) > BATCH:
-                add(self.connection, additions)
+                promising = [addition for addition in additions if addition.entry.prior <= Prior.NOFOLLOW]
+                ack.leads_on |= add(self.connection, promising) > 0
+                add(self.connection, (addition for addition in additions if addition.entry.prior > Prior.NOFOLLOW))
                 additions = []
             batch.append((ack, additions))
             if (weight := weight + 5 + len(additions) + len(ack.text_hashes) // 4) >= BATCH:
@@ -269,6 +285,15 @@ def _ack_fields(ack: Ack, additions: list[Addition]) -> dict[str, Any]:
         "is_hopeless": ack.is_hopeless,
         "result": ack.result,
         "is_document": ack.is_document,
+        "has_text": ack.has_text,
+        "has_own_text": ack.has_own_text,
+        "is_noindex": ack.is_noindex,
+        "leads_on": ack.leads_on,
+        "is_unscored": ack.is_unscored,
+        "moved_to": ack.moved_to,
+        "bulk": ack.bulk,
+        "has_all_posts": ack.has_all_posts,
+        "posts": [_addition_fields(Addition(Entry(url))) for url in ack.posts],
         "bytes": ack.size_bytes,
         "new_words": ack.new_words,
         "text": list(map(str, ack.text_hashes)),

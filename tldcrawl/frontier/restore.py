@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from tldcrawl import urls
 from tldcrawl.frontier.connection import Connection
-from tldcrawl.frontier.entries import url_hash
+from tldcrawl.frontier.entries import Entry, url_hash
 from tldcrawl.frontier.queue import BATCH, batches, milliseconds
 
 
@@ -24,6 +25,12 @@ def restore_seen(connection: Connection, done_urls: Iterable[str]) -> None:
 
 def restore_text(connection: Connection, text_hashes: Iterable[int]) -> None:
     _restore_hashes(connection, "text", text_hashes)
+
+
+def restore_pages(connection: Connection, document_urls: Iterable[str]) -> None:
+    """By these the frontier knows a page under another name of its site."""
+    for some in batches(document_urls):
+        connection.step("restore_pages", [(domain := urls.domain(url), Entry(url).pack(domain)) for url in some])
 
 
 def restore_domains(connection: Connection, domains: Mapping[str, DomainHistory]) -> None:

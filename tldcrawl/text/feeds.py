@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from tldcrawl import urls
@@ -17,7 +18,7 @@ _MAX_TAGS = 1_000_000
 
 _TAG = re.compile(
     r"<(?:!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)"
-    r"|(?P<end>/?)(?:(?P<prefix>[\w.-]++):)?(?P<name>loc|link|guid|title|item|entry|url|sitemap|feed|channel|source)"
+    r"|(?P<end>/?)(?:(?P<prefix>[\w.-]++):)?(?P<name>loc|lastmod|link|guid|title|item|entry|url|sitemap|feed|channel|source)"
     r"(?P<attributes>[\s/][^<>]*+)?>(?:\s*+<!\[CDATA\[(?P<raw>.*?)(?:\]\]>|\Z)|(?P<text>[^<]*+(?=<)))?)",
     re.DOTALL | re.IGNORECASE,
 )
@@ -26,7 +27,7 @@ _ENTITY = re.compile(r"&#?\w{1,12};")  # without its semicolon, `&copy=1` is a p
 _LISTED = re.compile(r"(?<![^\r\n])[ \t]*+https?://[^\r\n]+", re.IGNORECASE)
 _MEDIA_PREFIXES = ("image", "video", "media", "itunes")
 
-_Found = tuple[str | None, str, LinkKind]
+_Found = tuple[str | None, str, LinkKind, int]  # the target, its title, its kind, and when it last changed
 
 
 def sitemap_links(text: str, url: str, follow: bool) -> tuple[Link, ...]:
@@ -37,7 +38,7 @@ def sitemap_links(text: str, url: str, follow: bool) -> tuple[Link, ...]:
 def listed_links(text: str, follow: bool) -> tuple[Link, ...]:
     """A sitemap in plain text, which has a URL on each line."""
     lines = islice(_LISTED.finditer(text), MAX_LINKS)
-    return _distinct(((urls.canonical(line[0]), "", LinkKind.PAGE) for line in lines), follow)
+    return _distinct(((urls.canonical(line[0]), "", LinkKind.PAGE, 0) for line in lines), follow)
 
 
 def feed_links(text: str, url: str, follow: bool) -> tuple[Link, ...]:
@@ -48,23 +49,41 @@ def feed_links(text: str, url: str, follow: bool) -> tuple[Link, ...]:
 def _distinct(found: Iterable[_Found], follow: bool) -> tuple[Link, ...]:
     links: dict[str, Link] = {}
     characters = 0
-    for target, title, kind in found:
+    for target, title, kind, modified in found:
         if len(links) >= MAX_LINKS or characters > _MAX_CHARACTERS:
             break
         if target and target not in links:
-            links[target] = Link(target, anchor_text(title), kind, follow)
+            links[target] = Link(target, anchor_text(title), kind, follow, modified=modified)
             characters += len(target)
     return tuple(links.values())
 
 
 def _sitemap_entries(text: str, url: str) -> Iterator[_Found]:
-    kind = LinkKind.PAGE
+    kind, modified = LinkKind.PAGE, 0
+    waiting: list[str | None] = []  # an entry's `loc` and its translations, until its `lastmod` is known
     for name, tag in _tags(text):
+        if name in ("url", "sitemap", "/url", "/sitemap"):
+            yield from ((target, "", kind, 0 if n else modified) for n, target in enumerate(waiting))
+            waiting, modified = [], 0
         if name in ("url", "sitemap"):
             kind = LinkKind.SITEMAP if name == "sitemap" else LinkKind.PAGE
+        elif name == "lastmod":
+            modified = _latest_time(_content(tag))
         elif name == "loc" or (name == "link" and kind is LinkKind.PAGE):
             href = _content(tag) if name == "loc" else _attributes(tag).get("href")
-            yield urls.canonical(href, url) if href else None, "", kind
+            waiting.append(urls.canonical(href, url) if href else None)
+    yield from ((target, "", kind, 0) for target in waiting)
+
+
+def _latest_time(lastmod: str) -> int:
+    """In Unix time, or 0. A day or a time without a zone is read as the latest moment that it can mean."""
+    try:
+        moment = datetime.fromisoformat(lastmod)
+        if moment.tzinfo is None:
+            moment = moment.replace(tzinfo=UTC) + timedelta(hours=12 if ":" in lastmod else 36)
+        return max(int(moment.timestamp()), 0)
+    except (ValueError, OverflowError):
+        return 0
 
 
 def _feed_entries(text: str, url: str) -> Iterator[_Found]:
@@ -92,7 +111,7 @@ def _feed_entries(text: str, url: str) -> Iterator[_Found]:
 def _entry_link(entry: dict[str, str] | None, base: str) -> Iterator[_Found]:
     if entry:
         target = urls.canonical(entry["link"], base) if "link" in entry else urls.canonical(entry.get("guid", ""))
-        yield target, _unescaped(entry.get("title", "")[:1000]), LinkKind.PAGE
+        yield target, _unescaped(entry.get("title", "")[:1000]), LinkKind.PAGE, 0
 
 
 def _tags(text: str) -> Iterator[tuple[str, re.Match[str]]]:

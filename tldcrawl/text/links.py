@@ -100,7 +100,8 @@ def page_links(
         if target:
             kind, follow = kinds.get(target, usual), directives.follow and target not in barred
             around = context.around(named) if context and named else _NO_CONTEXT
-            links.append(Link._make((target, anchor_text(named.text) if named else "", kind, follow, *around)))
+            text, nofollow = (anchor_text(named.text), named.nofollow) if named else ("", False)
+            links.append(Link._make((target, text, kind, follow, *around, nofollow, 0)))
     return tuple(links)
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import heapq
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from xxhash import xxh3_64_intdigest
@@ -13,6 +15,9 @@ MIN_PARAGRAPH_BYTES = 30
 MAX_PARAGRAPHS = 200
 TEMPLATE_BYTES = 200
 _DIGITS = b"0123456789"
+_SENTENCE_LENGTH = 50
+_SENTENCE_END = re.compile(r"[.!?।።؟۔。]['\"»«”“’)]?$")
+_CUT_OFF = re.compile(r"(?:…|\.\.\.).{0,150}$")  # what follows is "Continue reading" and the title
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,3 +40,11 @@ def text_hashes(document: Document) -> TextHashes:
             paragraphs[xxh3_64_intdigest(text) >> 1] = paragraph
     whole = xxh3_64_intdigest(document.text.encode(), seed=1) >> 1 if document.paragraphs else None
     return TextHashes(whole, paragraphs)
+
+
+def has_own_text(document: Document, new_paragraphs: Iterable[Paragraph]) -> bool:
+    """Whether the paragraphs that a crawl had not seen are more than the teasers and bylines of a listing."""
+    whole = [paragraph.text for paragraph in new_paragraphs if not _CUT_OFF.search(paragraph.text[-160:])]
+    if any(len(text) >= _SENTENCE_LENGTH and _SENTENCE_END.search(text[-2:]) for text in whole):
+        return True
+    return 3 * sum(map(len, whole)) > sum(len(paragraph.text) for paragraph in document.paragraphs)

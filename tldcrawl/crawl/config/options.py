@@ -21,7 +21,14 @@ _OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _ADDRESS = re.compile(
     rf"(?:{_OCTET}(?:\.{_OCTET}){{3}}|\[[0-9a-f:]+\])(?::\d{{1,5}})?|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*", re.I
 )
-_MAY_BE_ZERO = {"DOWNLOAD_DELAY", "ADDRESS_RATE", "DEPTH_LIMIT", "TRAP_PATIENCE", "MIN_FREE_DISK_BYTES"}
+_MAY_BE_ZERO = {
+    "DOWNLOAD_DELAY",
+    "ADDRESS_RATE",
+    "DEPTH_LIMIT",
+    "DOMAIN_BUDGET",
+    "TRAP_PATIENCE",
+    "MIN_FREE_DISK_BYTES",
+}
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,11 @@ class Options:
     depth_limit: int
     skip_words: list[str]
     skip_extensions: list[str]
+    include: str
+    exclude: str
+    domain_budget: int
     trap_patience: int
+    bulk: bool
     download_maxsize: int
     max_sitemap_bytes: int
     documents: bool

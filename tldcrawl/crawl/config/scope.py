@@ -9,11 +9,13 @@ from urllib.parse import unquote
 from tldcrawl import urls
 from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.crawl.config.options import Options
+from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.entries import Kind
 from tldcrawl.records import Refusal
 
 OUT_OF_SCOPE = "out of scope"
+EXCLUDED = "excluded by pattern"
 _DOCUMENT = re.compile(r"\.(?:pdf|txt)(?:$|[?&;])", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.(\w+)(?:;[^/]*)?$")
 
@@ -46,6 +48,7 @@ class Scope:
         takedowns: Takedowns | None = None,
     ) -> None:
         self.suffixes, self.hosts, self.takedowns = tuple(suffixes), hosts, takedowns or Takedowns()
+        self.patterns = UrlPatterns()
         self._endings = tuple(f".{suffix}" for suffix in self.suffixes)
         self._extensions = {extension.lower().lstrip(".") for extension in options.skip_extensions}
         words = "|".join(map(re.escape, options.skip_words)) or "(?!)"
@@ -73,10 +76,18 @@ class Scope:
             return "has a user name"
         return Refusal.FORGOTTEN if self.takedowns and self.takedowns.covers(url) else ""
 
-    def refusal(self, url: str, kind: Kind = Kind.PAGE) -> str:
-        """Why a link is not followed, or the empty string."""
-        if (reason := self.seed_refusal(url)) or kind == Kind.SITEMAP:
+    def is_excluded(self, url: str, kind: Kind = Kind.PAGE) -> bool:
+        """By the curator's patterns. Sitemaps and feeds lead to included pages, so they need not be included."""
+        if not self.patterns or kind.is_site_rules:
+            return False
+        return self.patterns.excludes(url) or (kind == Kind.PAGE and not self.patterns.includes(url))
+
+    def refusal(self, url: str, kind: Kind = Kind.PAGE, is_seed: bool = False) -> str:
+        """Why a link is not followed, or the empty string. `is_seed` is for where a seed redirects to."""
+        if reason := self.seed_refusal(url) or (EXCLUDED if not is_seed and self.is_excluded(url, kind) else ""):
             return reason
+        if kind in (Kind.SITEMAP, Kind.BULK):
+            return ""
         rest = urls.path_and_query(url)
         if self._wants_documents and _DOCUMENT.search(rest):
             return ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -37,6 +37,7 @@ from tldcrawl.crawl.config.seeds import (
     queue_seeds,
 )
 from tldcrawl.crawl.config.steering_file import restore_steering, save_steering
+from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.shutdown import Shutdown
 from tldcrawl.errors import UserError
 from tldcrawl.fetch.proxies import EnvironmentProxies
@@ -121,6 +122,8 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
         link_context=strategy.wants_context,
     )
     scope = Scope(suffixes, options, frozenset(given_hosts(arguments.hosts) if arguments.hosts else ()))
+    patterns = UrlPatterns(options.include.split(), options.exclude.split())
+    last_run = read_manifest(folder)
     counts = SeedCounts()
     seeds = _some(given_seeds(arguments.seeds, counts.rejected)) if arguments.seeds and is_leader else None
     redis_url = _redis_url(settings)
@@ -139,10 +142,12 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
         scope.hosts = Control(connection).allowed_hosts()
         if is_leader:
             _inherit_restraints(session)
+            _narrow(Control(connection), patterns, options, last_run.settings if last_run else {})
             with _writing_to(folder):
                 _seed(session, seeds, strategy, counts)
             session.announce()
             _greet(session)
+        scope.patterns = UrlPatterns(**Control(connection).patterns())
     except BaseException:
         connection.close()
         raise
@@ -245,6 +250,16 @@ def _inherit_restraints(session: Session) -> None:
             "If domains were blocked or slowed in %s just before it ended, do that again: %s", earlier, error
         )
     restore_steering(earlier, control, with_hosts=False)
+
+
+def _narrow(control: Control, patterns: UrlPatterns, options: Options, last_run: Mapping[str, Any]) -> None:
+    """A setting that is as it was in the last run is passed over, so that it does not undo `tldcrawl scope`."""
+    before = Options.parse(last_run if control.is_seeded() else {})
+    changed = {name: given for name, given in patterns.lists().items() if given != getattr(before, name).split()}
+    if changed := {name: given for name, given in changed.items() if given}:
+        control.set_patterns(UrlPatterns(**control.patterns() | changed).lists())
+    if options.domain_budget not in (0, before.domain_budget):
+        control.set_budget(options.domain_budget)
 
 
 def _seed(session: Session, given: Iterable[str] | None, strategy: Strategy, counts: SeedCounts) -> None:

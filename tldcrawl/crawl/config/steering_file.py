@@ -15,19 +15,27 @@ _VERSION = 1
 
 def save_steering(folder: Path, control: Control) -> None:
     """A folder that cannot be written keeps its old copy."""
+    row: dict[str, Any]
     row = {"blocked": control.blocked(), "slowed": control.slowed(), "hosts": sorted(control.allowed_hosts())}
+    row |= {"patterns": control.patterns(), "budgets": control.budgets()}
     with suppress(OSError):
         if row != {name: _read(folder).get(name, type(value)()) for name, value in row.items()}:
             write_json(folder / STEERING_FILE, {"version": _VERSION} | row)
 
 
 def restore_steering(folder: Path, control: Control, with_hosts: bool) -> None:
+    """Without `with_hosts`, only what site owners asked for is restored, and nothing of the crawl's scope."""
     row = _read(folder)
     for host in row.get("blocked", ()):
         control.set_blocked(host, True)
     for domain, delay_seconds in row.get("slowed", {}).items():
         control.slow(domain, delay_seconds)
-    control.allow_hosts(row.get("hosts", ()) if with_hosts else ())
+    if with_hosts:
+        control.allow_hosts(row.get("hosts", ()))
+        if patterns := row.get("patterns"):
+            control.set_patterns(patterns)
+        for domain, pages in row.get("budgets", {}).items():
+            control.set_budget(pages, domain)
 
 
 def _read(folder: Path) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from tldcrawl.errors import UserError
 from tldcrawl.frontier.connection import Connection, FrontierLostError
 from tldcrawl.frontier.control import Control
 from tldcrawl.frontier.queue import add
-from tldcrawl.frontier.restore import DomainHistory, finish_restoring, restore_domains, restore_seen, restore_text
+from tldcrawl.frontier.restore import DomainHistory, finish_restoring, restore_domains, restore_pages, restore_seen, restore_text
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.http.responses import retry_after_seconds
 from tldcrawl.http.robots import MAX_ROBOTS_BYTES, Robots
@@ -48,6 +48,7 @@ def rebuild(folders: Sequence[Path]) -> Change:
             restore_steering(folder, control, with_hosts=True)
             restore_seen(connection, _done_urls(folder, options, counts, domains))
             restore_text(connection, _text_hashes(folder, counts))
+            restore_pages(connection, (fetch.url for fetch in read_fetches(folder) if fetch.document))
         restore_domains(connection, domains)
         add(
             connection,

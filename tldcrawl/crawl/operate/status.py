@@ -15,7 +15,7 @@ from typing import Any
 import orjson
 
 from tldcrawl.archive.folder import SUFFIXES, all_files, read_lines
-from tldcrawl.archive.log import parse_fetch
+from tldcrawl.archive.log import parse_fetch, purchase_counts
 from tldcrawl.archive.manifest import Manifest, read_manifest
 from tldcrawl.crawl.config.attach import attach, has_frontier
 from tldcrawl.crawl.config.options import Options
@@ -90,6 +90,8 @@ class Status:
     richest: list[DomainSummary] = field(default_factory=list)
     redis_bytes: int = 0
     redis_max_bytes: int = 0  # 0 for no limit
+    bought: dict[str, int] = field(default_factory=dict)  # requests, by what they gave
+    saved: dict[str, int] = field(default_factory=dict)  # pages that needed no request of their own
 
 
 def read_status(folder: Path, may_read_files: bool = True) -> Status:
@@ -200,6 +202,8 @@ def _with_counts(status: Status, counts: Mapping[str, int]) -> Status:
         errors=group(counts, "error"),
         refused=group(counts, "refused"),
         unfollowed=group(counts, "unfollowed"),
+        bought=group(counts, "bought"),
+        saved=group(counts, "saved"),
     )
 
 
@@ -212,13 +216,13 @@ def counts_of(fetch: Fetch) -> dict[str, int]:
         counts[f"refused:{fetch.reason}"] = fetch.kind not in SITE_RULES
     elif fetch.reason:
         counts[f"error:{fetch.reason}"] = 1
-    elif fetch.kind not in SITE_RULES:
+    elif fetch.kind not in SITE_RULES and fetch.outcome != Outcome.UNSENT:
         counts |= {"fetched": 1, f"status:{fetch.status}": 1}
     if fetch.document:
         language = fetch.language or UNDETERMINED
         counts |= {"documents": 1, f"language:{language}": 1, "new_characters": fetch.new_characters}
         counts |= dict.fromkeys(("new_words", f"words:{language}"), fetch.new_words)
-    return counts
+    return counts | purchase_counts(fetch)
 
 
 def _document_counts(row: dict[str, Any]) -> dict[str, int]:

@@ -22,6 +22,7 @@ from tldcrawl.crawl.config.options import Options
 from tldcrawl.crawl.config.scope import OUT_OF_SCOPE, Scope
 from tldcrawl.crawl.config.seeds import SeedCounts, given_hosts, given_seeds, queue_seeds
 from tldcrawl.crawl.config.steering_file import save_steering
+from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.operate.formatting import DAY_SECONDS, duration, pace
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Aside, Control
@@ -31,6 +32,7 @@ from tldcrawl.progress import counted
 
 FAILURES = (Aside.FAILED, Aside.PARKED)
 _EXAMPLES = 5
+_OTHER_REMEDIES = {Aside.BLOCKED: "`tldcrawl unblock`"} | dict.fromkeys((Aside.EXCLUDED, Aside.BUDGET), "`tldcrawl scope`")
 _DELAY = re.compile(r"(\d{1,9}(?:\.\d*)?|\.\d+)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)?")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY_SECONDS}
 _LONGEST_WAIT_SECONDS = 3600  # a domain that is due later does not keep the crawl from ending; see lua/lease.lua
@@ -52,7 +54,7 @@ class SetAside:
 
 
 def pause(folder: Path) -> Change:
-    with _controlling(folder) as (_, control):
+    with controlling(folder) as (_, control):
         was_paused = control.snapshot().is_paused
         control.set_paused(True)
     news = "The crawl was paused already." if was_paused else "Paused. Requests under way are finished and stored."
@@ -60,7 +62,7 @@ def pause(folder: Path) -> Change:
 
 
 def resume(folder: Path) -> Change:
-    with _controlling(folder) as (manifest, control):
+    with controlling(folder) as (manifest, control):
         was_paused = control.snapshot().is_paused
         control.set_paused(False)
         news = "Resumed." if was_paused else "The crawl was not paused."
@@ -70,19 +72,19 @@ def resume(folder: Path) -> Change:
 def block(folder: Path, typed: Iterable[str]) -> Change:
     """Each name is a domain, a host or a URL, and stands for that host and its subdomains."""
     hosts, count, lines = _hosts(typed), 0, []
-    with _controlling(folder) as (manifest, control):
+    with controlling(folder) as (manifest, control):
         for host in hosts:
             count += (is_new := control.set_blocked(host, True))
             lines.append(f"Blocked {host} and its subdomains." if is_new else f"{host} was blocked already.")
             if host != (domain := urls.domain_of_host(host)) and domain not in hosts:
                 lines.append(f"The rest of {domain} is not affected.")
-            lines += _doubts(host, manifest, control)
+            lines += spelling_doubts(host, manifest, control)
     return Change(count, [*lines, "What is stored stays; `tldcrawl forget` removes it."])
 
 
 def unblock(folder: Path, typed: Iterable[str]) -> Change:
     hosts, count, lines = _hosts(typed), 0, []
-    with _controlling(folder) as (manifest, control):
+    with controlling(folder) as (manifest, control):
         blocked = set(control.blocked())
         for host in hosts:
             wider = control.domain(urls.domain_of_host(host)).block_over(host)
@@ -102,8 +104,8 @@ def slow(folder: Path, typed: str, delay_seconds: float) -> Change:
     """For the whole registrable domain, whose hosts share one clock. 0 lifts it."""
     if not 0 <= delay_seconds <= MAX_CRAWL_DELAY_SECONDS:
         raise UserError(f"the delay must be from 0 to {duration(MAX_CRAWL_DELAY_SECONDS)}. For longer, use `block`.")
-    name = urls.domain_of_host(_host(typed))
-    with _controlling(folder) as (manifest, control):
+    name = urls.domain_of_host(typed_host(typed))
+    with controlling(folder) as (manifest, control):
         control.slow(name, delay_seconds)
         domain = control.domain(name)
         lines = [f"{name} and its subdomains get {pace(domain, control.snapshot().delay_seconds)}."]
@@ -111,7 +113,7 @@ def slow(folder: Path, typed: str, delay_seconds: float) -> Change:
             lines.append(f"{duration(delay_seconds)} is shorter than that, and `slow` never makes a crawl faster.")
         if delay_seconds > _LONGEST_WAIT_SECONDS:
             lines.append("A wait of over an hour does not keep the crawl from ending. The domain's URLs stay queued.")
-        return Change(1, [*lines, *_doubts(name, manifest, control)])
+        return Change(1, [*lines, *spelling_doubts(name, manifest, control)])
 
 
 def parse_delay(text: str) -> float:
@@ -126,7 +128,7 @@ def parse_delay(text: str) -> float:
 def retry(folder: Path, typed: Iterable[str] = (), reasons: Collection[Aside] = FAILURES) -> Change:
     """Queues again what is set aside for these reasons: on the domains named, or on all."""
     domains = {urls.domain_of_host(host) for host in _hosts(typed)}
-    with _controlling(folder) as (manifest, control):
+    with controlling(folder) as (manifest, control):
         counts = {reason: control.retry(reason, _names_aside(control, reason, domains)) for reason in reasons}
         total, parts = sum(counts.values()), ", ".join(f"{n:,} {reason}" for reason, n in counts.items() if n)
         place = f" on {', '.join(sorted(domains))}" if domains else ""
@@ -135,7 +137,7 @@ def retry(folder: Path, typed: Iterable[str] = (), reasons: Collection[Aside] = 
             lines = [f"No URL{place} is set aside as {' or '.join(reasons)}."]
         left = control.snapshot().group("aside")
         for reason in (reason for reason in Aside if reason in left and reason not in (*reasons, Aside.WAITING)):
-            remedy = "`tldcrawl unblock`" if reason == Aside.BLOCKED else f"--reason {reason}"
+            remedy = _OTHER_REMEDIES.get(reason, f"--reason {reason}")
             lines.append(f"Still set aside: {left[reason]:,} {reason}, which {remedy} queues again.")
         return Change(total, [*lines, *what_it_needs(folder, manifest, control)])
 
@@ -143,7 +145,7 @@ def retry(folder: Path, typed: Iterable[str] = (), reasons: Collection[Aside] = 
 def list_aside(folder: Path, typed: Iterable[str] = (), reasons: Collection[Aside] = FAILURES) -> Iterator[SetAside]:
     """What `retry` would queue again."""
     domains = {urls.domain_of_host(host) for host in _hosts(typed)}
-    with _controlling(folder) as (_, control):
+    with controlling(folder) as (_, control):
         for reason in reasons:
             names = _names_aside(control, reason, domains)
             if reason == Aside.FAILED:
@@ -162,7 +164,7 @@ def seed(folder: Path, sources: Sequence[str], hosts: str = "") -> Change:
     allowed = given_hosts(hosts) if hosts else set()
     if hosts and not allowed:
         raise UserError(f"{hosts} names no host. Give a list with a domain or a URL on each line.")
-    with _controlling(folder) as (manifest, control):
+    with controlling(folder) as (manifest, control):
         control.allow_hosts(allowed)
         lines = [f"Allowed {counted(len(allowed), 'host')}, each with its subdomains."] if allowed else []
         if sources:
@@ -177,7 +179,7 @@ def audit(folder: Path, may_queue: bool) -> Change:
     """Counts the URLs that the crawl has heard of and lost track of, and queues them if it may."""
     from tldcrawl.crawl.audit import Audit
 
-    with _controlling(folder) as (manifest, control):
+    with controlling(folder) as (manifest, control):
         found = Audit([folder], control, scope_of(folder, manifest, control), Options.parse(manifest.settings))
         missing = found.missing()
         examples = list(islice(missing, _EXAMPLES))
@@ -197,7 +199,9 @@ def audit(folder: Path, may_queue: bool) -> Change:
 
 def scope_of(folder: Path, manifest: Manifest, control: Control | None) -> Scope:
     hosts = control.allowed_hosts() if control else frozenset()
-    return Scope(manifest.scope, Options.parse(manifest.settings), hosts, read_takedowns(folder))
+    scope = Scope(manifest.scope, Options.parse(manifest.settings), hosts, read_takedowns(folder))
+    scope.patterns = UrlPatterns(**control.patterns() if control else {})
+    return scope
 
 
 def _start_command(folder: Path, manifest: Manifest) -> str:
@@ -213,21 +217,21 @@ def _start_command(folder: Path, manifest: Manifest) -> str:
 
 
 @contextmanager
-def _controlling(folder: Path) -> Iterator[tuple[Manifest, Control]]:
+def controlling(folder: Path) -> Iterator[tuple[Manifest, Control]]:
     with attach(folder) as (manifest, connection):
         yield manifest, Control(connection)
         save_steering(folder, Control(connection))
 
 
 def _hosts(typed: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(_host(word) for text in typed for word in _words(text)))
+    return list(dict.fromkeys(typed_host(word) for text in typed for word in _words(text)))
 
 
 def _words(text: str) -> list[str]:
     return [text] if "/" in text else re.findall(r"[^\s,;]+", text) or [text]
 
 
-def _host(typed: str) -> str:
+def typed_host(typed: str) -> str:
     """Whoever names www.kvf.fo means the site, which answers without the www as well."""
     text = typed.strip()
     url = urls.canonical(text if "://" in text else f"http://{text.lstrip('*.')}")
@@ -241,7 +245,7 @@ def _host(typed: str) -> str:
     return host if host == urls.domain_of_host(host) else host.removeprefix("www.")
 
 
-def _doubts(host: str, manifest: Manifest, control: Control) -> list[str]:
+def spelling_doubts(host: str, manifest: Manifest, control: Control) -> list[str]:
     """A slip in a name would leave the real site unprotected."""
     domain = control.domain(urls.domain_of_host(host))
     if domain.queued or domain.size_bytes or domain.pages:

@@ -25,6 +25,12 @@ ASIDE_MEANINGS = {
     Aside.DROPPED: "on domains that the strategy gave up",
     Aside.BLOCKED: "on blocked domains",
 }
+_BY_DESIGN = {  # these are not work left undone
+    Aside.REDUNDANT: "of kinds that gave nothing new, such as reply links",
+    Aside.TWIN: "fetched under another name of their site",
+    Aside.EXCLUDED: "excluded by a pattern",
+    Aside.BUDGET: "past their domain's budget",
+}
 
 
 @contextmanager
@@ -77,6 +83,8 @@ def summary(snapshot: Snapshot, folder: Path, wanted: Collection[str], parked: M
     rows = {
         "Pages": f"{counts.get('documents', 0):,} from {counts.get('requests', 0):,} requests, "
         f"{counts.get('bytes', 0) / 1e6:,.1f} MB, {counts.get('new_words', 0):,} words of new text",
+        "Requests": listed(snapshot.group("bought")),
+        "No request": listed(snapshot.group("saved")),
         "Languages": _shares(snapshot.group("language"), 10),
         "Wanted": ", ".join(_yield_in(code, counts) for code in sorted(wanted)),
         "Error pages": ", ".join(f"{count:,} with status {status}" for status, count in statuses.items()),
@@ -85,6 +93,7 @@ def summary(snapshot: Snapshot, folder: Path, wanted: Collection[str], parked: M
         "Links left": listed(snapshot.group("unfollowed")),
         "Errors": listed(snapshot.group("error")),
         "Set aside": ", ".join(f"{count:,} {meaning}{reasons.get(meaning, '')}" for meaning, count in aside.items()),
+        "Not needed": ", ".join(f"{n:,} {why}" for name, why in _BY_DESIGN.items() if (n := counts.get(f"aside:{name}"))),
         "Files": f"{folder}: warc/, text/, links/, redirects/ and log/",
     }
     steps = [f"tldcrawl corpus build {path} --out corpus", f"tldcrawl graph languages {path} --out graph"]

@@ -17,19 +17,27 @@ from tldcrawl.archive.log import parse_fetch
 from tldcrawl.archive.manifest import read_manifest
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
 from tldcrawl.crawl.config.attach import attach, dotted, has_frontier
-from tldcrawl.crawl.config.scope import OUT_OF_SCOPE
+from tldcrawl.crawl.config.scope import EXCLUDED, OUT_OF_SCOPE
+from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.operate.formatting import duration, pace, time_in, timestamp
 from tldcrawl.crawl.operate.status import State, state_of
 from tldcrawl.crawl.operate.steering import scope_of
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Aside, Control, Position
+from tldcrawl.frontier.families import Prior, family_of
 from tldcrawl.http.robots import Robots
 from tldcrawl.progress import Progress, counted
-from tldcrawl.records import Fetch, Refusal, WarcPlace
+from tldcrawl.records import Fetch, Outcome, Refusal, WarcPlace
 
 _SHOWN_ATTEMPTS = 10
 _MOST_HOPS = 12
 _SEED_IT = "`tldcrawl seed` queues it all the same."
+_LOOKS = {
+    Prior.VIEW: ", which looks like another view of the page that links to it",
+    Prior.INDEX: ", which looks like a list of other pages",
+    Prior.NAMESPACE: ", which looks like a wiki's special pages",
+    Prior.ACTION: ", which looks like an action such as reply, share, edit or log in",
+}
 
 
 class Verdict(StrEnum):
@@ -39,6 +47,9 @@ class Verdict(StrEnum):
     FAILED = "failed"
     PARKED = "parked"
     BARREN = "barren"
+    REDUNDANT = "redundant"
+    TWIN = "twin"
+    BUDGET = "budget"
     DROPPED = "dropped"
     BLOCKED = "blocked"
     FORGOTTEN = "forgotten"
@@ -158,6 +169,10 @@ class _Inquiry:
             details.append("It has no document in text/, which holds only HTML pages with status 200.")
         phrase = next((f" {status.phrase}" for status in HTTPStatus if status == fetch.status), "")
         summary = f"Fetched at {when}: status {fetch.status}{phrase}, {counted(fetch.size_bytes, 'byte')}."
+        if fetch.outcome == Outcome.UNSENT:
+            how = "its sitemap says that it has not changed" if fetch.status == 304 else "it came in bulk"
+            summary = f"Stored at {when} without a request of its own: {how}."
+        details += [f"It was found on {fetch.referrer}."] if fetch.referrer else []
         return Fate(url, Verdict.FETCHED, summary, details, warc=fetch.warc)
 
     def _stored(self, place: WarcPlace | None) -> list[str]:
@@ -188,6 +203,8 @@ class _Inquiry:
         if place.aside == Aside.BARREN:
             summary = "Set aside as barren: pages like it on this domain stopped giving new text, as a trap's do."
             return Fate(url, Verdict.BARREN, summary, ["`tldcrawl retry --reason barren` queues it again."])
+        if place.aside in (Aside.REDUNDANT, Aside.TWIN, Aside.BUDGET, Aside.EXCLUDED):
+            return self._not_needed(url, place, control)
         if domain.is_dropped:
             summary = f"Set aside as dropped: the strategy gave {domain.name} up."
             return Fate(url, Verdict.DROPPED, summary, ["`tldcrawl retry --reason dropped` queues it again."])
@@ -195,6 +212,24 @@ class _Inquiry:
             summary = f"Queued, behind the robots.txt of {site.origin}, which failed ({site.reason})."
             return Fate(url, Verdict.QUEUED, summary, [f"That is asked for again at {time_in(site.wait_seconds)}."])
         return _queued(control, url, place.ahead)
+
+    def _not_needed(self, url: str, place: Position, control: Control) -> Fate:
+        again = f"`tldcrawl retry --reason {place.aside} {urls.domain(url)}` has it fetched all the same."
+        if place.aside == Aside.REDUNDANT:
+            family, prior = family_of(url, place.referrer or urls.origin(url) + "/")
+            summary = "Set aside as redundant: links like it gave neither text of their own nor new pages."
+            details = [f"Its family is {family}{_LOOKS.get(prior, '')}."]
+            details += [f"It was found on {place.referrer}."] if place.referrer else []
+            return Fate(url, Verdict.REDUNDANT, summary, [*details, again])
+        if place.aside == Aside.TWIN:
+            others = [twin for twin in urls.twins(url) if control.has_seen(twin)]
+            kept = next((twin for twin in others if not control.locate(twin)), next(iter(others), "another name"))
+            summary = f"Set aside as a twin: {urls.origin(url)} has proved to be one site with {kept}."
+            return Fate(url, Verdict.TWIN, summary, [again])
+        if place.aside == Aside.BUDGET:
+            summary = f"Set aside: {urls.domain(url)} has had its budget of pages."
+            return Fate(url, Verdict.BUDGET, summary, ["`tldcrawl scope --budget` raises it."])
+        return _excluded(url, UrlPatterns(**control.patterns()))
 
     def _barred(self, url: str) -> Fate | None:
         """A block and robots.txt are applied only when a URL's turn comes, but the outcome is known before."""
@@ -244,6 +279,8 @@ class _Inquiry:
         scope = scope_of(self._folder, self._manifest, self._control)
         if not (rule := scope.refusal(url)):
             return self._barred(url)
+        if rule == EXCLUDED:
+            return _excluded(url, scope.patterns)
         meaning, remedy = {
             OUT_OF_SCOPE: (f"its host is not under {dotted(scope.suffixes)}", "`tldcrawl seed --hosts` allows it."),
             "file type": ("its extension is in SKIP_EXTENSIONS", _SEED_IT),
@@ -278,6 +315,11 @@ class _Inquiry:
         known = [other for other in _look_alikes(url) if self._control and self._control.has_seen(other)]
         details = [f"The crawl does know {other}" for other in known]
         return Fate(url, Verdict.UNLINKED, "Never seen: it is no seed, and no fetched page links to it.", details)
+
+
+def _excluded(url: str, patterns: UrlPatterns) -> Fate:
+    cause = f"it matches {pattern!r}" if (pattern := patterns.excluding(url)) else "no pattern includes it"
+    return Fate(url, Verdict.REFUSED, f"Refused ({EXCLUDED}): {cause}.", ["`tldcrawl scope` changes that."], EXCLUDED)
 
 
 def _answers(attempts: list[Fetch]) -> list[Fetch]:

@@ -26,6 +26,7 @@ class Attempt:
     abort_at: float  # when a download must have hung up, since the lease may soon be another worker's
     site_opt_outs: frozenset[Flag] = frozenset()
     earlier: EarlierCapture | None = None
+    needs_no_request: bool = False  # its sitemap calls it unchanged, or it is a post that came in bulk
     is_scheduled: bool = False
     is_used: bool = False  # the one request that the lease allows has been begun
     trace: Trace = field(default_factory=Trace)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tldcrawl import urls
+from tldcrawl.archive.log import MIN_NEW_CHARACTERS, purchase_counts
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.shutdown import Deadline
 from tldcrawl.crawl.worker.attempt import Attempt
@@ -19,9 +20,8 @@ from tldcrawl.crawl.worker.scoring import Scoring
 from tldcrawl.crawl.worker.state import WorkerState
 from tldcrawl.frontier.queue import Ack, Frontier, Result
 from tldcrawl.records import Document, Fetch, Flag, Outcome
-from tldcrawl.text.novelty import TextHashes, text_hashes
+from tldcrawl.text.novelty import TextHashes, has_own_text, text_hashes
 
-MIN_NEW_CHARACTERS = 40  # with fewer, a page gave nothing
 _LARGEST_BATCH = 100
 _LONGEST_GATHER_SECONDS = 0.5
 _REMEMBERED_REFUSALS = 200_000
@@ -93,6 +93,7 @@ class Committer:
         for attempt, ack in finished:
             if line := log_line(attempt, ack, self.frontier.worker):
                 self.writer.write_fetch(line)
+                ack.counts |= purchase_counts(line)
         self._log_refusals(acks)
         state.persist(self.writer.sync)
         run_id = self.frontier.connection.run_id
@@ -149,12 +150,15 @@ def _count_new_text(
     ack.text_hashes = new = unseen & {hashes.whole, *hashes.paragraphs}
     unseen -= new
     characters: Counter[str] = Counter()
-    for paragraph in (hashes.paragraphs[key] for key in new if key != hashes.whole):
+    paragraphs = [hashes.paragraphs[key] for key in new if key != hashes.whole]
+    for paragraph in paragraphs:
         characters[paragraph.language] += len(paragraph.text)
         ack.new_words += (words := paragraph.text.count(" ") + 1)
         ack.count(f"words:{paragraph.language}", words)
     ack.is_document = True
     ack.result = Result.TEXT if characters.total() >= MIN_NEW_CHARACTERS else Result.NOTHING
+    ack.has_text, ack.is_noindex = bool(hashes.paragraphs), Flag.NOINDEX in document.flags
+    ack.has_own_text = ack.result == Result.TEXT and has_own_text(document, paragraphs)
     ack.counts |= {"documents": 1, "new_words": ack.new_words, "new_characters": characters.total()}
     ack.counts |= {f"language:{document.language}": 1} | {f"flag:{flag}": 1 for flag in document.flags}
     return document, characters

@@ -16,11 +16,12 @@ from tldcrawl.crawl.config.attach import folder_id
 from tldcrawl.crawl.config.seeds import SeedCounts, queue_seeds, typed_url
 from tldcrawl.crawl.config.session import Session
 from tldcrawl.crawl.config.steering_file import save_steering
+from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.worker.ending import is_finished
 from tldcrawl.crawl.worker.liveness import Liveness
 from tldcrawl.crawl.worker.state import WorkerState
 from tldcrawl.frontier.connection import RedisAwayError
-from tldcrawl.frontier.control import Control
+from tldcrawl.frontier.control import Aside, Control
 from tldcrawl.frontier.queue import Frontier
 from tldcrawl.frontier.spill import Spill
 
@@ -63,6 +64,9 @@ class Housekeeping:
         self._note_shortage(self._check_disk() or ("" if self._spill.balance(self._is_only_folder) else _REDIS_IS_FULL))
         if self._control.count_allowed_hosts() != len(session.scope.hosts):
             session.scope.hosts = self._control.allowed_hosts()
+        if (patterns := self._control.patterns()) != session.scope.patterns.lists():
+            session.scope.patterns = UrlPatterns(**patterns)
+            self._control.retry(Aside.EXCLUDED, self._control.names_aside(Aside.EXCLUDED))  # by the old ones, meanwhile
         self._frontier.drain_start_urls(self._queue_start_urls)
         for worker in self._liveness.dead_workers():
             self._frontier.leave(worker)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from tldcrawl import urls
-from tldcrawl.crawl.config.scope import Scope
+from tldcrawl.crawl.config.scope import EXCLUDED, Scope
 from tldcrawl.crawl.config.seeds import next_guess
 from tldcrawl.crawl.worker.attempt import Attempt
 from tldcrawl.crawl.worker.outage import OutageWatch
 from tldcrawl.fetch.errors import Fault, FetchError
 from tldcrawl.frontier.entries import Entry, Kind, url_template
+from tldcrawl.frontier.families import Prior
 from tldcrawl.frontier.queue import Ack, Addition, Ending, Result
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.http.optouts import TdmRep
@@ -25,8 +26,9 @@ _TDMREP_TRIES = 2  # the site's pages wait for it, so it is soon given up
 class Outcomes:
     """Decides what a response or an error means for its URL and its site."""
 
-    def __init__(self, scope: Scope, robots_agents: set[str], outage: OutageWatch) -> None:
+    def __init__(self, scope: Scope, robots_agents: set[str], outage: OutageWatch, is_bulk: bool = False) -> None:
         self._scope, self._agents, self._outage = scope, robots_agents, outage
+        self._puts_sitemaps_first = not is_bulk
 
     def ack(self, attempt: Attempt) -> Ack:
         """The acknowledgement of a finished attempt. A page's new text and its links are added to it later."""
@@ -38,17 +40,22 @@ class Outcomes:
         if attempt.lease.failure:
             guess = next_guess(entry.url, attempt.lease.failure)
             ack.ending, ack.additions = Ending.GUESSED, [Addition(entry._replace(url=guess))] if guess else []
+        elif attempt.lease.moved_to:
+            ack.ending = Ending.MOVED
+            self._follow(ack, attempt.lease.moved_to + urls.path_and_query(entry.url))
         elif attempt.error:
             self._note_error(ack, attempt.error)
         else:
             assert attempt.item
             page = None if entry.kind.is_site_rules else attempt.item.page
-            self._note_response(ack, attempt.item.capture, page)
+            self._note_response(ack, attempt.item.capture, page, attempt.needs_no_request)
         return ack
 
     def _note_error(self, ack: Ack, error: FetchError) -> None:
         kind = ack.lease.entry.kind
-        if error.fault == Fault.WITHDRAWN:
+        if error.reason == EXCLUDED:
+            ack.ending = Ending.EXCLUDED
+        elif error.fault == Fault.WITHDRAWN:
             ack.ending, ack.rest_seconds = Ending.RETURNED, max(ack.rest_seconds, error.rest_seconds)
         elif error.fault == Fault.REFUSED and kind != Kind.ROBOTS:
             if kind == Kind.TDMREP:
@@ -66,12 +73,13 @@ class Outcomes:
         else:
             self._fail_unless_our_fault(ack, error.reason)
 
-    def _note_response(self, ack: Ack, capture: Capture, page: Page | None) -> None:
+    def _note_response(self, ack: Ack, capture: Capture, page: Page | None, is_free: bool) -> None:
         reason, is_challenged = f"status {capture.status}", is_challenge(capture, page)
         if is_unavailable(capture) and capture.status != 429 and not is_challenged:
             self._fail_unless_our_fault(ack, reason)  # a proxy answers so when its own network is down
             return
-        self._outage.answered(ack.lease.domain, capture.url)
+        if ack.ended is not None:
+            self._outage.answered(ack.lease.domain, capture.url)
         ack.is_denied = capture.status == 403
         if is_challenged:
             self._fail(ack, Ending.CHALLENGED, CHALLENGE)
@@ -80,7 +88,8 @@ class Outcomes:
         elif page is None:
             self._note_rules(ack, capture)
         else:
-            ack.counts |= {"fetched": 1, f"status:{capture.status}": 1}
+            if not is_free:
+                ack.counts |= {"fetched": 1, f"status:{capture.status}": 1}
             ack.result = Result.NOTHING
             if target := redirect_target(capture):
                 self._note_redirect(ack, target)
@@ -102,6 +111,12 @@ class Outcomes:
     def _note_redirect(self, ack: Ack, target: str) -> None:
         entry = ack.lease.entry
         ack.result = Result.DETOUR if urls.domain(target) == ack.lease.domain else Result.ELSEWHERE
+        if target in urls.twins(entry.url):
+            ack.moved_to = urls.origin(target)
+        self._follow(ack, target)
+
+    def _follow(self, ack: Ack, target: str) -> None:
+        entry = ack.lease.entry
         url = urls.canonical(target) or target
         # A site that sends us to the same page with a session id gives it only under that address.
         insists = url == urls.canonical(entry.url) and target != entry.url
@@ -111,10 +126,12 @@ class Outcomes:
             redirects=entry.redirects + 1,
             parent_template=url_template(entry.url),
             is_bare=False,
+            referrer=entry.url,
+            prior=entry.prior if urls.domain(url) == ack.lease.domain else Prior.VOUCHED,
         )
         if entry.redirects >= MAX_REDIRECTS:
             ack.refuse(url, entry.depth, Refusal.TOO_MANY_REDIRECTS)
-        elif reason := self._scope.refusal(url, entry.kind):
+        elif reason := self._scope.refusal(url, entry.kind, is_seed=entry.depth == 0):
             ack.count(f"unfollowed:{reason}")
         else:
             ack.additions.append(Addition(moved, at_front=True, even_if_seen=insists))
@@ -140,7 +157,9 @@ class Outcomes:
         robots = Robots(body, self._agents)
         ack.rules, ack.crawl_delay_seconds = robots.rules, robots.crawl_delay_seconds
         ack.additions += (
-            Addition(Entry(url, Kind.SITEMAP, entry.priority, entry.depth))
+            Addition(
+                Entry(url, Kind.SITEMAP, entry.priority, entry.depth, referrer=entry.url), self._puts_sitemaps_first
+            )
             for url in sitemap_urls(robots, entry.url)
             if not self._scope.refusal(url, Kind.SITEMAP)
         )
@@ -154,7 +173,7 @@ def log_line(attempt: Attempt, ack: Ack, worker: str) -> Fetch | None:
     place, document = capture.place if capture else None, attempt.document
     return Fetch(
         url=attempt.url,
-        outcome=Outcome.ANSWERED if place else Outcome.UNSENT if ack.ended is None else Outcome.FAILED,
+        outcome=_outcome(attempt, ack),
         started=round(trace.started, 4),
         ended=round(trace.started + trace.seconds, 4),
         kind=entry.kind.name.lower(),
@@ -170,4 +189,11 @@ def log_line(attempt: Attempt, ack: Ack, worker: str) -> Fetch | None:
         new_characters=ack.counts.get("new_characters", 0),
         new_words=ack.new_words,
         links=attempt.item.links_written if attempt.item else 0,
+        referrer=entry.referrer,
     )
+
+
+def _outcome(attempt: Attempt, ack: Ack) -> Outcome:
+    if attempt.capture and attempt.capture.place and not attempt.needs_no_request:
+        return Outcome.ANSWERED
+    return Outcome.UNSENT if ack.ended is None else Outcome.FAILED

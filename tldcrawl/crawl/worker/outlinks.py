@@ -10,6 +10,7 @@ from tldcrawl import urls
 from tldcrawl.crawl.config.session import Session
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.entries import KINDS, MAX_DEPTH, Entry, Kind, url_template
+from tldcrawl.frontier.families import classify
 from tldcrawl.frontier.queue import Ack, Addition, Result
 from tldcrawl.frontier.rescoring import rescore
 from tldcrawl.ordering.strategy import MAX_NOTE_BYTES, MAX_PRIORITY, Queued, Score, Strategy, Verdict, Visit
@@ -38,6 +39,7 @@ class Outlinks:
         own_limit = strategy.depth_limit()
         self.depth_limit = min(session.options.depth_limit or MAX_DEPTH, MAX_DEPTH if own_limit is None else own_limit)
         self._queued: dict[str, set[int]] = {}  # by Redis's run; saves sending each page's menu to it again
+        self._puts_sitemaps_first = not session.options.bulk
         self._has_warned = False
 
     def visited(self, page: Page, ack: Ack, new_characters: Mapping[str, int]) -> Visited:
@@ -68,17 +70,29 @@ class Outlinks:
         """Puts the scored links, and what the strategy says of their domain, in an acknowledgement."""
         source, at_front, queued = ack.lease.entry, self._strategy.newest_first, self._known()
         run = 0 if ack.result == Result.TEXT else 1 if source.kind == Kind.SITEMAP else source.barren_run + 1
-        parent = url_template(source.url)
+        parent, is_recrawl = url_template(source.url), bool(self._session.goal.earlier)
+        sitemaps = []
         for link, score in zip(visit.links, verdict.scores, strict=True):
             if score is None:
                 ack.declined.append(link)
                 ack.count(f"unfollowed:{Refusal.STRATEGY}")
             elif hash(link.target) not in queued:
                 priority, note = self._allowed(score.priority, run), score.note[:MAX_NOTE_BYTES]
-                entry = Entry(link.target, KINDS[link.kind], priority, source.depth + 1, 0, run, 0, parent, note)
-                ack.additions.append(Addition(entry, at_front))
+                family, prior = classify(link, source.url)
+                entry = Entry(
+                    *(link.target, KINDS[link.kind], priority, source.depth + 1, 0, run, 0, parent, note),
+                    referrer=source.url,
+                    family=family,
+                    prior=prior,
+                    modified=link.modified if is_recrawl else 0,
+                )
+                if entry.kind == Kind.SITEMAP and self._puts_sitemaps_first:
+                    sitemaps.append(Addition(entry._replace(priority=max(priority, source.priority)), at_front=True))
+                else:
+                    ack.additions.append(Addition(entry, at_front))
         if at_front:
             ack.additions.reverse()
+        ack.additions += reversed(sitemaps)
         ack.bonus = None if verdict.bonus is None else max(-4 * MAX_PRIORITY, min(int(verdict.bonus), MAX_PRIORITY))
         ack.drop = bool(verdict.drop)
         return ack

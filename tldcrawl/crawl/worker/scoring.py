@@ -45,6 +45,8 @@ class Scoring:
             for page, verdict in zip(pages, verdicts.result(), strict=True):
                 self._outlinks.apply(page.visit, verdict, page.ack)
             return
+        for page in pages:
+            page.ack.is_unscored = True
         neutral = self._links_of(pages, [neutral_verdict(page.visit) for page in pages])
         additions = [addition for ack in neutral for addition in ack.additions]
         parts = self._state.persist(partial(self._frontier.defer_links, next(self._batches), additions))

@@ -23,6 +23,7 @@ from twisted.python.failure import Failure
 
 from tldcrawl.archive.repair import repair
 from tldcrawl.crawl.config.attach import folder_id
+from tldcrawl.crawl.config.scope import EXCLUDED
 from tldcrawl.crawl.config.session import Session
 from tldcrawl.crawl.feed import document_stored
 from tldcrawl.crawl.items import FetchAgain, PageItem
@@ -83,7 +84,7 @@ class Worker:
         crawler.signals.connect(self._on_item_dropped, signals.item_dropped)
         crawler.signals.connect(self._on_item_error, signals.item_error)
         crawler.signals.connect(self._on_spider_error, signals.spider_error)
-        outcomes = Outcomes(self.session.scope, options.robots_agents, state.outage)
+        outcomes = Outcomes(self.session.scope, options.robots_agents, state.outage, options.bulk)
         self._committer = Committer(
             state,
             self.frontier,
@@ -124,10 +125,12 @@ class Worker:
     def _request(self, attempt: Attempt) -> Request:
         """Raises FetchError if none may be sent."""
         lease, url, headers = attempt.lease, attempt.url, {}
-        if lease.failure or self.session.shutdown.has_begun:
+        if lease.failure or lease.moved_to or self.session.shutdown.has_begun:
             raise FetchError(Fault.WITHDRAWN, "withdrawn")
         if self.session.scope.takedowns.covers(url):
             raise FetchError(Fault.REFUSED, Refusal.FORGOTTEN)
+        if lease.entry.depth and self.session.scope.is_excluded(url, lease.entry.kind):
+            raise FetchError(Fault.WITHDRAWN, EXCLUDED)
         if lease.entry.kind != Kind.ROBOTS:
             rules = self._site_rules(lease.robots, lease.tdmrep)
             if not rules.robots.allows(url):
@@ -135,6 +138,7 @@ class Worker:
             attempt.site_opt_outs = rules.opt_outs(url)
         if self._earlier and lease.entry.kind == Kind.PAGE and (earlier := self._earlier.lookup(url)):
             attempt.earlier = earlier
+            attempt.needs_no_request = earlier.is_newer_than(lease.entry.modified)
             conditions = {"If-None-Match": earlier.etag, "If-Modified-Since": earlier.last_modified}
             headers = {name: value for name, value in conditions.items() if value and value.isprintable()}
         meta = {ATTEMPT: attempt, "verbatim_url": True, "depth": lease.entry.depth}

@@ -5,19 +5,39 @@ local endings = {}
 -- Nothing came of it, and it is nobody's fault.
 function endings.returned(domain, entry) push(domain, entry, true) end
 
+function endings.excluded(domain, entry) set_aside('excluded', domain.name, entry) end
+
+function endings.moved(domain, entry) set_aside('twin', domain.name, entry) end
+
 function endings.guessed(domain, entry) push(domain, toggled(entry, BARE), true) end
 
 -- The site is well, and the URL is worth another request.
 function endings.again(domain, entry) try_again(domain, entry, true) end
 
-function endings.done(domain, entry, ack)
+-- The pages that a request for many posts gave, and what is now known of their site's interface.
+local function note_bulk(domain, origin, ack)
+  redis.call('HSET', site_key(origin), 'bulk', ack.bulk)
+  if ack.has_all_posts then redis.call('HSET', site_key(origin), 'has_all_posts', 1) end
+  for _, post in ipairs(ack.posts) do
+    add_hash('seen', post[3])
+    add_hash('posts', address_hash(domain.name, post[2]))
+    if add_hash('pages', page_hash(domain.name, post[2])) then domain.pages = domain.pages + 1 end
+  end
+end
+
+function endings.done(domain, entry, ack, added)
   count('queued', -1)
   if ack.result then
     local origin = origin_of(domain.name, entry)
-    redis.call('HDEL', site_key(origin), 'failures', 'errors', 'reason', 'parkings')
-    if ack.is_denied then note_denial(origin, entry) else redis.call('DEL', key('denied', origin)) end
+    if ack.was_sent then
+      redis.call('HDEL', site_key(origin), 'failures', 'errors', 'reason', 'parkings')
+      if ack.is_denied then note_denial(origin, entry) else redis.call('DEL', key('denied', origin)) end
+      note_move(origin, ack.moved_to)
+    end
     if crawl.worked_at ~= now then set_crawl('worked_at', now) end
     domain.bytes = domain.bytes + ack.bytes
+    note_fruit(domain, entry, ack, added)
+    if ack.bulk then note_bulk(domain, origin, ack) end
   end
   if ack.result == 'text' then
     note_new_text(domain, entry)
@@ -95,8 +115,8 @@ function steps.acknowledge(call)
     if ack.rest > 0 then domain.rest_until = math.max(domain.rest_until, now + 1 + ack.rest - ack.age) end
     domain.needs_filing = true
     if domain.lease == call.worker .. ' ' .. ack.serial then
-      endings[ack.ending](domain, end_lease(call.worker, domain), ack)
-      add_entries(ack.additions)
+      local entry = end_lease(call.worker, domain)
+      endings[ack.ending](domain, entry, ack, add_entries(ack.additions))
       apply_verdict(domain, ack)
     else
       stale[#stale + 1] = number - 1

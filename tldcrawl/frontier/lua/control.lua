@@ -24,6 +24,11 @@ function steps.slow(call)
   end
 end
 
+function steps.set_budget(call)
+  load_domain(call.domain).budget = call.pages
+  if call.pages > 0 then redis.call('HSET', key('budgets'), call.domain, call.pages) else redis.call('HDEL', key('budgets'), call.domain) end
+end
+
 -- Queues again what was set aside for one reason, for some domains or, if it is `parked`, origins.
 function steps.retry(call)
   local total = 0
@@ -33,11 +38,11 @@ function steps.retry(call)
     else
       local domain = load_domain(name)
       if call.reason == 'dropped' then domain.dropped = 0 end
-      if call.reason ~= 'dropped' then
+      if call.reason == 'failed' or call.reason == 'barren' then
         domain.barren, domain.shelved = math.min(domain.barren, 0), 0
         redis.call('DEL', key('shapes', name))
       end
-      total = total + bring_back(domain, call.reason, name)
+      total = total + bring_back(domain, call.reason, name, call.reason == 'redundant' or call.reason == 'twin')
     end
   end
   return total

@@ -11,7 +11,7 @@
 
 local DEFAULTS = {
   ended = 0, rest_until = 0, crawl_delay = 0, slow = 0, size = 0, spilled = 0, returning = 0, bonus = 0,
-  dropped = 0, barren = 0, shelved = 0, pages = 0, bytes = 0, sweep_level = 0, sweep_index = 0,
+  dropped = 0, barren = 0, shelved = 0, pages = 0, bytes = 0, sweep_level = 0, sweep_index = 0, budget = 0,
   lease = '', entry = '', levels = '', blocked = '', crawl_delay_origin = '',
 }
 local WITH_DEFAULTS = {__index = DEFAULTS}
@@ -98,11 +98,12 @@ local function set_aside(reason, name, entry)
   count('aside:' .. reason, 1)
 end
 
--- The list may be long, so it is only renamed here, and take_back moves a little of it at each lease.
-local function bring_back(domain, reason, name)
+-- The list may be long, so it is only renamed here, and take_back moves a little of it at each lease. With
+-- `as_samples`, its entries are then fetched without being judged again.
+local function bring_back(domain, reason, name, as_samples)
   local length = redis.call('LLEN', key('aside', reason, name))
   if length == 0 then return 0 end
-  local list = key('returning', redis.call('HINCRBY', key('crawl'), 'serial', 1))
+  local list = key(as_samples and 'samples' or 'returning', redis.call('HINCRBY', key('crawl'), 'serial', 1))
   redis.call('RENAME', key('aside', reason, name), list)
   redis.call('SREM', key('aside', reason), name)
   redis.call('RPUSH', key('returns', domain.name), list)
@@ -115,7 +116,8 @@ end
 local function take_back(domain, most)
   local list = redis.call('LINDEX', key('returns', domain.name), 0)
   local entries = redis.call('RPOP', list, most)
-  for _, entry in ipairs(entries) do push(domain, entry, true) end
+  local as_samples = string.find(list, key('samples'), 1, true)
+  for _, entry in ipairs(entries) do push(domain, as_samples and as_sample(entry) or entry, true) end
   domain.returning = domain.returning - #entries
   if redis.call('EXISTS', list) == 0 then redis.call('LPOP', key('returns', domain.name)) end
   return #entries
@@ -170,8 +172,9 @@ local function save_domains()
 end
 
 -- Each addition is {domain, entry, hash of the URL, at the front}. One without a hash is queued even if seen.
+-- Gives the entries that it queued.
 local function add_entries(additions)
-  local added, runs, latest = 0, {}, {}
+  local added, runs, latest = {}, {}, {}
   for _, addition in ipairs(additions) do
     local name, entry, hash, at_front = unpack(addition)
     if hash == '' or add_hash('seen', hash) then
@@ -183,15 +186,15 @@ local function add_entries(additions)
         run = {name = name, level = level, at_front = at_front}
         runs[#runs + 1], latest[name][level] = run, run
       end
-      run[#run + 1], added = entry, added + 1
+      run[#run + 1], added[#added + 1] = entry, entry
     end
   end
   for _, run in ipairs(runs) do push_all(load_domain(run.name), run.level, run, run.at_front) end
-  count('queued', added)
+  count('queued', #added)
   return added
 end
 
 function steps.add(additions)
   upgrade()
-  return add_entries(additions)
+  return #add_entries(additions)
 end

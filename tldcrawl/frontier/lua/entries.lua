@@ -1,7 +1,7 @@
 -- A queue entry, as entries.py packs it. These are the positions of its bytes.
 
 local KIND, PRIORITY, ATTEMPTS, BARREN_RUN, TEMPLATE, PARENT_TEMPLATE, DEPTH, NOTE_LENGTH = 1, 2, 3, 4, 6, 8, 10, 12
-local ROBOTS, PAGE, SITEMAP, TDMREP = 0, 1, 3, 4
+local ROBOTS, PAGE, FEED, SITEMAP, TDMREP = 0, 1, 2, 3, 4
 local BARE, SAMPLE = 64, 128 -- flags in the byte of the kind
 local URGENT = 64 -- above every strategy's priorities
 local MAX_ATTEMPTS = 5
@@ -18,12 +18,33 @@ local function has_flag(entry, flag) return bit.band(string.byte(entry, KIND), f
 
 local function toggled(entry, flag) return with_byte(entry, KIND, bit.bxor(string.byte(entry, KIND), flag)) end
 
+local function as_sample(entry) return has_flag(entry, SAMPLE) and entry or toggled(entry, SAMPLE) end
+
 local function two_bytes_at(entry, position) return string.sub(entry, position, position + 1) end
+
+local function url_start(entry) return NOTE_LENGTH + string.byte(entry, NOTE_LENGTH) + 1 end
+
+-- An entry's prior and family. One that no link led to has the prior 0.
+local function prior_of(entry)
+  local tail = string.find(entry, '\n', url_start(entry), true)
+  if not tail then return 0 end
+  return string.byte(entry, tail + 1), string.sub(entry, tail + 2, tail + 5)
+end
+
+-- A 52-bit hash, as hashes.lua takes them.
+local function short_hash(text) return string.format('%.0f', tonumber(string.sub(redis.sha1hex(text), 1, 13), 16)) end
+
+local function address_hash(domain, entry) return short_hash(domain .. string.match(entry, '^[^\n]*', url_start(entry))) end
+
+-- The same for http and https, with and without www.
+local function page_hash(domain, entry)
+  local address = string.match(entry, '^[^\n]*', url_start(entry) + 1)
+  return short_hash(domain .. (string.gsub(address, '^www%.', '')))
+end
 
 -- The origin and the host of an entry's URL.
 local function origin_of(domain, entry)
-  local start = NOTE_LENGTH + string.byte(entry, NOTE_LENGTH) + 1
-  local scheme, before, after = string.match(entry, '^(.)([^ ]*) ([^/]*)', start)
+  local scheme, before, after = string.match(entry, '^(.)([^ ]*) ([^/]*)', url_start(entry))
   return (scheme == 's' and 'https://' or 'http://') .. before .. domain .. after, before .. domain
 end
 

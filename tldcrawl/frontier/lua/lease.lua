@@ -6,21 +6,34 @@ local MAX_EXPLORE_CREDIT = 3
 
 local function is_stale(domain, read) return now - (tonumber(read) or 0) >= ROBOTS_LIFE + 2 * delay_of(domain) end
 
+local function is_over_budget(domain)
+  local budget = domain.budget > 0 and domain.budget or crawl_number('budget')
+  return budget > 0 and domain.pages >= budget
+end
+
 -- Looks at a domain's best entry. Gives the entry to fetch and its site's fields, or files it elsewhere.
 local function consider_next(domain)
   local entry = pop(domain)
   if entry == TOMBSTONE then return end
   local origin, host = origin_of(domain.name, entry)
   if is_blocked(domain, host) then return set_aside('blocked', domain.name, entry) end
-  local gate, read, tdmrep_read, reason, robots, tdmrep = unpack(redis.call('HMGET', site_key(origin),
-    'gate', 'read', 'tdmrep_read', 'reason', 'rules', 'tdmrep'))
-  local site = {robots or '', tdmrep or '', ''}
+  local gate, read, tdmrep_read, reason, robots, tdmrep, moved_to, moves, bulk, has_all_posts = unpack(redis.call('HMGET',
+    site_key(origin), 'gate', 'read', 'tdmrep_read', 'reason', 'rules', 'tdmrep', 'moved_to', 'moves', 'bulk', 'has_all_posts'))
+  local site = {robots or '', tdmrep or '', '', '', bulk or ''}
   if is_site_rules(entry) then return entry, site end
   if domain.dropped == 1 then return set_aside('dropped', domain.name, entry) end
+  if bulk and kind_of(entry) == PAGE and has_hash('posts', address_hash(domain.name, entry)) then
+    return count('queued', -1) -- it has been taken in bulk since it was queued
+  end
+  if is_over_budget(domain) then return set_aside('budget', domain.name, entry) end
   -- A seed that was given without a scheme goes to a worker, which sends nothing and guesses another address for it.
-  if gate == 'parked' and not read and has_flag(entry, BARE) then return entry, {'', '', reason or 'parked'} end
+  if gate == 'parked' and not read and has_flag(entry, BARE) then return entry, {'', '', reason or 'parked', '', ''} end
   if gate then return set_aside(gate == 'parked' and 'parked' or 'waiting', origin, entry) end
-  local verdict = judge_entry(domain, entry)
+  if may_skip_redirect(origin, entry, moves) then return entry, {'', '', '', moved_to, ''} end
+  local verdict = judge_family(domain, entry, has_all_posts)
+  if verdict == 'redundant' or verdict == 'twin' then return set_aside(verdict, domain.name, entry) end
+  if verdict == 'sample' then entry = as_sample(entry) end
+  if verdict ~= 'later' then verdict = judge_entry(domain, entry) end
   if verdict == 'shelve' then return set_aside('barren', domain.name, entry) end
   if verdict == 'later' then return push(domain, with_byte(entry, PRIORITY, 0)) end
   local needed = is_stale(domain, read) and ROBOTS or (kind_of(entry) == PAGE and is_stale(domain, tdmrep_read) and TDMREP)

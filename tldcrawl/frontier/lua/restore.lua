@@ -4,6 +4,10 @@ function steps.restore_hashes(call)
   for _, hash in ipairs(call.hashes) do add_hash(call.name, hash) end
 end
 
+function steps.restore_pages(pages)
+  for _, page in ipairs(pages) do add_hash('pages', page_hash(page[1], page[2])) end
+end
+
 function steps.restore_domains(rows)
   for _, row in ipairs(rows) do
     local name, pages, bytes, new_words, rest = unpack(row)

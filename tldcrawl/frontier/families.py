@@ -1,0 +1,148 @@
+"""URL families, and the first guess at what a link is worth. `lua/families.lua` corrects the guess from evidence.
+
+A family is the links that one piece of a site's software makes: every post's reply links, or every tag's page. It is
+finer than the URL template by which traps are known, because it also uses the page that the link is on.
+"""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+from xxhash import xxh32_intdigest
+
+from tldcrawl import urls
+from tldcrawl.records import Link, LinkKind
+
+
+class Prior(IntEnum):
+    """What a link looks like. The higher it is, the fewer fruitless requests it takes to set its family aside."""
+
+    VOUCHED = 0  # never set aside: a seed, a link from another site, or one whose text is a headline
+    ORDINARY = 1
+    NOFOLLOW = 2
+    VIEW = 3  # the address of its own page and a little more, so perhaps another view of that page
+    INDEX = 4  # a tag, a category, an author, a month, or a further page of a list
+    NAMESPACE = 5  # as in a wiki's Special:Random
+    ACTION = 6  # reply, share, log in, edit, history, print, embed, sort, or the feed of one page
+
+
+_ACTIONS = frozenset(
+    """
+    addtocart add-to-cart add_to_wishlist backlink cart compare diff edit embed history info login log-in logout
+    lostpassword lost-password mailto oldid orderby order_by posting print printable printview print-view quote
+    redirect_to redlink register reply replytocom report returnto rev revisions share signin sign-in signup sort sortby
+    sort_by sortorder subscribe trackback ucp wp-login
+    """.split()  # noqa: SIM905
+)
+_INDEXES = frozenset("archive archives author cat category label page paged tag tags".split())  # noqa: SIM905
+_VERB_NAMES = frozenset("act action cmd do format mode op task tmpl view".split())  # noqa: SIM905
+_OWN, _ANY, _NUMBER = "~", "*", "0"
+_DIGITS = re.compile(r"\d+")
+_NAMESPACE = re.compile(r"((?:[^\W\d]|%(?!3a)\w\w){2,40}?)(?::|%3a)(?![_/]|%2f|%20|$)")
+_WORD = re.compile(r"[a-z%][\w%]{0,19}(?:-[a-z%][\w%]{0,19})?(?:\.\w{2,5})?")
+_MONTH = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}/?")
+_HEADLINE_WORDS, _HEADLINE_LENGTH = 3, 15
+_MOST_PARTS = 12
+
+
+def classify(link: Link, source: str) -> tuple[int, Prior]:
+    """The family and the prior of a link on the page `source`."""
+    if link.kind == LinkKind.SITEMAP or urls.domain(link.target) != urls.domain(source):
+        return 0, Prior.VOUCHED
+    name, prior = family_of(link.target, source)
+    if link.kind == LinkKind.FEED and prior >= Prior.VIEW:
+        prior = Prior.ACTION
+    elif prior == Prior.ORDINARY and _is_headline(link.anchor):
+        prior = Prior.VOUCHED  # a listing may show an article whole, and its own page must still be fetched
+    elif prior == Prior.ORDINARY and link.nofollow:
+        name, prior = f"{name} nofollow", Prior.NOFOLLOW
+    return xxh32_intdigest(name.encode()), prior
+
+
+def classify_address(url: str) -> tuple[int, Prior]:
+    """For a URL whose link is not at hand. It may have been a headline, so an ordinary address is vouched for."""
+    name, prior = family_of(url, urls.origin(url) + "/")
+    return xxh32_intdigest(name.encode()), Prior.VOUCHED if prior == Prior.ORDINARY else prior
+
+
+def family_of(url: str, source: str) -> tuple[str, Prior]:
+    """The family as text, such as `/0/0/~?replytocom`, and the prior that the address alone gives.
+
+    `~` stands for the name of the page `source`, `0` for a number and `*` for any other name.
+    """
+    path, _, query = urls.path_and_query(url).lower().partition("?")
+    own = _own_names(source)
+    folders, path_prior = _path_parts(path, own, has_query=bool(query))
+    fields, query_prior = _query_parts(query, own)
+    prior = max(path_prior, query_prior, Prior.INDEX if _MONTH.fullmatch(path) else Prior.ORDINARY)
+    return "/" + "/".join(folders) + ("?" + "&".join(fields) if fields else ""), prior
+
+
+def _path_parts(path: str, own: frozenset[str], has_query: bool) -> tuple[list[str], Prior]:
+    segments, prior = path.strip("/").split("/")[:_MOST_PARTS], Prior.ORDINARY
+    parts: list[str] = []
+    for number, segment in enumerate(segments):
+        stem, is_last = segment.partition(".")[0], number == len(segments) - 1
+        if stem in _ACTIONS or (stem in _INDEXES and not is_last):
+            parts.append(stem)
+            prior = max(prior, Prior.ACTION if stem in _ACTIONS else Prior.INDEX)
+        elif namespace := _namespace(segment):
+            return [*parts, namespace], max(prior, Prior.NAMESPACE)
+        elif segment in own:
+            parts.append(_OWN)
+        elif segment.isdigit():
+            parts.append(_NUMBER)
+        elif is_last and parts[-1:] == [_OWN] and _WORD.fullmatch(segment):
+            return [*parts, _DIGITS.sub(_NUMBER, segment)], max(prior, Prior.VIEW)
+        else:
+            is_section = number == 0 and (not is_last or (has_query and "." in segment))
+            parts.append(_DIGITS.sub(_NUMBER, segment) if is_section else segment and _ANY)
+    is_view = parts[-1] == _OWN and (has_query or len(parts) > 1)
+    return parts, max(prior, Prior.VIEW) if is_view else prior
+
+
+def _query_parts(query: str, own: frozenset[str]) -> tuple[list[str], Prior]:
+    """An action's family is named by the action alone, whatever else is in the query."""
+    fields, actions, prior = set[str](), set[str](), Prior.ORDINARY
+    for pair in query.split("&")[:_MOST_PARTS] if query else ():
+        name, _, value = pair.partition("=")
+        name = _DIGITS.sub(_NUMBER, name)
+        if name in _ACTIONS:
+            actions.add(name)
+        elif name in _VERB_NAMES and _WORD.fullmatch(value):
+            (actions if value in _ACTIONS else fields).add(f"{name}={_DIGITS.sub(_NUMBER, value)}")
+        elif namespace := _namespace(value):
+            fields.add(f"{name}={namespace}")
+            prior = max(prior, Prior.NAMESPACE)
+        elif value in own:
+            fields.add(f"{name}={_OWN}")
+            prior = max(prior, Prior.VIEW)
+        else:
+            fields.add(name)
+            prior = max(prior, Prior.INDEX if name in _INDEXES else prior)
+    return (sorted(actions), Prior.ACTION) if actions else (sorted(fields), prior)
+
+
+def _namespace(name: str) -> str:
+    found = _NAMESPACE.match(name) if ":" in name or "%3a" in name else None
+    return f"{found[1]}:" if found else ""
+
+
+@lru_cache(maxsize=64)
+def _own_names(source: str) -> frozenset[str]:
+    """What sets a page apart from others of its kind: the last part of its path, or the values of its query."""
+    path, _, query = urls.path_and_query(source).lower().partition("?")
+    *folders, last = path.rstrip("/").split("/")
+    if query and (not last or "." in last):
+        pairs = (pair.partition("=") for pair in query.split("&"))
+        return frozenset(
+            value for name, _, value in pairs if value and name not in _VERB_NAMES and name not in _INDEXES
+        )
+    is_page_number = last.isdigit() and (len(last) < 3 or folders[-1] in _INDEXES)
+    return frozenset() if is_page_number else frozenset({last}) - {""}
+
+
+def _is_headline(anchor: str) -> bool:
+    return len(anchor) >= _HEADLINE_LENGTH and anchor.count(" ") >= _HEADLINE_WORDS - 1
