@@ -7,11 +7,12 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 
-from tldcrawl.archive.warc import payload_digest
+from tldcrawl.archive.warc import Conversion, payload_digest
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.config.scope import Scope
 from tldcrawl.crawl.config.session import session_of
 from tldcrawl.crawl.items import FetchAgain, PageItem
+from tldcrawl.records import Capture
 
 
 @dataclass(eq=False)
@@ -31,6 +32,9 @@ class WarcPipeline:
         if self.scope.takedowns.covers(item.url):  # it was taken down during the download, and is refused next time
             raise FetchAgain
         try:
+            if item.made_from:
+                item.capture = self._convert(item, item.made_from.capture)
+                return item
             if earlier and (
                 capture.status == 304 or (capture.status == 200 and payload_digest(capture) == earlier.digest)
             ):
@@ -41,3 +45,8 @@ class WarcPipeline:
             raise FetchAgain(error) from None
         item.capture = replace(capture, place=place)
         return item
+
+    def _convert(self, post: PageItem, answer: Capture) -> Capture:
+        if answer.place is None:
+            raise FetchAgain
+        return self.writer.write_conversion(Conversion(post.url, answer.date, post.capture.body, answer))

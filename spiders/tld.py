@@ -16,6 +16,7 @@ from tldcrawl.crawl.downloader import SLOT
 from tldcrawl.crawl.handler import capture_of
 from tldcrawl.crawl.items import PageItem
 from tldcrawl.crawl.worker.attempt import ATTEMPT, Attempt
+from tldcrawl.crawl.worker.bulk import post_items
 from tldcrawl.crawl.worker.worker import Worker
 
 
@@ -46,7 +47,7 @@ class TldSpider(Spider):
         # The number of leases bounds the work under way, so Scrapy's own limits are lifted.
         "DOWNLOAD_SLOTS": {SLOT: {"delay": 0, "jitter": 0, "concurrency": sys.maxsize}},
         "SCRAPER_SLOT_MAX_ACTIVE_SIZE": sys.maxsize,
-        "CONCURRENT_ITEMS": 1,  # a response is one item, and Scrapy starts this many tasks for each
+        "CONCURRENT_ITEMS": 1,  # so the items of one response end in their order
     }
 
     @classmethod
@@ -63,8 +64,8 @@ class TldSpider(Spider):
         return
         yield
 
-    async def parse(self, response: Response, **kwargs: Any) -> PageItem:
+    async def parse(self, response: Response, **kwargs: Any) -> list[PageItem]:
         attempt: Attempt = response.meta[ATTEMPT]
         capture = capture_of(response, attempt)
         attempt.item = PageItem(attempt.url, capture, site_opt_outs=attempt.site_opt_outs, earlier=attempt.earlier)
-        return attempt.item
+        return [attempt.item, *post_items(attempt, self.session)]

@@ -174,6 +174,7 @@ class Refusal(StrEnum):
     TOO_MANY_REDIRECTS = "too many redirects"
     STRATEGY = "strategy"
     FORGOTTEN = "forgotten"
+    NO_BULK = "no bulk"  # a request for posts, to a site that is now crawled as pages
     MIDDLEWARE = "middleware"  # a user's Scrapy component ignored the request, or put another in its place
 
 

@@ -24,6 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, (metavar, meaning) in _ARGUMENTS.items():
         parser.add_argument(f"--{name}", metavar=metavar, help=meaning)
     parser.add_argument("--contact", metavar="ADDRESS", help="where site owners can reach you; sent in the User-Agent")
+    parser.add_argument(
+        "--bulk", action="store_true", help="take WordPress posts a hundred at a time, without comments"
+    )
     parser.add_argument("--workers", type=int, metavar="N", help="worker processes (default: one for each core)")
     for flag, name, meaning in (("-a", "arguments", "one of the above"), ("-s", "settings", "a setting")):
         parser.add_argument(
@@ -40,7 +43,8 @@ def run(options: argparse.Namespace) -> None:
         raise UserError(f"--workers must be from 1 to {_MAX_WORKERS}.")
     given = {name: value for name in _ARGUMENTS if (value := getattr(options, name))}
     arguments = Arguments.parse({"tld": ",".join(options.tld)} | _pairs(options.arguments) | given)
-    crawl(arguments, _pairs(options.settings) | ({"CONTACT": options.contact} if options.contact else {}), workers)
+    settings = _pairs(options.settings) | ({"BULK": "1"} if options.bulk else {})
+    crawl(arguments, settings | ({"CONTACT": options.contact} if options.contact else {}), workers)
 
 
 def _pairs(words: list[str]) -> dict[str, str]:

@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from tldcrawl.archive.forget import forget, holdings
+    from tldcrawl.bulk.forgetting import with_answers
 
     folder, takedowns = options.folder, _parse(options.targets)
     is_corpus = is_corpus_folder(folder)
@@ -46,6 +47,7 @@ def run(options: argparse.Namespace) -> None:
         add_takedowns(folder, takedowns)
         print("Exports and the viewer leave it out from now on. Run `corpus build` again to clear the tables too.")
         return
+    takedowns = with_answers(folder, takedowns)
     if not options.yes:
         found = holdings(folder, takedowns)
         print(f"{folder} holds {_counts(found)}.", *found.examples, sep="\n  ")

@@ -19,6 +19,7 @@ import pyarrow as pa
 from tldcrawl.archive.folder import DECLINED, all_files, parse_row, part_lines, read_seeds
 from tldcrawl.archive.log import read_fetches
 from tldcrawl.archive.lookup import read_capture
+from tldcrawl.bulk import source_of
 from tldcrawl.crawl.config.attach import folder_id
 from tldcrawl.crawl.config.options import Options
 from tldcrawl.crawl.config.scope import Scope
@@ -144,6 +145,9 @@ class Audit:
         """What was tried in vain, and what sitemaps, feeds and robots.txt list. The latter is only in the WARCs."""
         options = PageOptions(max_sitemap_bytes=self.options.max_sitemap_bytes)
         for folder, fetch in self._log("Log lines searched for sitemaps and feeds"):
+            if KINDS.get(fetch.kind) == Kind.BULK:
+                yield from self._next_bulk_request(folder, fetch)
+                continue
             if fetch.kind not in SITE_RULES and (not fetch.is_answer or fetch.version == 1):
                 yield None, fetch.url, KINDS.get(fetch.kind, Kind.PAGE), fetch.depth, _LINK if fetch.depth else _SEED
             is_list = fetch.is_answer and fetch.status == 200 and not fetch.document and not fetch.links
@@ -155,6 +159,12 @@ class Audit:
             else:
                 links = (link for link in extract(capture, options).links if link.follow)
                 yield from ((fetch.url, link.target, KINDS[link.kind], 1, _LINK) for link in links)
+
+    def _next_bulk_request(self, folder: Path, fetch: Fetch) -> Iterator[_Edge]:
+        """Bulk is only a short cut to pages, so nothing but a new frontier needs to know where it had got to."""
+        if self.is_rebuilding and (source := source_of(fetch.url)) and (answer := stored_capture(folder, fetch)):  # noqa: SIM102
+            if following := source.read(answer, self.options.download_maxsize).next_request:
+                yield None, following, Kind.BULK, fetch.depth, _SEED
 
     def _wanted(self, url: str, kind: int, depth: int, role: int) -> Entry | None:
         wanted = Kind.PAGE if Kind(kind).is_site_rules else Kind(kind)

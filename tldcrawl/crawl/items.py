@@ -26,6 +26,7 @@ class PageItem:
     site_opt_outs: frozenset[Flag] = frozenset()  # what robots.txt and tdmrep.json ask for this URL
     earlier: EarlierCapture | None = None  # in a recrawl
     links_written: int = 0
+    made_from: PageItem | None = field(default=None, repr=False)  # of a post: the bulk answer that holds it
 
 
 class FetchAgain(DropItem):

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from tldcrawl.frontier.connection import Connection
-from tldcrawl.frontier.entries import Entry
+from tldcrawl.frontier.entries import Entry, Kind
 from tldcrawl.frontier.queue import BATCH
+
+_KEEP_THEIR_PLACE = (Kind.SITEMAP, Kind.BULK)
 
 
 def rescore(
@@ -22,6 +24,7 @@ def rescore(
             for packed in entries
             if packed
         ]
+        found = [one for one in found if one[2].kind not in _KEEP_THEIR_PLACE and not one[2].is_sample]
         if not found:
             return
         changes: dict[int, list[tuple[bytes, int]]] = {}

@@ -68,11 +68,7 @@ class Options:
     depth_limit: int
     skip_words: list[str]
     skip_extensions: list[str]
-    include: str
-    exclude: str
-    domain_budget: int
     trap_patience: int
-    bulk: bool
     download_maxsize: int
     max_sitemap_bytes: int
     documents: bool
@@ -89,6 +85,10 @@ class Options:
     warc_rotate_bytes: int
     min_free_disk_bytes: int
     progress_seconds: float
+    include: str = settings.INCLUDE
+    exclude: str = settings.EXCLUDE
+    domain_budget: int = settings.DOMAIN_BUDGET
+    bulk: bool = settings.BULK
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Options:

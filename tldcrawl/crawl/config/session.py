@@ -178,7 +178,7 @@ def _goal(arguments: Arguments, folder: Path, identifier: Identifier) -> Goal:
         require_crawl_folder(earlier)
         if earlier == folder.resolve():
             raise UserError("a recrawl needs a new folder. Name one with -a out=FOLDER.")
-    return Goal(languages, topic, earlier, folder)
+    return Goal(languages, topic, earlier, folder, identifier)
 
 
 def _redis_url(settings: BaseSettings) -> str:

@@ -25,7 +25,14 @@ from tldcrawl.errors import UserError
 from tldcrawl.frontier.connection import Connection, FrontierLostError
 from tldcrawl.frontier.control import Control
 from tldcrawl.frontier.queue import add
-from tldcrawl.frontier.restore import DomainHistory, finish_restoring, restore_domains, restore_pages, restore_seen, restore_text
+from tldcrawl.frontier.restore import (
+    DomainHistory,
+    finish_restoring,
+    restore_domains,
+    restore_pages,
+    restore_seen,
+    restore_text,
+)
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.http.responses import retry_after_seconds
 from tldcrawl.http.robots import MAX_ROBOTS_BYTES, Robots
@@ -33,7 +40,7 @@ from tldcrawl.progress import Progress, counted
 from tldcrawl.records import ROBOTS, SITE_RULES, Fetch, Refusal
 from tldcrawl.text.novelty import text_hashes
 
-_HAD_THEIR_TURN = (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE)
+_HAD_THEIR_TURN = (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE, Refusal.NO_BULK)
 
 
 def rebuild(folders: Sequence[Path]) -> Change:

@@ -212,7 +212,7 @@ def counts_of(fetch: Fetch) -> dict[str, int]:
     counts = {} if fetch.outcome == Outcome.UNSENT else {"requests": 1, "bytes": fetch.size_bytes}
     if fetch.reason in (Refusal.TOO_DEEP, Refusal.TOO_MANY_REDIRECTS):
         counts[f"unfollowed:{fetch.reason}"] = 1
-    elif fetch.reason in (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE):
+    elif fetch.reason in (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE, Refusal.NO_BULK):
         counts[f"refused:{fetch.reason}"] = fetch.kind not in SITE_RULES
     elif fetch.reason:
         counts[f"error:{fetch.reason}"] = 1

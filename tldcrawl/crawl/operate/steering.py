@@ -32,7 +32,9 @@ from tldcrawl.progress import counted
 
 FAILURES = (Aside.FAILED, Aside.PARKED)
 _EXAMPLES = 5
-_OTHER_REMEDIES = {Aside.BLOCKED: "`tldcrawl unblock`"} | dict.fromkeys((Aside.EXCLUDED, Aside.BUDGET), "`tldcrawl scope`")
+_OTHER_REMEDIES = {Aside.BLOCKED: "`tldcrawl unblock`"} | dict.fromkeys(
+    (Aside.EXCLUDED, Aside.BUDGET), "`tldcrawl scope`"
+)
 _DELAY = re.compile(r"(\d{1,9}(?:\.\d*)?|\.\d+)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)?")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY_SECONDS}
 _LONGEST_WAIT_SECONDS = 3600  # a domain that is due later does not keep the crawl from ending; see lua/lease.lua

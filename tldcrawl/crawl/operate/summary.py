@@ -93,7 +93,9 @@ def summary(snapshot: Snapshot, folder: Path, wanted: Collection[str], parked: M
         "Links left": listed(snapshot.group("unfollowed")),
         "Errors": listed(snapshot.group("error")),
         "Set aside": ", ".join(f"{count:,} {meaning}{reasons.get(meaning, '')}" for meaning, count in aside.items()),
-        "Not needed": ", ".join(f"{n:,} {why}" for name, why in _BY_DESIGN.items() if (n := counts.get(f"aside:{name}"))),
+        "Not needed": ", ".join(
+            f"{n:,} {why}" for name, why in _BY_DESIGN.items() if (n := counts.get(f"aside:{name}"))
+        ),
         "Files": f"{folder}: warc/, text/, links/, redirects/ and log/",
     }
     steps = [f"tldcrawl corpus build {path} --out corpus", f"tldcrawl graph languages {path} --out graph"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from scrapy import Request
 
 from tldcrawl.archive.warc import EarlierCapture
+from tldcrawl.bulk.intake import Step
 from tldcrawl.crawl.items import PageItem
 from tldcrawl.fetch.errors import FetchError
 from tldcrawl.fetch.fetcher import Trace
@@ -35,6 +36,9 @@ class Attempt:
     is_dropped: bool = False  # a user's pipeline does not want its text; its links are still followed
     error: FetchError | None = None
     is_finished: bool = False
+    bulk_step: Step | None = None  # what a bulk answer means
+    posts: list[Attempt] = field(default_factory=list)  # that it holds. They share its lease, and end with it
+    items_done: int = 0  # its own item comes first, and then those of its posts
 
     @property
     def url(self) -> str:
@@ -44,6 +48,11 @@ class Attempt:
     def document(self) -> Document | None:
         """The one to store."""
         return self.item.page.document if self.item and not self.error and not self.is_dropped else None
+
+    @property
+    def current(self) -> Attempt:
+        """The one whose item is in the pipelines: itself, or one of its posts."""
+        return self.posts[self.items_done - 1] if self.items_done else self
 
     def may_send(self) -> bool:
         return not self.is_finished and uptime() < self.send_until

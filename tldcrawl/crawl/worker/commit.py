@@ -8,12 +8,14 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
 from tldcrawl import urls
 from tldcrawl.archive.log import MIN_NEW_CHARACTERS, purchase_counts
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.shutdown import Deadline
 from tldcrawl.crawl.worker.attempt import Attempt
+from tldcrawl.crawl.worker.bulk import note_bulk
 from tldcrawl.crawl.worker.outcomes import Outcomes, log_line
 from tldcrawl.crawl.worker.outlinks import Outlinks, Visited
 from tldcrawl.crawl.worker.scoring import Scoring
@@ -37,6 +39,7 @@ class Committer:
     scoring: Scoring
     concurrency: int
     on_stored: Callable[[list[Document]], object]
+    wants_bulk: bool = False
     _waiting: deque[Attempt] = field(default_factory=deque)
     _arrived: threading.Event = field(default_factory=threading.Event)
     _gathered: threading.Event = field(default_factory=threading.Event)
@@ -85,25 +88,34 @@ class Committer:
         state = self.state
         finished = [(attempt, self.outcomes.ack(attempt)) for attempt in attempts]
         acks = [ack for _, ack in finished]
-        if pages := self._visited([(attempt, ack) for attempt, ack in finished if ack.result == Result.NOTHING]):
+        posts = {attempt: self._posts(attempt, ack) for attempt, ack in finished}
+        stored = [*finished, *chain.from_iterable(posts.values())]
+        answered = [(attempt, ack) for attempt, ack in stored if ack.result == Result.NOTHING and not attempt.bulk_step]
+        if pages := self._visited(answered):
             self.scoring.score(pages)
-        documents = [attempt.document for attempt in attempts if attempt.document]
+        documents = [attempt.document for attempt, _ in stored if attempt.document]
         for document in documents:
             self.writer.write_document(document)
-        for attempt, ack in finished:
+        for attempt, ack in stored:
             if line := log_line(attempt, ack, self.frontier.worker):
                 self.writer.write_fetch(line)
                 ack.counts |= purchase_counts(line)
-        self._log_refusals(acks)
+        for attempt, ack in finished:
+            note_bulk(attempt, ack, [own for _, own in posts[attempt]], self.wants_bulk)
+        self._log_refusals([ack for _, ack in stored])
         state.persist(self.writer.sync)
         run_id = self.frontier.connection.run_id
         stale = {id(ack) for ack in state.persist(partial(self.frontier.acknowledge, acks))}
         self.outlinks.remember((ack for ack in acks if id(ack) not in stale), run_id)
-        state.release(attempts, pages=sum(ack.is_document for ack in acks))
+        state.release(attempts, pages=sum(ack.is_document for _, ack in stored))
         self.on_stored(documents)
         self.scoring.rescore([page.ack for page in pages])
         if origin := state.outage.witness(every_seconds=max(state.delay_seconds, 2)):
             state.persist(partial(self.frontier.probe, origin))
+
+    def _posts(self, attempt: Attempt, ack: Ack) -> list[tuple[Attempt, Ack]]:
+        """Those that a bulk answer gave, each with the acknowledgement that it would have as a page."""
+        return [(post, self.outcomes.ack(post)) for post in attempt.posts if ack.result and not post.error]
 
     def _settle(self, scored: list[Ack], parts: list[str]) -> None:
         self._log_refusals(scored)

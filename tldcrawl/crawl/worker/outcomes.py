@@ -100,6 +100,8 @@ class Outcomes:
             ending = Ending.AGAIN if entry.attempts + 1 < _TDMREP_TRIES + (ending == Ending.AGAIN) else Ending.RULES
         elif entry.kind == Kind.ROBOTS and ending != Ending.AGAIN:
             ending = Ending.FAILED
+        elif entry.kind == Kind.BULK and entry.attempts:  # an interface that fails must not get its site parked
+            ending = Ending.DONE
         ack.ending, ack.reason, ack.counts[f"error:{reason}"] = ending, reason, 1
 
     def _fail_unless_our_fault(self, ack: Ack, reason: str) -> None:

@@ -22,6 +22,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from tldcrawl.archive.repair import repair
+from tldcrawl.bulk.intake import Intake
 from tldcrawl.crawl.config.attach import folder_id
 from tldcrawl.crawl.config.scope import EXCLUDED
 from tldcrawl.crawl.config.session import Session
@@ -94,6 +95,7 @@ class Worker:
             self._scoring,
             options.concurrent_requests,
             on_stored=lambda documents: loop.call_soon_threadsafe(self._announce, documents),
+            wants_bulk=options.bulk,
         )
 
         def deliver(attempts: list[Attempt]) -> None:
@@ -131,6 +133,8 @@ class Worker:
             raise FetchError(Fault.REFUSED, Refusal.FORGOTTEN)
         if lease.entry.depth and self.session.scope.is_excluded(url, lease.entry.kind):
             raise FetchError(Fault.WITHDRAWN, EXCLUDED)
+        if lease.entry.kind == Kind.BULK and (not self.session.options.bulk or Intake.unpack(lease.bulk).refusal):
+            raise FetchError(Fault.REFUSED, Refusal.NO_BULK)
         if lease.entry.kind != Kind.ROBOTS:
             rules = self._site_rules(lease.robots, lease.tdmrep)
             if not rules.robots.allows(url):
@@ -156,20 +160,32 @@ class Worker:
 
     def _on_item(self, item: object, response: Response | None) -> None:
         if attempt := _attempt_behind(response):
-            attempt.item = item if isinstance(item, PageItem) else attempt.item
-            self._finish(attempt)
+            own = attempt.current
+            own.item = item if isinstance(item, PageItem) else own.item
+            self._end_item(attempt)
 
     def _on_item_dropped(self, response: Response | None, exception: Exception) -> None:
         if not (attempt := _attempt_behind(response)):
             return
         if isinstance(exception, FetchAgain) and exception.cause:
             self.state.note_write_error(exception.cause)
-        attempt.is_dropped = True
-        self._finish(attempt, FetchError(Fault.WITHDRAWN, "not stored") if isinstance(exception, FetchAgain) else None)
+        attempt.current.is_dropped = True
+        if isinstance(exception, FetchAgain):
+            self._finish(attempt, FetchError(Fault.WITHDRAWN, "not stored"))
+        else:
+            self._end_item(attempt)
 
     def _on_item_error(self, response: Response | None) -> None:
         if attempt := _attempt_behind(response):
-            self._finish(attempt, FetchError(Fault.UNREADABLE, "pipeline error"))
+            self._end_item(attempt, FetchError(Fault.UNREADABLE, "pipeline error"))
+
+    def _end_item(self, attempt: Attempt, error: FetchError | None = None) -> None:
+        """An attempt ends with its last item. A post that fails is left to be fetched as a page."""
+        own = attempt.current
+        own.error, own.capture = error, own.item.capture if own.item else own.capture
+        attempt.items_done += 1
+        if attempt.items_done > len(attempt.posts) or attempt.error:
+            self._finish(attempt, attempt.error)
 
     def _on_spider_error(self, response: Response | Failure) -> None:
         if isinstance(response, Response) and (attempt := response.meta.get(ATTEMPT)):
@@ -232,7 +248,7 @@ class Worker:
 def _attempt_behind(response: Response | None) -> Attempt | None:
     """None for an item that some other component made."""
     attempt: Attempt | None = response.meta.get(ATTEMPT) if isinstance(response, Response) else None
-    return attempt if attempt and attempt.item else None
+    return attempt if attempt and attempt.item and not attempt.is_finished else None
 
 
 def _as_fetch_error(error: BaseException | None, attempt: Attempt) -> FetchError:

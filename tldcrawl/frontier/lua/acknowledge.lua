@@ -37,8 +37,8 @@ function endings.done(domain, entry, ack, added)
     if crawl.worked_at ~= now then set_crawl('worked_at', now) end
     domain.bytes = domain.bytes + ack.bytes
     note_fruit(domain, entry, ack, added)
-    if ack.bulk then note_bulk(domain, origin, ack) end
   end
+  if ack.bulk then note_bulk(domain, (origin_of(domain.name, entry)), ack) end
   if ack.result == 'text' then
     note_new_text(domain, entry)
   elseif ack.result == 'nothing' then

@@ -1,0 +1,28 @@
+"""Finding the answers of bulk interfaces that hold a post which is to be forgotten."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+from tldcrawl import urls
+from tldcrawl.archive.log import read_fetches
+from tldcrawl.archive.lookup import read_capture
+from tldcrawl.archive.takedowns import Takedowns
+from tldcrawl.bulk import source_of
+from tldcrawl.errors import UserError
+from tldcrawl.http.codings import decoded_body
+
+_MAX_ANSWER_BYTES = 1 << 28
+
+
+def with_answers(folder: Path, takedowns: Takedowns) -> Takedowns:
+    """Adds those answers, whether or not the post was taken from them. The other posts keep their own records."""
+    domains, holding = set(map(urls.domain, takedowns.urls)), set()
+    for fetch in read_fetches(folder, containing="bulk") if domains else ():
+        if fetch.warc and urls.domain(fetch.url) in domains and (source := source_of(fetch.url)):
+            with suppress(UserError):  # a damaged WARC is reported when it is cleared
+                body, _ = decoded_body(read_capture(folder, fetch.warc), _MAX_ANSWER_BYTES)
+                if any(map(takedowns.covers, source.post_urls(body))):
+                    holding.add(fetch.url)
+    return takedowns | Takedowns(frozenset(holding))
