@@ -24,9 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, (metavar, meaning) in _ARGUMENTS.items():
         parser.add_argument(f"--{name}", metavar=metavar, help=meaning)
     parser.add_argument("--contact", metavar="ADDRESS", help="where site owners can reach you; sent in the User-Agent")
-    parser.add_argument(
-        "--bulk", action="store_true", help="take WordPress posts a hundred at a time, without comments"
-    )
+    parser.add_argument("--bulk", action="store_true", help="take WordPress posts, without comments, 100 at a time")
     parser.add_argument("--workers", type=int, metavar="N", help="worker processes (default: one for each core)")
     for flag, name, meaning in (("-a", "arguments", "one of the above"), ("-s", "settings", "a setting")):
         parser.add_argument(

@@ -53,7 +53,7 @@ def classify(link: Link, source: str) -> tuple[int, Prior]:
         return 0, Prior.VOUCHED
     name, prior = family_of(link.target, source)
     if link.kind == LinkKind.FEED and prior >= Prior.VIEW:
-        prior = Prior.ACTION
+        name, prior = "the feed of one page", Prior.ACTION
     elif prior == Prior.ORDINARY and _is_headline(link.anchor):
         prior = Prior.VOUCHED  # a listing may show an article whole, and its own page must still be fetched
     elif prior == Prior.ORDINARY and link.nofollow:
