@@ -17,6 +17,7 @@ from tldcrawl.urls import BareSeed
 SUFFIXES = {
     "seeds": ".tsv.gz",
     "warc": ".warc.gz",
+    "needs": ".tsv.gz",
     "link-notes": ".tsv.gz",
     "links": ".tsv.gz",
     "redirects": ".tsv.gz",
@@ -81,6 +82,7 @@ def document_line(document: Document) -> bytes:
         "paragraph_flags": {str(n): p.flags for n, p in enumerate(document.paragraphs) if p.flags},
         "flags": document.flags,
         "size_bytes": document.size_bytes,
+        "decoded_bytes": document.decoded_bytes,
         "warc": document.warc,
         "published": document.published,
         "license": document.license,
@@ -114,6 +116,7 @@ def parse_document(line: bytes) -> Document:
         title_language=row.get("title_language", UNDETERMINED),
         flags=tuple(row.get("flags", ())),
         size_bytes=row.get("size_bytes", 0),
+        decoded_bytes=row.get("decoded_bytes", 0),
         warc=WarcPlace(**row["warc"]) if row.get("warc") else None,
         published=row.get("published") or "",
         license=row.get("license") or "",

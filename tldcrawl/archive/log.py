@@ -12,10 +12,16 @@ import orjson
 
 from tldcrawl.archive.folder import all_files, finished_path, open_part_file, part_lines
 from tldcrawl.archive.gzip_members import whole_members
-from tldcrawl.records import SITE_RULES, Fetch, Outcome, WarcPlace
+from tldcrawl.records import REQUISITE, RESOURCE, SITE_RULES, Fetch, LinkKind, Outcome, WarcPlace
 
 MIN_NEW_CHARACTERS = 40  # with fewer, a page gave nothing
-_PURCHASES = {"sitemap": "sitemaps", "feed": "feeds", "bulk": "posts in bulk"}
+_PURCHASES = {
+    "sitemap": "sitemaps",
+    "feed": "feeds",
+    "bulk": "posts in bulk",
+    REQUISITE: "requisites",
+    RESOURCE: "requisites",
+}
 _COLUMNS = frozenset(column.name for column in fields(Fetch))
 
 
@@ -35,7 +41,8 @@ def parse_fetch(line: bytes) -> Fetch:
 def purchase_counts(fetch: Fetch) -> dict[str, int]:
     """What a request bought, as a counter for `status`. Pages that needed no request are counted as saved."""
     if fetch.outcome == Outcome.UNSENT:
-        return {f"saved:{'unchanged' if fetch.status == 304 else 'in bulk'}": 1} if fetch.is_answer else {}
+        is_saved = fetch.is_answer and fetch.kind == LinkKind.PAGE
+        return {f"saved:{'unchanged' if fetch.status == 304 else 'in bulk'}": 1} if is_saved else {}
     if fetch.kind in SITE_RULES:
         bought = "site rules"
     elif not fetch.is_answer or fetch.status >= 400:

@@ -68,9 +68,9 @@ class Scope:
             name = name.partition(".")[2]
         return False
 
-    def seed_refusal(self, url: str) -> str:
+    def seed_refusal(self, url: str, is_anywhere: bool = False) -> str:
         """Why a URL may not even be a seed, or the empty string."""
-        if not self.covers(url):
+        if not is_anywhere and not self.covers(url):
             return OUT_OF_SCOPE
         if "@" in url and "@" in url.split("/", 3)[2]:
             return "has a user name"
@@ -78,12 +78,14 @@ class Scope:
 
     def is_excluded(self, url: str, kind: Kind = Kind.PAGE) -> bool:
         """By the curator's patterns. Sitemaps and feeds lead to included pages, so they need not be included."""
-        if not self.patterns or kind.is_site_rules:
+        if not self.patterns or kind.is_site_rules or kind.serves_page:
             return False
         return self.patterns.excludes(url) or (kind == Kind.PAGE and not self.patterns.includes(url))
 
     def refusal(self, url: str, kind: Kind = Kind.PAGE, is_seed: bool = False) -> str:
         """Why a link is not followed, or the empty string. `is_seed` is for where a seed redirects to."""
+        if kind.serves_page:
+            return self.seed_refusal(url, is_anywhere=True)
         if reason := self.seed_refusal(url) or (EXCLUDED if not is_seed and self.is_excluded(url, kind) else ""):
             return reason
         if kind in (Kind.SITEMAP, Kind.BULK):

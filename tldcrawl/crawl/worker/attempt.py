@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from scrapy import Request
 
-from tldcrawl.archive.warc import EarlierCapture
+from tldcrawl.archive.warc import Conversion, EarlierCapture
 from tldcrawl.bulk.intake import Step
 from tldcrawl.crawl.items import PageItem
 from tldcrawl.fetch.errors import FetchError
 from tldcrawl.fetch.fetcher import Trace
 from tldcrawl.frontier.connection import uptime
-from tldcrawl.frontier.queue import Lease
+from tldcrawl.frontier.queue import Lease, Postponement
 from tldcrawl.records import Capture, Document, Flag
 
 ATTEMPT = "_attempt"  # its key in the request's `meta`
@@ -36,6 +36,9 @@ class Attempt:
     is_dropped: bool = False  # a user's pipeline does not want its text; its links are still followed
     error: FetchError | None = None
     is_finished: bool = False
+    conversion: Conversion | None = None  # of a RENDER that is done
+    postponement: Postponement | None = None  # of one that waits
+    is_provisional: bool = False  # its document is an empty shell, which the rendered page will supersede
     bulk_step: Step | None = None  # what a bulk answer means
     posts: list[Attempt] = field(default_factory=list)  # that it holds. They share its lease, and end with it
     items_done: int = 0  # its own item comes first, and then those of its posts

@@ -16,6 +16,7 @@ from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.shutdown import Deadline
 from tldcrawl.crawl.worker.attempt import Attempt
 from tldcrawl.crawl.worker.bulk import note_bulk
+from tldcrawl.crawl.worker.needs import Needs
 from tldcrawl.crawl.worker.outcomes import Outcomes, log_line
 from tldcrawl.crawl.worker.outlinks import Outlinks, Visited
 from tldcrawl.crawl.worker.scoring import Scoring
@@ -39,6 +40,7 @@ class Committer:
     scoring: Scoring
     concurrency: int
     on_stored: Callable[[list[Document]], object]
+    needs: Needs
     wants_bulk: bool = False
     _waiting: deque[Attempt] = field(default_factory=deque)
     _arrived: threading.Event = field(default_factory=threading.Event)
@@ -88,6 +90,8 @@ class Committer:
         state = self.state
         finished = [(attempt, self.outcomes.ack(attempt)) for attempt in attempts]
         acks = [ack for _, ack in finished]
+        for attempt, ack in finished:
+            self.needs.classify(attempt, ack)
         posts = {attempt: self._posts(attempt, ack) for attempt, ack in finished}
         stored = [*finished, *chain.from_iterable(posts.values())]
         answered = [(attempt, ack) for attempt, ack in stored if ack.result == Result.NOTHING and not attempt.bulk_step]
@@ -97,6 +101,7 @@ class Committer:
         for document in documents:
             self.writer.write_document(document)
         for attempt, ack in stored:
+            self.needs.add(attempt, ack)
             if line := log_line(attempt, ack, self.frontier.worker):
                 self.writer.write_fetch(line)
                 ack.counts |= purchase_counts(line)
@@ -104,6 +109,7 @@ class Committer:
             note_bulk(attempt, ack, [own for _, own in posts[attempt]], self.wants_bulk)
         self._log_refusals([ack for _, ack in stored])
         state.persist(self.writer.sync)
+        state.persist(partial(self.needs.index, finished))
         run_id = self.frontier.connection.run_id
         stale = {id(ack) for ack in state.persist(partial(self.frontier.acknowledge, acks))}
         self.outlinks.remember((ack for ack in acks if id(ack) not in stale), run_id)

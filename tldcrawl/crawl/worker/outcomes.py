@@ -172,7 +172,7 @@ def log_line(attempt: Attempt, ack: Ack, worker: str) -> Fetch | None:
     capture, trace, entry = attempt.capture, attempt.trace, attempt.lease.entry
     if ack.ended is None and attempt.error and attempt.error.fault == Fault.WITHDRAWN:
         return None
-    place, document = capture.place if capture else None, attempt.document
+    place, document = capture.place if capture else None, None if attempt.is_provisional else attempt.document
     return Fetch(
         url=attempt.url,
         outcome=_outcome(attempt, ack),
@@ -196,6 +196,6 @@ def log_line(attempt: Attempt, ack: Ack, worker: str) -> Fetch | None:
 
 
 def _outcome(attempt: Attempt, ack: Ack) -> Outcome:
-    if attempt.capture and attempt.capture.place and not attempt.needs_no_request:
+    if attempt.capture and attempt.capture.place and not (attempt.needs_no_request or attempt.conversion):
         return Outcome.ANSWERED
     return Outcome.UNSENT if ack.ended is None else Outcome.FAILED

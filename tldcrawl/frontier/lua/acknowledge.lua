@@ -9,6 +9,8 @@ function endings.excluded(domain, entry) set_aside('excluded', domain.name, entr
 
 function endings.moved(domain, entry) set_aside('twin', domain.name, entry) end
 
+function endings.later(domain, _, ack) put_off(domain, unpack(ack.later)) end
+
 function endings.guessed(domain, entry) push(domain, toggled(entry, BARE), true) end
 
 -- The site is well, and the URL is worth another request.
@@ -21,13 +23,13 @@ local function note_bulk(domain, origin, ack)
   for _, post in ipairs(ack.posts) do
     add_hash('seen', post[3])
     add_hash('posts', address_hash(domain.name, post[2]))
-    if add_hash('pages', page_hash(domain.name, post[2])) then domain.pages = domain.pages + 1 end
+    if add_hash('pages', address_hash(domain.name, post[2])) then domain.pages = domain.pages + 1 end
   end
 end
 
 function endings.done(domain, entry, ack, added)
   count('queued', -1)
-  if ack.result then
+  if ack.result and kind_of(entry) ~= RENDER then
     local origin = origin_of(domain.name, entry)
     if ack.was_sent then
       redis.call('HDEL', site_key(origin), 'failures', 'errors', 'reason', 'parkings')
@@ -46,6 +48,7 @@ function endings.done(domain, entry, ack, added)
   elseif ack.result == 'detour' then
     domain.barren = domain.barren + 1
   end
+  if ack.counts['flag:needs-javascript'] then note_scripted_site(domain.name) end
   if ack.is_document then domain.pages = domain.pages + 1 end
   if ack.new_words > 0 then redis.call('ZINCRBY', key('yields'), ack.new_words, domain.name) end
   for _, hash in ipairs(ack.text) do add_hash('text', hash) end

@@ -4,6 +4,9 @@ local KIND, PRIORITY, ATTEMPTS, BARREN_RUN, TEMPLATE, PARENT_TEMPLATE, DEPTH, NO
 local ROBOTS, PAGE, FEED, SITEMAP, TDMREP = 0, 1, 2, 3, 4
 local BARE, SAMPLE = 64, 128 -- flags in the byte of the kind
 local URGENT = 64 -- above every strategy's priorities
+local REQUISITE, RENDER, RESOURCE = 6, 7, 8
+local LAST = 255 -- the level that comes after all others
+local LEVELS = {[REQUISITE] = LAST, [RENDER] = URGENT + 1, [RESOURCE] = URGENT + 2} -- of the kinds that serve a page
 local MAX_ATTEMPTS = 5
 
 local function with_byte(entry, position, value)
@@ -13,6 +16,8 @@ end
 local function kind_of(entry) return string.byte(entry, KIND) % BARE end
 
 local function is_site_rules(entry) return kind_of(entry) == ROBOTS or kind_of(entry) == TDMREP end
+
+local function serves_page(entry) return LEVELS[kind_of(entry)] ~= nil end
 
 local function has_flag(entry, flag) return bit.band(string.byte(entry, KIND), flag) ~= 0 end
 
@@ -34,13 +39,10 @@ end
 -- A 52-bit hash, as hashes.lua takes them.
 local function short_hash(text) return string.format('%.0f', tonumber(string.sub(redis.sha1hex(text), 1, 13), 16)) end
 
-local function address_hash(domain, entry) return short_hash(domain .. string.match(entry, '^[^\n]*', url_start(entry))) end
+-- An entry's URL as it is packed: `s` or `h` for the scheme, and a space for the domain.
+local function address_of(entry) return string.match(entry, '^[^\n]*', url_start(entry)) end
 
--- The same for http and https, with and without www.
-local function page_hash(domain, entry)
-  local address = string.match(entry, '^[^\n]*', url_start(entry) + 1)
-  return short_hash(domain .. (string.gsub(address, '^www%.', '')))
-end
+local function address_hash(domain, entry) return short_hash(domain .. address_of(entry)) end
 
 -- The origin and the host of an entry's URL.
 local function origin_of(domain, entry)

@@ -5,7 +5,7 @@
 -- and one fruitful sample brings the family back.
 
 local VOUCHED, ORDINARY, NOFOLLOW, VIEW, INDEX, NAMESPACE, ACTION, TWIN = 0, 1, 2, 3, 4, 5, 6, 7
-local GOES_LAST = {[ORDINARY] = 5, [NOFOLLOW] = 0, [VIEW] = 2, [INDEX] = 0, [NAMESPACE] = 0, [ACTION] = 0, [TWIN] = 0}
+local GOES_LAST = {[ORDINARY] = 5, [NOFOLLOW] = 0, [VIEW] = 2, [INDEX] = 0, [NAMESPACE] = 0, [ACTION] = 0, [TWIN] = 1}
 local GIVEN_UP = {[ORDINARY] = 30, [NOFOLLOW] = 10, [VIEW] = 8, [INDEX] = 10, [NAMESPACE] = 6, [ACTION] = 3, [TWIN] = 6}
 local DEFAULT_PATIENCE = 120 -- GIVEN_UP is for this TRAP_PATIENCE, and grows with it
 local MAX_CREDIT = 5
@@ -47,9 +47,26 @@ local function prior_from_others(family, prior)
   return good >= WITNESSES and good >= 4 * bad and ORDINARY or prior
 end
 
+local TWIN_STARTS = {s = 'https://', swww = 'https://www.', h = 'http://', hwww = 'http://www.'}
+
+-- Whether the page is stored under another name of its site: http or https, with or without www.
+local function has_twin(domain, entry)
+  local address = address_of(entry)
+  local bare = string.gsub(string.sub(address, 2), '^www%.', '')
+  local authority = string.gsub(string.match(bare, '^[^/]*'), ' ', function() return domain.name end)
+  for name, start in pairs(TWIN_STARTS) do
+    local other = string.sub(name, 1, 1) .. (#name > 1 and 'www.' or '') .. bare
+    if other ~= address and redis.call('EXISTS', site_key(start .. authority)) == 1
+      and has_hash('pages', short_hash(domain.name .. other)) then
+      return true
+    end
+  end
+  return false
+end
+
 -- A page that has been fetched under another name of its site is judged as that name's, whatever its link was like.
 local function family_and_prior(domain, entry)
-  if has_hash('pages', page_hash(domain.name, entry)) then
+  if has_twin(domain, entry) then
     return load_family(domain, (origin_of(domain.name, entry))), TWIN
   end
   local prior, id = prior_of(entry)
@@ -86,11 +103,14 @@ end
 -- `added` are the entries that the response put in the frontier. Gives 'text', 'links' or 'nothing', or nil if the
 -- response says nothing about its family.
 local function fruit_of(family, prior, ack, added, has_all_posts)
-  if prior == TWIN then return ack.result == 'text' and 'text' or (ack.has_text or not ack.is_document) and 'nothing' or nil end
+  if prior == TWIN then -- two pages without text prove nothing
+    if ack.result == 'text' then return 'text' end
+    return (ack.has_text or not (ack.is_document or ack.is_inconclusive)) and 'nothing' or nil
+  end
   if ack.has_own_text and not (ack.is_noindex and prior >= NAMESPACE) then return 'text' end
   if ack.result == 'detour' and #added > 0 then return end -- the page that it leads to is judged
   if ack.leads_on then return 'links' end
-  local goes_on = ack.is_unscored
+  local goes_on = ack.is_inconclusive
   for _, entry in ipairs(added) do
     local other_prior, id = prior_of(entry)
     if other_prior <= NOFOLLOW then return 'links' end
@@ -101,9 +121,9 @@ local function fruit_of(family, prior, ack, added, has_all_posts)
 end
 
 local function note_fruit(domain, entry, ack, added)
-  if not is_judged(entry) then return end
+  if not is_judged(entry) and kind_of(entry) ~= RENDER then return end
   local family, prior = family_and_prior(domain, entry)
-  if ack.is_document then add_hash('pages', page_hash(domain.name, entry)) end
+  if ack.is_document then add_hash('pages', address_hash(domain.name, entry)) end
   local has_all_posts = prior == INDEX and redis.call('HGET', site_key((origin_of(domain.name, entry))), 'has_all_posts')
   local fruit = family and fruit_of(family, prior, ack, added, has_all_posts)
   if not fruit then return end

@@ -5,7 +5,7 @@ function steps.restore_hashes(call)
 end
 
 function steps.restore_pages(pages)
-  for _, page in ipairs(pages) do add_hash('pages', page_hash(page[1], page[2])) end
+  for _, page in ipairs(pages) do add_hash('pages', address_hash(page[1], page[2])) end
 end
 
 function steps.restore_domains(rows)
