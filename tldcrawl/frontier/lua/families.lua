@@ -4,6 +4,10 @@
 -- A request is fruitful if its page has text of its own or leads to new pages. What is set aside is still sampled,
 -- and one fruitful sample brings the family back.
 
+local judge_family, note_fruit, note_move, may_skip_redirect
+
+do -- keeps the other names to this file, since a script may have only 200 locals
+
 local VOUCHED, ORDINARY, NOFOLLOW, VIEW, INDEX, NAMESPACE, ACTION, TWIN = 0, 1, 2, 3, 4, 5, 6, 7
 local GOES_LAST = {[ORDINARY] = 5, [NOFOLLOW] = 0, [VIEW] = 2, [INDEX] = 0, [NAMESPACE] = 0, [ACTION] = 0, [TWIN] = 1}
 local GIVEN_UP = {[ORDINARY] = 30, [NOFOLLOW] = 10, [VIEW] = 8, [INDEX] = 10, [NAMESPACE] = 6, [ACTION] = 3, [TWIN] = 6}
@@ -80,7 +84,7 @@ end
 local function is_sample_turn(number, first) return number >= first and bit.band(number, number - 1) == 0 end
 
 -- 'fetch', 'sample' or 'later', or the reason for setting the entry aside.
-local function judge_family(domain, entry, has_all_posts)
+function judge_family(domain, entry, has_all_posts)
   if not is_judged(entry) or has_flag(entry, SAMPLE) then return 'fetch' end
   local family, prior = family_and_prior(domain, entry)
   if not family then return 'fetch' end
@@ -120,7 +124,7 @@ local function fruit_of(family, prior, ack, added, has_all_posts)
   return not goes_on and 'nothing' or nil
 end
 
-local function note_fruit(domain, entry, ack, added)
+function note_fruit(domain, entry, ack, added)
   if not is_judged(entry) and kind_of(entry) ~= RENDER then return end
   local family, prior = family_and_prior(domain, entry)
   if ack.is_document then add_hash('pages', address_hash(domain.name, entry)) end
@@ -141,7 +145,7 @@ end
 -- A site that has sent this many URLs in a row to the same path under another of its names has moved there.
 local MOVES = 6
 
-local function note_move(origin, moved_to)
+function note_move(origin, moved_to)
   if moved_to == '' then return redis.call('HDEL', site_key(origin), 'moved_to', 'moves') end
   if redis.call('HGET', site_key(origin), 'moved_to') ~= moved_to then
     redis.call('HSET', site_key(origin), 'moved_to', moved_to, 'moves', 0)
@@ -150,7 +154,9 @@ local function note_move(origin, moved_to)
 end
 
 -- Whether a URL of such a site can be queued at its new address without asking. Some are asked for all the same.
-local function may_skip_redirect(origin, entry, moves)
+function may_skip_redirect(origin, entry, moves)
   return (tonumber(moves) or 0) >= MOVES and is_judged(entry) and not has_flag(entry, SAMPLE)
     and not is_sample_turn(redis.call('HINCRBY', site_key(origin), 'skipped', 1), FIRST_SAMPLE)
+end
+
 end
