@@ -1,6 +1,5 @@
 import gzip
 import json
-from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -113,19 +112,10 @@ def test_a_seo_plugin_s_noindex_marks_its_post(wordpress):
     assert marked == {wordpress.posts[1].url: {Flag.NOINDEX}}
 
 
-def test_a_post_is_removed_from_an_answer(wordpress):
-    answer, gone = wordpress.capture(FIRST), wordpress.posts[3]
-    body = source.without(gone.paragraphs[0].encode() + answer.body, gone.url)
-    assert not any(text.encode() in body for text in (gone.title, *gone.paragraphs))
-    before, after = source.read(answer, LIMIT), source.read(replace(answer, body=body), LIMIT)
-    assert after.posts == tuple(post for post in before.posts if post.url != gone.url)
-    assert after.skipped == {Skip.PROTECTED: 1, Skip.FORGOTTEN: 1}
-    assert gone.url in source.post_urls(answer.body) and gone.url not in source.post_urls(body)
-    assert source.without(answer.body, f"{wp.HOME}other/") == answer.body
-
-    cut = answer.body[: answer.body.index(gone.paragraphs[1].encode())]
-    assert source.without(cut, gone.url) == b""
-    assert source.without(cut, wordpress.posts[4].url) == cut
+def test_an_answer_names_its_posts_even_if_it_is_cut(wordpress):
+    body, post = wordpress.capture(FIRST).body, wordpress.posts[3]
+    assert {one.url for one in (*wordpress.posts, *wordpress.protected)} == set(source.post_urls(body))
+    assert source.post_urls(body[: body.index(post.paragraphs[1].encode())])[-1] == post.url
 
 
 @pytest.mark.parametrize(
@@ -200,5 +190,3 @@ def test_any_fields_give_a_post_or_a_reason(changes):
     rows = [row(0), *(row(n + 1) | change for n, change in enumerate(changes))]
     batch = read(rows)
     assert len(batch.posts) + sum(batch.skipped.values()) == len(rows)
-    rest = source.without(json.dumps(rows).encode(), batch.posts[0].url)
-    assert source.read(response(FIRST, rest), LIMIT).posts == batch.posts[1:]

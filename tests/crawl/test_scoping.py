@@ -88,3 +88,11 @@ def test_each_seed_has_its_result(web, crawls, tldcrawl):
         "dead": ("failed", "http://dead.fo/", "0"),
         "gone": ("error", "http://gone.fo/", "0"),
     }
+
+
+def test_why_names_the_block_that_keeps_a_robots_txt_from_being_read(web, crawls, tldcrawl):
+    crawls.run([web.add("http://a.fo/")])
+    tldcrawl("block", crawls.out, "a.fo")
+    web.replies["http://b.fo/robots.txt"] = redirect("http://a.fo/robots.txt")
+    crawls.run([web.add("http://b.fo/")])
+    assert "are at http://a.fo/robots.txt, and a.fo gets no" in tldcrawl("why", crawls.out, "http://b.fo/").stdout

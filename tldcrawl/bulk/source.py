@@ -28,7 +28,6 @@ class Skip(StrEnum):
     UNRENDERED = "unrendered"  # it has page breaks or shortcodes, so only its page tells what the public sees
     TOO_LARGE = "too large"
     MALFORMED = "malformed"
-    FORGOTTEN = "forgotten"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +58,3 @@ class Source(Protocol):
 
     def post_urls(self, body: bytes) -> list[str]:
         """The canonical URL of every post of which a decoded answer holds anything, skipped or cut off or not."""
-
-    def without(self, body: bytes, *urls_of_posts: str) -> bytes:
-        """A decoded answer with nothing of these posts, which still gives the same other posts."""

@@ -41,7 +41,6 @@ _ROUTE = re.compile(r"(?<=[?&]rest_route=)(?:/|%2F)(?=&|$)", re.IGNORECASE)
 _LIST_START = re.compile(r'\[\s*+\{\s*+"')
 _MAX_STARTS = 5
 _LINK_FIELD = re.compile(r'"link"\s*+:\s*+("(?>[^"\\]|\\.){1,30000}")')
-_REMOVED = {"link": None}
 
 _SHORTCODE = re.compile(r"\[(/?)([a-z][\w-]{0,60}+)([^\[\]]{0,5000}+)\]", re.ASCII)
 _SETTING = re.compile(r"\s[\w-]+=")
@@ -95,17 +94,6 @@ def post_urls(body: bytes) -> list[str]:
             with suppress(ValueError):
                 rows.append({"link": json.loads(link)})
     return list(filter(None, map(_address, rows)))
-
-
-def without(body: bytes, *urls_of_posts: str) -> bytes:
-    """What stands round the JSON goes too, since plugins print posts there. An answer that was cut off goes whole."""
-    unwanted = {urls.canonical(url) for url in urls_of_posts} - {None}
-    if unwanted.isdisjoint(post_urls(body)):
-        return body
-    if (rows := _rows(body)) is None:
-        return b""
-    kept = [_REMOVED if _address(row) in unwanted else row for row in rows]
-    return json.dumps(kept, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
 
 
 def _advertised(capture: Capture) -> Iterator[str]:
@@ -167,8 +155,6 @@ def _rows(body: bytes) -> list[Any] | None:
 
 
 def _post(row: Any, site: str) -> Post | Skip:
-    if row == _REMOVED:
-        return Skip.FORGOTTEN
     url, html = _address(row), _field(row, "content", "rendered")
     if url is None or not isinstance(html, str):
         return Skip.MALFORMED

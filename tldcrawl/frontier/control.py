@@ -261,6 +261,14 @@ class Control:
         for reason in Aside:
             yield from (url for name in self._members(f"aside:{reason}") for url in self.urls_aside(reason, name))
 
+    def blocked_rules(self, origin: str) -> str:
+        """The blocked URL to which a site's robots.txt or tdmrep.json redirects, or the empty string."""
+        for domain in self._members(f"aside:{Aside.BLOCKED}"):
+            for entry in self._entries(domain, f"{PREFIX}aside:{Aside.BLOCKED}:{domain}", with_rules=True):
+                if entry.owner == origin:
+                    return entry.url
+        return ""
+
     def parked_by_reason(self) -> dict[str, int]:
         """How many URLs are on parked sites, by the last error of their site. The largest count comes first."""
         counts: Counter[str] = Counter()
@@ -356,12 +364,12 @@ class Control:
         with self.connection.reaching() as client:
             return sorted({member.decode() for member in client.sscan_iter(PREFIX + name, count=1000)})
 
-    def _entries(self, domain: str, key: str | bytes, step: int = 5000) -> Iterator[Entry]:
+    def _entries(self, domain: str, key: str | bytes, step: int = 5000, with_rules: bool = False) -> Iterator[Entry]:
         start = 0
         with self.connection.reaching() as client:
             while packed := client.lrange(key, start, start + step - 1):
                 entries = (Entry.unpack(domain, one) for one in packed if one)
-                yield from (entry for entry in entries if not entry.kind.is_site_rules)
+                yield from (entry for entry in entries if with_rules or not entry.kind.is_site_rules)
                 start += step
 
 

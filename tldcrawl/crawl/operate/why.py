@@ -225,6 +225,10 @@ class _Inquiry:
         if domain.is_dropped:
             summary = f"Set aside as dropped: the strategy gave {domain.name} up."
             return Fate(url, Verdict.DROPPED, summary, ["`tldcrawl retry --reason dropped` queues it again."])
+        if site.gate == "asking" and (rules := control.blocked_rules(site.origin)):
+            name = control.domain(urls.domain(rules)).block_over(urls.host(rules))
+            summary = f"Blocked: the rules of {site.origin} are at {rules}, and {name} gets no requests."
+            return Fate(url, Verdict.BLOCKED, summary, [f"`tldcrawl unblock` of {name} lets it go on."])
         if site.gate == "resting":
             summary = f"Queued, behind the robots.txt of {site.origin}, which failed ({site.reason})."
             return Fate(url, Verdict.QUEUED, summary, [f"That is asked for again at {time_in(site.wait_seconds)}."])
