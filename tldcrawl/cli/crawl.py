@@ -18,6 +18,7 @@ _ARGUMENTS = {
     "earlier": ("FOLDER", "an earlier crawl, whose unchanged pages are not downloaded again"),
 }
 _SWITCHES = {  # each sets the setting of its name
+    "bulk": "take WordPress posts, without their comments, 100 at a time",
     "requisites": "also archive the styles, scripts, fonts and pictures that a page needs to be shown",
     "render": "run the scripts of pages that have no text without them, in Chromium",
 }

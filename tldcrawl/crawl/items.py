@@ -29,6 +29,7 @@ class PageItem:
     conversion: Conversion | None = field(default=None, repr=False)  # of a rendered page, which is stored as this
     is_revisit: bool = False
     requisites: tuple[str, ...] = field(default=(), repr=False)
+    made_from: PageItem | None = field(default=None, repr=False)  # of a post: the bulk answer that holds it
 
 
 class FetchAgain(DropItem):

@@ -21,7 +21,14 @@ _OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _ADDRESS = re.compile(
     rf"(?:{_OCTET}(?:\.{_OCTET}){{3}}|\[[0-9a-f:]+\])(?::\d{{1,5}})?|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*", re.I
 )
-_MAY_BE_ZERO = {"DOWNLOAD_DELAY", "ADDRESS_RATE", "DEPTH_LIMIT", "TRAP_PATIENCE", "MIN_FREE_DISK_BYTES"}
+_MAY_BE_ZERO = {
+    "DOWNLOAD_DELAY",
+    "ADDRESS_RATE",
+    "DEPTH_LIMIT",
+    "DOMAIN_BUDGET",
+    "TRAP_PATIENCE",
+    "MIN_FREE_DISK_BYTES",
+}
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,10 @@ class Options:
     render_memory_bytes: int = settings.RENDER_MEMORY_BYTES
     render_rounds: int = settings.RENDER_ROUNDS
     render_requests: int = settings.RENDER_REQUESTS
+    include: str = settings.INCLUDE
+    exclude: str = settings.EXCLUDE
+    domain_budget: int = settings.DOMAIN_BUDGET
+    bulk: bool = settings.BULK
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Options:

@@ -28,7 +28,14 @@ from tldcrawl.frontier.control import Control
 from tldcrawl.frontier.entries import KINDS, seen_key
 from tldcrawl.frontier.needs import restore_scripted_sites
 from tldcrawl.frontier.queue import add
-from tldcrawl.frontier.restore import DomainHistory, finish_restoring, restore_domains, restore_seen, restore_text
+from tldcrawl.frontier.restore import (
+    DomainHistory,
+    finish_restoring,
+    restore_domains,
+    restore_pages,
+    restore_seen,
+    restore_text,
+)
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.http.responses import retry_after_seconds
 from tldcrawl.http.robots import MAX_ROBOTS_BYTES, Robots
@@ -36,7 +43,7 @@ from tldcrawl.progress import Progress, counted
 from tldcrawl.records import RENDER, ROBOTS, SITE_RULES, Fetch, Flag, Refusal
 from tldcrawl.text.novelty import text_hashes
 
-_HAD_THEIR_TURN = (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE)
+_HAD_THEIR_TURN = (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE, Refusal.NO_BULK)
 
 
 def rebuild(folders: Sequence[Path]) -> Change:
@@ -52,6 +59,7 @@ def rebuild(folders: Sequence[Path]) -> Change:
             restore_steering(folder, control, with_hosts=True)
             restore_seen(connection, _done_urls(folder, options, counts, domains))
             restore_text(connection, _text_hashes(folder, options, counts, scripted))
+            restore_pages(connection, (fetch.url for fetch in read_fetches(folder) if fetch.document))
         restore_domains(connection, domains)
         if not options.render:
             restore_scripted_sites(connection, scripted)

@@ -8,11 +8,14 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
 from tldcrawl import urls
+from tldcrawl.archive.log import MIN_NEW_CHARACTERS, purchase_counts
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.shutdown import Deadline
 from tldcrawl.crawl.worker.attempt import Attempt
+from tldcrawl.crawl.worker.bulk import note_bulk
 from tldcrawl.crawl.worker.needs import Needs
 from tldcrawl.crawl.worker.outcomes import Outcomes, log_line
 from tldcrawl.crawl.worker.outlinks import Outlinks, Visited
@@ -20,9 +23,8 @@ from tldcrawl.crawl.worker.scoring import Scoring
 from tldcrawl.crawl.worker.state import WorkerState
 from tldcrawl.frontier.queue import Ack, Frontier, Result
 from tldcrawl.records import Document, Fetch, Flag, Outcome
-from tldcrawl.text.novelty import TextHashes, text_hashes
+from tldcrawl.text.novelty import TextHashes, has_own_text, text_hashes
 
-MIN_NEW_CHARACTERS = 40  # with fewer, a page gave nothing
 _LARGEST_BATCH = 100
 _LONGEST_GATHER_SECONDS = 0.5
 _REMEMBERED_REFUSALS = 200_000
@@ -39,6 +41,7 @@ class Committer:
     concurrency: int
     on_stored: Callable[[list[Document]], object]
     needs: Needs
+    wants_bulk: bool = False
     _waiting: deque[Attempt] = field(default_factory=deque)
     _arrived: threading.Event = field(default_factory=threading.Event)
     _gathered: threading.Event = field(default_factory=threading.Event)
@@ -89,26 +92,36 @@ class Committer:
         acks = [ack for _, ack in finished]
         for attempt, ack in finished:
             self.needs.classify(attempt, ack)
-        if pages := self._visited([(attempt, ack) for attempt, ack in finished if ack.result == Result.NOTHING]):
+        posts = {attempt: self._posts(attempt, ack) for attempt, ack in finished}
+        stored = [*finished, *chain.from_iterable(posts.values())]
+        answered = [(attempt, ack) for attempt, ack in stored if ack.result == Result.NOTHING and not attempt.bulk_step]
+        if pages := self._visited(answered):
             self.scoring.score(pages)
-        documents = [attempt.document for attempt in attempts if attempt.document]
+        documents = [attempt.document for attempt, _ in stored if attempt.document]
         for document in documents:
             self.writer.write_document(document)
-        for attempt, ack in finished:
+        for attempt, ack in stored:
             self.needs.add(attempt, ack)
             if line := log_line(attempt, ack, self.frontier.worker):
                 self.writer.write_fetch(line)
-        self._log_refusals(acks)
+                ack.counts |= purchase_counts(line)
+        for attempt, ack in finished:
+            note_bulk(attempt, ack, [own for _, own in posts[attempt]], self.wants_bulk)
+        self._log_refusals([ack for _, ack in stored])
         state.persist(self.writer.sync)
         state.persist(partial(self.needs.index, finished))
         run_id = self.frontier.connection.run_id
         stale = {id(ack) for ack in state.persist(partial(self.frontier.acknowledge, acks))}
         self.outlinks.remember((ack for ack in acks if id(ack) not in stale), run_id)
-        state.release(attempts, pages=sum(ack.is_document for ack in acks))
+        state.release(attempts, pages=sum(ack.is_document for _, ack in stored))
         self.on_stored(documents)
         self.scoring.rescore([page.ack for page in pages])
         if origin := state.outage.witness(every_seconds=max(state.delay_seconds, 2)):
             state.persist(partial(self.frontier.probe, origin))
+
+    def _posts(self, attempt: Attempt, ack: Ack) -> list[tuple[Attempt, Ack]]:
+        """Those that a bulk answer gave, each with the acknowledgement that it would have as a page."""
+        return [(post, self.outcomes.ack(post)) for post in attempt.posts if ack.result and not post.error]
 
     def _settle(self, scored: list[Ack], parts: list[str]) -> None:
         self._log_refusals(scored)
@@ -155,12 +168,15 @@ def _count_new_text(
     ack.text_hashes = new = unseen & {hashes.whole, *hashes.paragraphs}
     unseen -= new
     characters: Counter[str] = Counter()
-    for paragraph in (hashes.paragraphs[key] for key in new if key != hashes.whole):
+    paragraphs = [hashes.paragraphs[key] for key in new if key != hashes.whole]
+    for paragraph in paragraphs:
         characters[paragraph.language] += len(paragraph.text)
         ack.new_words += (words := paragraph.text.count(" ") + 1)
         ack.count(f"words:{paragraph.language}", words)
     ack.is_document = True
     ack.result = Result.TEXT if characters.total() >= MIN_NEW_CHARACTERS else Result.NOTHING
+    ack.has_text, ack.is_noindex = bool(hashes.paragraphs), Flag.NOINDEX in document.flags
+    ack.has_own_text = ack.result == Result.TEXT and has_own_text(document, paragraphs)
     ack.counts |= {"documents": 1, "new_words": ack.new_words, "new_characters": characters.total()}
     ack.counts |= {f"language:{document.language}": 1} | {f"flag:{flag}": 1 for flag in document.flags}
     return document, characters

@@ -69,7 +69,7 @@ class Needs:
         wanted = (need for need in needs if need.kind != Kind.RENDER or self._options.render)
         ack.additions += (Addition(need) for need in wanted if not self._is_queued(need.key))
         if self._options.render and (shell := _shell(attempt)):  # it is counted when it has been rendered
-            attempt.is_provisional, ack.is_document = True, False
+            attempt.is_provisional, ack.is_document, ack.is_inconclusive = True, False, True
             for name in ("documents", f"language:{shell.language}", *(f"flag:{flag}" for flag in shell.flags)):
                 ack.counts.pop(name, None)
 
