@@ -191,6 +191,7 @@ def test_a_bare_post_keeps_all_its_text_and_gets_its_date():
 
 
 def test_code_and_table_rows_may_repeat():
-    extra = "<pre>if a:\nend\nif b:\nend</pre><table><tr><td>Havn<td>14 stig<tr><td>Vágur<td>9 stig<tr><td>Havn<td>14 stig</table>"
+    extra = "<pre>if a:\nend\nif b:\nend</pre>"
+    extra += "<table><tr><td>Havn<td>14 stig<tr><td>Vágur<td>9 stig<tr><td>Havn<td>14 stig</table>"
     found = lines(read(article(*PROSE[:2], extra, *PROSE[2:])))
     assert found[2:-2] == ["if a:", "end", "if b:", "end", "Havn | 14 stig", "Vágur | 9 stig", "Havn | 14 stig"]
