@@ -96,3 +96,4 @@ def test_why_names_the_block_that_keeps_a_robots_txt_from_being_read(web, crawls
     web.replies["http://b.fo/robots.txt"] = redirect("http://a.fo/robots.txt")
     crawls.run([web.add("http://b.fo/")])
     assert "are at http://a.fo/robots.txt, and a.fo gets no" in tldcrawl("why", crawls.out, "http://b.fo/").stdout
+    assert len([hit for hit in web.hits if hit.url == "http://b.fo/robots.txt"]) <= 2

@@ -92,7 +92,8 @@ local function is_drained()
 end
 
 -- A shared Redis that loads a torn log may apply half a step. So before a crawl ends, domains with work are filed anew,
--- and sites that wait for a robots.txt that nobody is to fetch are probed.
+-- and sites that wait for a robots.txt that nobody is to fetch are probed. Once is enough: if the site still waits, its
+-- robots.txt redirects to a domain that is blocked or resting.
 local function refile_strays()
   for _, name in ipairs(redis.call('ZRANGE', key('ranks'), 0, -1)) do
     if not redis.call('ZSCORE', key('due'), name) then
@@ -103,7 +104,8 @@ local function refile_strays()
   end
   for _, origin in ipairs(redis.call('SMEMBERS', key('aside', 'waiting'))) do
     local is_asking = redis.call('HGET', site_key(origin), 'gate') == 'asking'
-    if is_asking and not top_level(domain_of_site(origin)) then probe_site(origin) end
+    local is_stray = is_asking and not top_level(domain_of_site(origin))
+    if is_stray and redis.call('HSETNX', site_key(origin), 'refiled', 1) == 1 then probe_site(origin) end
   end
   save_domains()
 end

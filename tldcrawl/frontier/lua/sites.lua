@@ -17,7 +17,7 @@ local function site_key(origin) return key('site', origin) end
 local function domain_of_site(origin) return load_domain(redis.call('HGET', site_key(origin), 'domain')) end
 
 local function open_site(origin)
-  redis.call('HDEL', site_key(origin), 'gate', 'failures', 'errors', 'reason')
+  redis.call('HDEL', site_key(origin), 'gate', 'failures', 'errors', 'reason', 'refiled')
   redis.call('ZREM', key('resting'), origin)
   redis.call('ZREM', key('parked'), origin)
   local domain = domain_of_site(origin)
