@@ -178,14 +178,18 @@ def test_a_query_is_sent_in_its_pages_encoding(charset, href, meant):
     assert targets(page) == [f"http://a.example{meant}"]
 
 
-def test_a_bare_post_keeps_all_its_text_and_gets_its_date():
+@pytest.mark.parametrize("wrapper", ["{}", "<main>{}</main>"])
+def test_a_bare_post_keeps_all_its_text_and_gets_its_date_and_licence(wrapper):
     content = (
         f"<p>{PROSE[0]}</p><ul><li><a href=/a>Fyrst</a><li><a href=/b>So</a><li><a href=/c>Síðst</a></ul>"
         '<figure class="wp-block-image"><img src=a><figcaption>Mynd: Jón</figcaption></figure><h2>Meira</h2>'
         '<p><a href="/skjal.pdf">Les skjalið</a></p><p>Takk<span class="sr-only">x</span></p>'
     )
     head = '<title>Havnin</title><meta property="article:published_time" content="2024-03-05T23:30:00">'
-    page = read(f"<html><head>{head}</head><body><article><h1>Havnin</h1>{content}</article></body></html>")
+    head += '<link rel="license" href="https://creativecommons.org/licenses/by/4.0/">'
+    post = wrapper.format(f'<article><h1>Havnin</h1><div class="entry-content">{content}</div></article>')
+    page = read(f"<html><head>{head}</head><body>{post}</body></html>")
+    assert page.document.license == "CC-BY-4.0"
     assert lines(page) == ["Havnin", PROSE[0], "Fyrst", "So", "Síðst", "Mynd: Jón", "Meira", "Les skjalið", "Takk"]
     assert (page.document.published, page.document.genre) == ("2024-03-05", "article")
 

@@ -192,9 +192,8 @@ def of_other_attributes(attributes: dict[str, str | None]) -> int:
     if role := _ROLES.get(attributes.get("role") or ""):
         hints |= BITS[role]
     if name := attributes.get("itemprop"):
-        hints |= (
-            read_names(name[:MAX_NAME_LENGTH])[0] & ~BITS["comment"]
-        )  # schema.org calls replies in a thread comments
+        # schema.org calls the replies in a thread comments.
+        hints |= read_names(name[:MAX_NAME_LENGTH])[0] & ~BITS["comment"]
     if attributes.get("aria-hidden") == "true":
         hints |= BITS["unseen"]
     return hints

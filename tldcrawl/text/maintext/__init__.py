@@ -25,7 +25,7 @@ _PROSE_LENGTH = 80
 _CELL_LENGTH = 50
 _FURNITURE = BITS["navigation"] | BITS["footer"] | BITS["consent"]
 _CELLS = (BLOCK_TAGS.index("td"), BLOCK_TAGS.index("th"))
-_BARE_POST = [BLOCK_TAGS.index(tag) for tag in ("body", "article")]
+_BODY, _MAIN, _ARTICLE = map(BLOCK_TAGS.index, ("body", "main", "article"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +66,11 @@ def scored(tree: BlockTree, url: str, forest: Forest, genre_model: GenreModel) -
 
 def _bare_post(tree: BlockTree) -> list[int]:
     """All that is shown of a page that is one `<article>` with no site round it, as a post from a bulk interface is."""
-    body, article = 2, 3
-    if tree.tags[body : article + 1] != _BARE_POST or tree.ends[article] != tree.ends[body] or tree.head_links:
+    body = 2
+    article = body + 1 + (tree.tags[body + 1 : body + 2] == [_MAIN])
+    if tree.tags[body : article + 1] not in ([_BODY, _ARTICLE], [_BODY, _MAIN, _ARTICLE]):
+        return []
+    if tree.ends[article] != tree.ends[body] or any(link.get("rel") != "license" for link in tree.head_links):
         return []
     unseen = tree.nearest(HIDDEN | CONCEALED | OFFSCREEN | BITS["noscript"])
     shown = [number for number, owner in enumerate(tree.owners) if not unseen[owner]]
