@@ -5,14 +5,15 @@ from __future__ import annotations
 import shutil
 import sys
 import tarfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from tldcrawl.corpus.count import count_leipzig_tables, count_other_tables
 from tldcrawl.corpus.export import huggingface
+from tldcrawl.corpus.export.filters import as_arguments, check_filters, name_suffix
 from tldcrawl.corpus.export.leipzig import write_leipzig
-from tldcrawl.corpus.export.package import Package, package_name
+from tldcrawl.corpus.export.package import Method, Package, package_name
 from tldcrawl.corpus.export.selection import Criteria, Eligible, draw_sample, find_eligible
 from tldcrawl.corpus.export.spreadsheets import write_csv_tables
 from tldcrawl.corpus.export.streams import write_conllu, write_text, write_vertical
@@ -26,6 +27,7 @@ from tldcrawl.engine.stages import Job
 from tldcrawl.errors import UserError
 
 _WORK = ".tldcrawl-export"
+_STRATA_SHOWN = 10
 _WRITERS: dict[str, Callable[[Package, Database], None]] = {
     "leipzig": write_leipzig,
     "csv": write_csv_tables,
@@ -47,7 +49,14 @@ def export_corpus(folder: Path, out: Path, options: ExportOptions, resources: Re
     out.mkdir(parents=True, exist_ok=True)
     with locked(folder, writing=False), locked(out, writing=True):
         corpus, work = open_corpus(folder), out.resolve() / _WORK
-        criteria = Criteria(corpus.takedowns(), options.include_opt_outs, options.max_per_domain)
+        criteria = Criteria(
+            corpus.takedowns(),
+            options.include_opt_outs,
+            options.max_per_domain,
+            options.filters,
+            options.balance,
+            only_well_formed=corpus.all_sentences and options.format == "leipzig",
+        )
         work.mkdir(exist_ok=True)
         try:
             with open_job(work, resources) as job:
@@ -66,9 +75,14 @@ def _check(corpus: Corpus, out: Path, options: ExportOptions) -> None:
     if out.resolve() == corpus.folder or (out.exists() and not out.is_dir()):
         raise UserError(f"{out} is a file, or the corpus itself. Name another folder with --out.")
     if options.format == "huggingface":
-        if options.sizes or options.max_per_domain or options.tar:
-            raise UserError("a Hugging Face dataset holds whole documents. Leave out --size, --max-per-site and --tar.")
+        if options.sizes or options.max_per_domain or options.balance or options.tar:
+            raise UserError(
+                "a Hugging Face dataset holds whole documents. Leave out --size, --max-per-site, --balance and --tar."
+            )
         huggingface.check_folder(out)
+    check_filters(options, options.languages or tuple(corpus.languages))
+    if options.filters.include_spam and not corpus.include_spam:
+        raise UserError(f"the build of {corpus.folder} dropped its spam. Build it again with --include-spam.")
     names = {crawl.name for crawl in corpus.crawl_folders}
     for name in sorted(names - {crawl.name for crawl in corpus.crawl_folders if crawl.is_dir()}):
         print(
@@ -90,20 +104,35 @@ def _export_languages(job: Job, corpus: Corpus, criteria: Criteria, out: Path, o
         if available.left_out:
             yield f"{code}: left out {available.left_out_text()}"
     if not wanted:
-        remedy = (
-            "Leave out --size."
-            if options.sizes
-            else "All of its pages opted out (see --include-opt-outs) or are forgotten."
-        )
+        remedy = _remedy(corpus, options, any(available.sentences for available in eligible.values()))
         raise _TooLittleError(f"there is too little to export in {', '.join(languages)}. {remedy}")
     for code, size in wanted:
         is_whole = size == corpus.languages[code].sentences and not eligible[code].left_out
-        tables = (
-            corpus.tables(code) if is_whole else _sample(job, fingerprint(key, code, size), corpus, code, size, options)
-        )
-        yield f"{code}: {size:,} sentences in {_write(job, corpus, tables, size, out, options)}"
+        if not is_whole:
+            drawn = size if options.sizes or options.max_per_domain or criteria.only_well_formed else None
+            strata = _sample(job, fingerprint(key, code, size), corpus, code, drawn, options)
+            if options.balance:
+                yield f"{code}: by {options.balance}: {_strata_text(strata)}"
+        tables = corpus.tables(code) if is_whole else Tables(job.folder, code)
+        yield f"{code}: {size:,} sentences in {_write(job, corpus, tables, size, eligible[code], out, options)}"
     if options.format == "huggingface":
         huggingface.write_card(out, corpus.as_is)
+
+
+def _remedy(corpus: Corpus, options: ExportOptions, has_sentences: bool) -> str:
+    if has_sentences:
+        return "Leave out --size."
+    if options.balance or any(as_arguments(options.filters)):
+        return (
+            f"No page passes the filters: {corpus.report} shows what there is. Pages that an earlier release read have "
+            "no genre, date, licence or quality: `tldcrawl ingest` their crawl into a new folder, and build from that."
+        )
+    return "All of its pages opted out (see --include-opt-outs), are adult (see --include-adult) or are forgotten."
+
+
+def _strata_text(strata: Sequence[tuple[str, int]]) -> str:
+    shown = ", ".join(f"{name.partition(':')[0]} ({count:,})" for name, count in strata[:_STRATA_SHOWN])
+    return f"{shown} and {len(strata) - _STRATA_SHOWN:,} more" if len(strata) > _STRATA_SHOWN else shown
 
 
 def _sizes(language: str, available: Eligible, options: ExportOptions) -> list[int]:
@@ -119,30 +148,37 @@ def _sizes(language: str, available: Eligible, options: ExportOptions) -> list[i
     return [size for size in sorted(set(options.sizes)) if size <= available.sentences]
 
 
-def _sample(job: Job, key: str, corpus: Corpus, language: str, size: int, options: ExportOptions) -> Tables:
+def _sample(
+    job: Job, key: str, corpus: Corpus, language: str, size: int | None, options: ExportOptions
+) -> list[tuple[str, int]]:
+    """Writes the sample's tables in the job's folder, and returns the sentences of each stratum."""
     sample = Tables(job.folder, language)
-    drawn = size if options.sizes or options.max_per_domain else None
-    job.stage("sampling", key, {language: partial(draw_sample, corpus.tables(language), sample, drawn)})
+    plan = partial(draw_sample, corpus.tables(language), sample, size, balanced=bool(options.balance))
+    strata: list[tuple[str, int]] = job.stage("sampling", key, {language: plan})[language]
     if options.format in ("leipzig", "csv"):
         sizes = count_leipzig_tables(job, key, [language])
         if options.format == "csv" and corpus.all_counts:
             parsed = [language] if corpus.languages[language].parsed else []
             count_other_tables(job, key, sizes, corpus.min_frequency, parsed)
     job.finish()  # an interrupted export of something else may have left tables
-    return sample
+    return strata
 
 
-def _write(job: Job, corpus: Corpus, tables: Tables, size: int, out: Path, options: ExportOptions) -> Path:
+def _write(job: Job, corpus: Corpus, tables: Tables, size: int, eligible: Eligible, out: Path, options: ExportOptions) -> Path:
     """Writes one package. Its folder appears whole, in place of any of the same name."""
     draft = job.folder / "draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
+    filters = options.filters
+    method = Method(
+        corpus.as_is, corpus.masked, [*as_arguments(filters)], filters.include_adult, filters.include_spam, eligible.left_out
+    )
     with open_database(job.database_bytes, job.folder) as database:
-        tables.create_views(database, "documents", "sentences")
-        name = package_name(tables.language, size, database)
+        tables.create_views(database, "documents", "found_topics", "sentences")
+        name = package_name(tables.language, size, database, name_suffix(options))
         suffix = "" if options.format == "leipzig" else f"-{options.format}"
         final = out / "data" / tables.language if options.format == "huggingface" else out / f"{name}{suffix}"
-        package = Package(tables, name, draft, final.resolve(), corpus.languages[tables.language].parsed)
+        package = Package(tables, name, draft, final.resolve(), corpus.languages[tables.language].parsed, method)
         _WRITERS[options.format](package, database)
     final.parent.mkdir(exist_ok=True)
     shutil.rmtree(final, ignore_errors=True)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+import re
+from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,16 +14,20 @@ import pyarrow.compute as pc
 from jinja2 import Environment, StrictUndefined
 
 from tldcrawl import __version__
-from tldcrawl.corpus.export.package import Package
+from tldcrawl.corpus.export.package import FIELDS, Package
+from tldcrawl.corpus.makeup import makeup_tables, measure_makeup
+from tldcrawl.corpus.tables import DOCUMENTS
 from tldcrawl.engine.database import Database
 from tldcrawl.engine.executor import batches
 from tldcrawl.engine.parquet import parquet_writer, part_name, read_table
 from tldcrawl.errors import UserError
 from tldcrawl.progress import Progress
 from tldcrawl.records import OPT_OUTS
+from tldcrawl.reports.tables import readable
 from tldcrawl.text.codes import language_name
 
 _CARD, _SIGNATURE = "README.md", "Made with tldcrawl"
+_ABOUT = "about.json"  # beside a language's subsets: what the card says of them
 _FILE_BYTES = 250_000_000
 _SCHEMA = pa.schema(
     [
@@ -29,6 +36,7 @@ _SCHEMA = pa.schema(
         ("language_script", pa.string()),
         ("minhash_cluster_size", pa.int64()),
         ("opt_outs", pa.list_(pa.string())),
+        *(DOCUMENTS.field(name) if name in DOCUMENTS.names else (name, pa.string()) for name in FIELDS),
     ]
 )
 
@@ -48,14 +56,17 @@ def write_subsets(package: Package, database: Database) -> None:
             if any(script in read_table(part, ["script"])["script"].to_pylist() for part in group):
                 with parquet_writer(package.folder / script / part_name(number), _SCHEMA) as writer:
                     for part in group:
-                        if len(rows := _rows(part, language, script)):
+                        if len(rows := _rows(package.tables.read_documents(part.name), language, script)):
                             writer.write_table(rows)
                 number += 1
             progress.advance(len(group))
+    [(unjudged,)] = database.execute("SELECT count(*) - count(quality) FROM documents").fetchall()
+    about = asdict(package.method) | {"unjudged": unjudged, "makeup": measure_makeup(package.tables, database)}
+    (package.folder / _ABOUT).write_text(json.dumps(about, ensure_ascii=False), encoding="utf-8")
 
 
-def _rows(part: Path, language: str, script: str) -> pa.Table:
-    documents = read_table(part).filter(pc.field("script") == script)
+def _rows(documents: pa.Table, language: str, script: str) -> pa.Table:
+    documents = documents.filter(pc.field("script") == script)
     ids = documents.select(["warc_record_id", "page_id", "id"]).to_pylist()
     columns = {
         "text": documents["text"],
@@ -69,6 +80,7 @@ def _rows(part: Path, language: str, script: str) -> pa.Table:
         "language_script": documents["script"],
         "minhash_cluster_size": documents["copies"],
         "opt_outs": [[flag for flag in flags if flag in OPT_OUTS] for flags in documents["flags"].to_pylist()],
+        **{name: documents[name] for name in FIELDS},
     }
     return pa.table(columns, schema=_SCHEMA)
 
@@ -78,9 +90,22 @@ def write_card(out: Path, as_is: bool) -> None:
     subsets = [_subset(folder) for folder in {path.parent for path in out.glob("data/???/????/part-*.parquet")}]
     subsets.sort(key=lambda subset: (-subset["documents"], subset["name"]))
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    environment.filters["cell"] = _cell
+    languages = [_language(out / "data" / code) for code in dict.fromkeys(subset["code"] for subset in subsets)]
     template = environment.from_string(files(__package__).joinpath("card.md").read_text(encoding="utf-8"))
-    card = template.render(subsets=subsets, as_is=as_is, signature=f"{_SIGNATURE} {__version__}")
+    card = template.render(subsets=subsets, languages=languages, as_is=as_is, signature=f"{_SIGNATURE} {__version__}")
     (out / _CARD).write_text(card, encoding="utf-8")
+
+
+def _language(folder: Path) -> dict[str, Any]:
+    """A language that an earlier release exported has only its name."""
+    about = json.loads((folder / _ABOUT).read_text(encoding="utf-8")) if (folder / _ABOUT).exists() else {}
+    return about | {"name": language_name(folder.name), "tables": [*makeup_tables(about.get("makeup", {}))]}
+
+
+def _cell(value: object) -> str:
+    """Sites and keywords come from the web, and must not become Markdown or HTML."""
+    return re.sub(r"[\\`*_<>\[\]|&!]", r"\\\g<0>", " ".join(readable(value).split()))
 
 
 def _subset(folder: Path) -> dict[str, Any]:

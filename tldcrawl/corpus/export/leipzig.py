@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from importlib.resources import files
 
-from tldcrawl.corpus.export.package import Package
+from tldcrawl.corpus.export.package import FIELDS, Package
 from tldcrawl.engine.database import Database
 from tldcrawl.progress import tracked
 
@@ -25,6 +25,11 @@ _QUERIES = {
     "sentences": f"SELECT number, {_ONE_FIELD.format('text')} FROM numbered JOIN sentences USING (id) ORDER BY 1",
     "words": "SELECT id, word, frequency FROM words ORDER BY 1",
     "sources": f"SELECT source, {_ONE_FIELD.format('url')}, day FROM sources ORDER BY 1",
+    "documents": f"""
+        SELECT source, {", ".join(FIELDS)}
+        FROM documents LEFT JOIN found_topics USING (id) JOIN sources USING (url)
+        QUALIFY row_number() OVER (PARTITION BY source ORDER BY id) = 1 ORDER BY 1
+    """,
     "inv_so": """
         SELECT source, number FROM numbered JOIN documents ON documents.id = document JOIN sources USING (url)
         ORDER BY 1, 2

@@ -9,6 +9,21 @@ from typing import TextIO
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.engine.database import Database
 
+FIELDS = ("published", "license", "genre", "topic", "found_topic", "quality", "adult")
+"""What an export says of each document, beside its origin."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """How a package's text was built and chosen."""
+
+    as_is: bool
+    masked: bool
+    filters: list[str]  # as they are typed
+    include_adult: bool
+    include_spam: bool
+    left_out: dict[str, int]  # by reason
+
 
 @dataclass(frozen=True)
 class Package:
@@ -17,6 +32,7 @@ class Package:
     folder: Path  # to write in
     final_folder: Path  # where that folder moves when it is whole
     parsed: bool
+    method: Method
 
     def path(self, suffix: str) -> Path:
         return self.folder / f"{self.name}{suffix}"
@@ -25,7 +41,7 @@ class Package:
         return self.path(suffix).open("w", encoding="utf-8", newline="\n")
 
 
-def package_name(language: str, sentences: int, database: Database) -> str:
+def package_name(language: str, sentences: int, database: Database, suffix: str = "") -> str:
     """A name in Leipzig's style, such as `fao-fo_web_2026_100K`, with the sources' commonest TLD and year."""
 
     def commonest(value: str) -> list[str]:
@@ -33,7 +49,7 @@ def package_name(language: str, sentences: int, database: Database) -> str:
         return [found for (found,) in database.execute(query).fetchall()]
 
     tld = commonest(r"CASE WHEN url LIKE 'http%://%' THEN regexp_extract(site, '\.([a-z][a-z0-9-]*)$', 1) END")
-    return "_".join(["-".join([language, *tld]), "web", *commonest("date[:4]"), _size_label(sentences)])
+    return "_".join(["-".join([language, *tld]), f"web{suffix}", *commonest("date[:4]"), _size_label(sentences)])
 
 
 def _size_label(sentences: int) -> str:

@@ -1,7 +1,7 @@
 """Selects the sentences that an export may hold, and draws a random sample of them.
 
 Each sentence is ranked by its own hash, and a sample takes the lowest. So the same command gives the same sample, and a
-smaller sample lies within a larger one.
+smaller sample lies within a larger one. In a balanced sample the strata, such as genres, take turns to give their lowest.
 """
 
 from __future__ import annotations
@@ -10,19 +10,22 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tldcrawl.archive.takedowns import Takedowns
+from tldcrawl.corpus.export import filters
 from tldcrawl.corpus.folder import Tables
-from tldcrawl.corpus.tables import SENTENCES
+from tldcrawl.corpus.options import Filters
+from tldcrawl.corpus.tables import FOUND_TOPICS, SENTENCES
 from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import create_view, read_range, read_table, write_query, write_table
 from tldcrawl.engine.stages import Folders, Plan
 
-_RANKS = pa.schema([("id", pa.int64()), ("site", pa.string()), ("rank", pa.uint64())])
-_IDS = pa.schema([("id", pa.int64())])
+_RANKS = pa.schema([("id", pa.int64()), ("site", pa.string()), ("stratum", pa.string()), ("rank", pa.uint64())])
+_CHOSEN = pa.schema([("id", pa.int64()), ("stratum", pa.string())])
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class Criteria:
     takedowns: Takedowns
     include_opt_outs: bool
     max_per_domain: int | None
+    filters: Filters = Filters()  # noqa: RUF009 (it is frozen)
+    balance: str = ""
+    only_well_formed: bool = False  # of a corpus that has the column `fault`
 
 
 @dataclass(frozen=True)
@@ -60,20 +66,37 @@ def find_eligible(criteria: Criteria, tables: Tables, folders: Folders) -> Plan:
 def _rank_sentences(
     criteria: Criteria, tables: Tables, out: Tables, path: Path, database: Database
 ) -> tuple[int, Counter[str]]:
-    documents = read_table(tables.folder("documents") / path.name, ["id", "url", "site", "opted_out"])
-    reasons = [_why_left_out(criteria, row["url"], row["opted_out"]) for row in documents.to_pylist()]
+    documents = tables.read_documents(path.name, ["id", "url", "site", "opted_out", *filters.COLUMNS])
+    reasons = [_why_left_out(criteria, row) for row in documents.to_pylist()]
     allowed = documents.filter(pa.array([not reason for reason in reasons], pa.bool_()))
     write_table(out.folder("allowed") / path.name, allowed.select(["id"]))
     database.register("allowed", allowed)
     create_view(database, "sentences", [tables.folder("sentences") / path.name], SENTENCES)
-    query = "SELECT s.id, site, hash(s.id, text) AS rank FROM sentences s JOIN allowed ON allowed.id = document"
-    return write_query(path, _RANKS, database, query), Counter(filter(None, reasons))
+    query = f"""
+        SELECT s.id, site, {_column(criteria.balance) or "''"} AS stratum, hash(s.id, text) AS rank
+        FROM sentences s JOIN allowed ON allowed.id = document
+    """
+    left_out = Counter(filter(None, reasons))
+    if criteria.only_well_formed:
+        [(faulty,)] = database.execute(f"SELECT count(*) FROM ({query} WHERE fault NOT NULL)").fetchall()
+        left_out["sentences that fail Leipzig's rules"] = faulty
+        query += " WHERE fault IS NULL"
+    return write_query(path, _RANKS, database, query), left_out
 
 
-def _why_left_out(criteria: Criteria, url: str, opted_out: bool) -> str:
-    if criteria.takedowns.covers(url):
+def _column(balance: str) -> str:
+    return balance.replace("-", "_")
+
+
+def _why_left_out(criteria: Criteria, page: dict[str, Any]) -> str:
+    if criteria.takedowns.covers(page["url"]):
         return "forgotten pages"
-    return "pages that opted out" if opted_out and not criteria.include_opt_outs else ""
+    if page["opted_out"] and not criteria.include_opt_outs:
+        return "pages that opted out"
+    if reason := filters.why_filtered(criteria.filters, page):
+        return reason
+    is_in_no_stratum = criteria.balance and not page[_column(criteria.balance)]
+    return f"pages with no {criteria.balance.replace('-', ' ')}" if is_in_no_stratum else ""
 
 
 def _cap(max_per_domain: int, ranks: list[Path], path: Path, database: Database) -> int:
@@ -82,22 +105,29 @@ def _cap(max_per_domain: int, ranks: list[Path], path: Path, database: Database)
     return write_query(path, _RANKS, database, query)
 
 
-def draw_sample(tables: Tables, eligible: Tables, size: int | None, folders: Folders) -> Plan:
-    """Copies the documents, sentences and tokens of so many sentences, or of all the allowed documents."""
-    chosen = folders.temp / "chosen.parquet" if size else None
+def draw_sample(tables: Tables, eligible: Tables, size: int | None, folders: Folders, balanced: bool = False) -> Plan:
+    """Copies the documents, sentences and tokens of so many sentences, or of all the allowed documents.
+
+    Returns how many sentences each stratum gave, the largest first.
+    """
+    chosen, strata = folders.temp / "chosen.parquet" if size else None, []
     if chosen and size:
-        yield [partial(_choose, eligible.files("ranks"), size, chosen)]
+        [strata] = yield [partial(_choose, eligible.files("ranks"), size, balanced, chosen)]
     out = Tables(folders.out, tables.language)
     yield [partial(_copy_part, tables, eligible, chosen, out, file.name) for file in tables.files("sentences")]
+    return strata
 
 
-def _choose(ranks: list[Path], size: int, path: Path, database: Database) -> None:
+def _choose(ranks: list[Path], size: int, balanced: bool, path: Path, database: Database) -> list[tuple[str, int]]:
     create_view(database, "ranks", ranks, _RANKS)
-    write_query(path, _IDS, database, f"SELECT id FROM (FROM ranks ORDER BY rank, id LIMIT {size}) ORDER BY id")
+    turn = "row_number() OVER (PARTITION BY stratum ORDER BY rank, id), " if balanced else ""
+    write_query(path, _CHOSEN, database, f"FROM (FROM ranks ORDER BY {turn} rank, id LIMIT {size}) ORDER BY id")
+    create_view(database, "chosen", [path], _CHOSEN)
+    return database.execute("SELECT stratum, count(*) FROM chosen GROUP BY 1 ORDER BY 2 DESC, 1").fetchall()
 
 
 def _copy_part(tables: Tables, eligible: Tables, chosen: Path | None, out: Tables, name: str, _: Database) -> None:
-    sentences, documents = (read_table(tables.folder(table) / name) for table in ("sentences", "documents"))
+    sentences, documents = read_table(tables.folder("sentences") / name), tables.read_documents(name)
     document_ids = read_table(eligible.folder("allowed") / name)["id"]
     is_kept = pc.is_in(sentences["document"], document_ids.combine_chunks())
     if chosen and len(sentences):
@@ -107,6 +137,7 @@ def _copy_part(tables: Tables, eligible: Tables, chosen: Path | None, out: Table
         document_ids = sentences["document"].filter(is_kept)
     documents = documents.filter(pc.is_in(documents["id"], document_ids.combine_chunks()))
     if len(documents):
-        write_table(out.folder("documents") / name, documents)
+        write_table(out.folder("documents") / name, documents.drop_columns("found_topic"))
+        write_table(out.folder("found_topics") / name, documents.select(FOUND_TOPICS.names))
         write_table(out.folder("sentences") / name, sentences.filter(is_kept))
         write_table(out.folder("tokens") / name, read_table(tables.folder("tokens") / name).filter(is_kept))

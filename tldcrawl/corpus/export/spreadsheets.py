@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tldcrawl.corpus.export.package import Package
+from tldcrawl.corpus.export.package import FIELDS, Package
 from tldcrawl.corpus.tables import TABLES
 from tldcrawl.engine.database import Database, fetch_rows
 from tldcrawl.progress import tracked
@@ -19,9 +19,10 @@ def _pairs(table: str, columns: str, order: str, names: tuple[str, str] = ("word
 
 _SIGNIFICANCE = "pairs.frequency, significance"
 _QUERIES = {
-    "documents": """
-        SELECT id, url, date, title, site, array_to_string(flags, ' ') AS flags, warc_file, warc_offset, warc_record_id
-        FROM documents ORDER BY id
+    "documents": f"""
+        SELECT id, url, date, title, site, array_to_string(flags, ' ') AS flags, warc_file, warc_offset, warc_record_id,
+               {", ".join(FIELDS)}
+        FROM documents LEFT JOIN found_topics USING (id) ORDER BY id
     """,
     "sentences": """
         SELECT s.id, s.text AS sentence, document, url, date FROM sentences s JOIN documents d ON d.id = document

@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from tldcrawl.corpus.export.package import Package
+from tldcrawl.corpus.export.package import FIELDS, Package
 from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import read_rows
 from tldcrawl.progress import Progress
@@ -16,7 +16,7 @@ from tldcrawl.text.codes import language_name
 
 Columns = dict[str, Any]
 
-_DOCUMENT_ATTRIBUTES = ("id", "url", "date", "title", "site")
+_DOCUMENT_ATTRIBUTES = ("id", "url", "date", "title", "site", *FIELDS)
 _PARSE_COLUMNS = ("lemmas", "upos", "xpos", "features", "heads", "relations")
 _PARSE_ATTRIBUTES = ("lemma", "tag", "xpos", "feats", "head", "deprel", "id")
 _TAG_START = re.compile(r"^<(?=[A-Za-z/!?])")
@@ -32,7 +32,8 @@ def write_conllu(package: Package, _: Database) -> None:
     with package.open(".conllu") as file:
         for document, paragraphs in _documents(package):
             file.write(f"# newdoc id = {document['id']}\n")
-            file.writelines(f"# {name} = {_one_line(document[name])}\n" for name in ("url", "date") if document[name])
+            comments = {name: _attribute(document[name]) for name in ("url", "date", *FIELDS)}
+            file.writelines(f"# {name} = {value}\n" for name, value in comments.items() if value)
             for paragraph in paragraphs:
                 file.write("# newpar\n")
                 file.writelines(map(_conllu_sentence, paragraph))
@@ -50,7 +51,7 @@ def _conllu_sentence(sentence: Columns) -> str:
 def write_vertical(package: Package, _: Database) -> None:
     with package.open(".vert") as file:
         for document, paragraphs in _documents(package):
-            values = (_quoted(_one_line(str(document[name] or ""))) for name in _DOCUMENT_ATTRIBUTES)
+            values = (_quoted(_attribute(document[name])) for name in _DOCUMENT_ATTRIBUTES)
             attributes = " ".join(map("{}={}".format, _DOCUMENT_ATTRIBUTES, values))
             file.write(f"<doc {attributes}>\n")
             file.writelines(f"<p>\n{''.join(map(_vertical_sentence, paragraph))}</p>\n" for paragraph in paragraphs)
@@ -105,7 +106,7 @@ def _documents(package: Package) -> Iterator[tuple[Columns, list[list[Columns]]]
     """Each document that has sentences, and those in their paragraphs, with their tokens."""
     tables, progress = package.tables, Progress("writing documents")
     for part in tables.files("sentences"):
-        documents = {row["id"]: row for row in read_rows(tables.folder("documents") / part.name, _DOCUMENT_ATTRIBUTES)}
+        documents = {row["id"]: row for row in tables.read_documents(part.name, _DOCUMENT_ATTRIBUTES).to_pylist()}
         sentences = map(dict.__or__, read_rows(part), read_rows(tables.folder("tokens") / part.name))
         for document, its_sentences in groupby(sentences, itemgetter("document")):
             yield documents[document], [list(run) for _, run in groupby(its_sentences, itemgetter("paragraph"))]
@@ -119,6 +120,10 @@ def _glue(sentence: Columns) -> list[bool]:
         end = text.index(token, end) + len(token)
         glue.append(end < len(text) and not text[end].isspace())
     return glue
+
+
+def _attribute(value: object) -> str:
+    return "yes" if value is True else "" if value is None or value is False else _one_line(str(value))
 
 
 def _one_line(text: str) -> str:
