@@ -16,9 +16,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tldcrawl import __version__
 from tldcrawl.errors import UserError
 from tldcrawl.web.library import Library
+from tldcrawl.web.notices import Notices
 from tldcrawl.web.rendering import make_templates, render
 from tldcrawl.web.safety import HEADERS, Access, RefusalError, not_found
-from tldcrawl.web.views import concordances, control, dashboard, lists, overview, words
+from tldcrawl.web.views import concordances, control, dashboard, keywords, lists, overview, sketches, words
 
 _STATIC_TYPES = {"style.css": "text/css", "script.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _RETRY_SECONDS = 5
@@ -28,12 +29,14 @@ def make_app(library: Library, access: Access) -> FastAPI:
     about = "Each page of the dashboard and the viewer as JSON. An error is an object with a `detail`."
     app = FastAPI(title="tldcrawl", version=__version__, description=about, docs_url=None, redoc_url=None)
     app.state.library, app.state.access, app.state.templates = library, access, make_templates()
+    app.state.notices = Notices()
     app.add_middleware(_Guard)
     for kind in (UserError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
     app.get("/static/{name}", include_in_schema=False)(_static)
     # The viewer's paths start with a language, which any word could be, so they come last.
-    modules = [overview, dashboard, *([] if access.is_read_only else [control]), concordances, lists, words]
+    modules = [overview, dashboard, *([] if access.is_read_only else [control])]
+    modules += [concordances, keywords, sketches, lists, words]
     for module in modules:
         app.include_router(module.views.api)
     for module in modules:

@@ -6,10 +6,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tldcrawl.web.index.words import Edge, Partner, WordGraph
+from tldcrawl.web.index.cooccurrences import Edge, Partner, WordGraph
+from tldcrawl.web.index.frequencies import Frequency
 
 _WIDTH, _ROW_HEIGHT, _RING_HALF_WIDTH = 520, 38, 140
-_LONGEST_LABEL = 14
+_LONGEST_LABEL, _MOST_YEARS = 14, 40
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,14 @@ def curve(values: Sequence[int]) -> Curve:
     return Curve(" ".join(f"{n * step:.2f},{100 - 100 * value / top:.2f}" for n, value in enumerate(values)), top)
 
 
+def every_year(rows: Sequence[Frequency]) -> list[Frequency]:
+    """The latest years, with an empty row for each that has no text, so that time runs evenly."""
+    known = {int(row.value): row for row in rows if row.value.isdecimal()}
+    recent = [year for year in known if year > max(known) - _MOST_YEARS]
+    years = range(min(recent), max(recent) + 1) if recent else range(0)
+    return [known.get(year) or Frequency(str(year), 0, 0, 0) for year in years]
+
+
 def weight(score: float, best: float) -> float:
     """Scores span powers of ten, so a square root keeps the small ones in sight."""
     return round(math.sqrt(score / best), 2) if best > 0 else 0.0
@@ -89,4 +98,15 @@ def _chained(graph: WordGraph) -> list[Partner]:
 
 
 def _bow(one: Node, other: Node) -> str:
-    return f"M{one.x},{one.y} Q{(one.x + other.x) * 0.3:.1f},{(one.y + other.y) * 0.3:.1f} {other.x},{other.y}"
+    """A tie bends towards the middle, but round the word, which would hide it. It ends short of its nodes."""
+    x, y = (one.x + other.x) * 0.3, (one.y + other.y) * 0.3
+    if one.x * other.x < 0 and abs(y) < _ROW_HEIGHT:
+        y = math.copysign(1.5 * _ROW_HEIGHT, y or one.y or 1)
+    (x0, y0), (x1, y1) = (_towards(node, x, y) for node in (one, other))
+    return f"M{x0:.1f},{y0:.1f} Q{x:.1f},{y:.1f} {x1:.1f},{y1:.1f}"
+
+
+def _towards(node: Node, x: float, y: float) -> tuple[float, float]:
+    """The point on a node's circle that faces another point."""
+    step = (3.5 + 5 * node.weight) / math.hypot(x - node.x, y - node.y)
+    return node.x + step * (x - node.x), node.y + step * (y - node.y)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from importlib.resources import files
 from urllib.parse import quote, urlencode
 
+from ada_url import idna_to_unicode
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FunctionLoader, StrictUndefined
@@ -21,7 +24,9 @@ from tldcrawl.reports.tables import Share, readable
 from tldcrawl.text.codes import language_name
 from tldcrawl.web import charts
 from tldcrawl.web.index.concordance import MarkedSentence
+from tldcrawl.web.index.cql import exact_query, query_label
 from tldcrawl.web.index.layout import MOST_NGRAMS
+from tldcrawl.web.index.subcorpus import Filter
 
 
 def make_templates() -> Environment:
@@ -34,6 +39,7 @@ def make_templates() -> Environment:
         number=readable,
         share=lambda part, whole=1: readable(Share(part / (whole or 1))),
         counted=lambda count, noun, nouns="": f"{count:,} {noun if count == 1 else nouns or noun + 's'}",
+        fixed="{:,.2f}".format,
         size=format_size,
         moment=moment,
         date=lambda stamp: moment(datetime.fromisoformat(stamp).timestamp()),
@@ -43,10 +49,12 @@ def make_templates() -> Environment:
         with_code=with_code,
         language=language_name,
         pieces=pieces,
+        query_label=query_label,
+        host=readable_host,
         picture=lambda svg: Picture(svg, "").data_url,
     )
     templates.globals.update(
-        version=__version__, link=link, word_link=word_link, charts=charts, most_ngrams=MOST_NGRAMS
+        version=__version__, link=link, exact_query=exact_query, charts=charts, most_ngrams=MOST_NGRAMS
     )
     return templates
 
@@ -54,13 +62,16 @@ def make_templates() -> Environment:
 def render(request: Request, template: str, **values: object) -> HTMLResponse:
     state = request.app.state
     path, query = quote(request.scope["path"], safe="/@"), request.query_params
+    if language := getattr(request.state, "language", None):
+        path = link(language.path) + "".join(path[1:].partition("/")[1:])
+    wanted = typed_filter(request)
+    kept = vars(wanted)
 
-    def changed(**changes: object) -> str:
-        """This page's query, with some parameters changed."""
-        kept = [(name, value) for name, value in query.multi_items() if name not in changes]
-        return "?" + urlencode([*kept, *((name, value) for name, value in changes.items() if value)])
+    def view(*parts: str, **changes: object) -> str:
+        """A link to a view of this language, in this subcorpus."""
+        assert language
+        return link(language.path, *parts, **(kept | changes))
 
-    language = getattr(request.state, "language", None)
     page = state.templates.get_template(template).render(
         request=request,
         library=state.library,
@@ -69,7 +80,13 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
         crawl=getattr(request.state, "crawl", None),
         crawl_behind=language and state.library.crawl_behind(language),
         here=path,
-        changed=changed,
+        changed=partial(changed_query, request),
+        wanted=wanted,
+        filters=kept,
+        csv_link=f"{path}.csv{changed_query(request, page=None)}",
+        subcorpus=getattr(request.state, "subcorpus", None),
+        view=view,
+        word_view=language and partial(word_link, language.path, **kept),
         json_link=f"/api{path}".removesuffix("/") + (f"?{query}" if query else ""),
         **values,
     )
@@ -83,9 +100,27 @@ def link(*parts: str, **query: object) -> str:
     return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
-def word_link(language: str, word: str) -> str:
+def word_link(language: str, word: str, **query: object) -> str:
     """A browser would take `.` and `..` for folders. A space after them stops that, and is no part of any word."""
-    return link(language, "words", f"{word} " if word in (".", "..") else word)
+    return link(language, "words", f"{word} " if word in (".", "..") else word, **query)
+
+
+def changed_query(request: Request, **changes: object) -> str:
+    """A page's query, with some parameters changed. Those without a value are left out."""
+    kept = [(name, value) for name, value in request.query_params.multi_items() if name not in changes and value]
+    return "?" + urlencode([*kept, *((name, value) for name, value in changes.items() if value)])
+
+
+def typed_filter(request: Request) -> Filter:
+    """The subcorpus that a page's links keep."""
+    return Filter(**{name: request.query_params.get(name, "").strip() for name in vars(Filter())})
+
+
+def readable_host(name: str) -> str:
+    """`føroyar.fo` for `xn--froyar-bya.fo`."""
+    with suppress(ValueError):
+        return str(idna_to_unicode(name)) if "xn--" in name else name
+    return name
 
 
 def message(text: str) -> Markup:

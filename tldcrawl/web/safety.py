@@ -55,8 +55,8 @@ class Access:
         if self.is_read_only or not self.token:
             return not self.is_read_only
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        is_bearer = scheme.lower() == "bearer" and _same(given.strip(), self.token)
-        return is_bearer or _same(request.cookies.get(KEY_COOKIE, ""), self.key_for(self.token))
+        is_bearer = scheme.lower() == "bearer" and self.is_token(given.strip())
+        return is_bearer or _same(request.cookies.get(KEY_COOKIE, ""), self.key)
 
     def require_control(self, request: Request) -> None:
         if not self.may_control(request):
@@ -64,15 +64,17 @@ class Access:
                 "Control needs the server's token. Enter it on the dashboard, or send it as a Bearer token."
             )
 
-    def require_own_form(self, secret: str) -> None:
-        if not _same(secret, self.form_secret):
-            raise forbidden("That form is not from this run of the server. Load its page again.")
+    def is_own_form(self, secret: str) -> bool:
+        """Whether a form came from a page of this run of the server."""
+        return _same(secret, self.form_secret)
 
-    def key_for(self, token: str) -> str:
+    def is_token(self, token: str) -> bool:
+        return _same(token, self.token)
+
+    @property
+    def key(self) -> str:
         """What a browser keeps in place of the token. It is good until the server stops."""
-        if not _same(token, self.token):
-            raise forbidden("That is not the token. It is TLDCRAWL_TOKEN, or else the server printed it at its start.")
-        return hmac.new(token.encode(), self.form_secret.encode(), "sha256").hexdigest()
+        return hmac.new(self.token.encode(), self.form_secret.encode(), "sha256").hexdigest()
 
     def _check_action(self, request: Request) -> None:
         headers = request.headers

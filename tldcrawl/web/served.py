@@ -27,10 +27,25 @@ from tldcrawl.web.background import in_background
 from tldcrawl.web.index.building import build_indexes
 from tldcrawl.web.index.layout import index_folder
 from tldcrawl.web.index.reading import Index
+from tldcrawl.web.index.subcorpus import Subcorpus
 
-_OPEN_INDEXES = 24  # each holds a dozen files open
+_OPEN_INDEXES = 16  # each holds up to 40 files open
 _RETRY_SECONDS = 60
 _FRESH_SECONDS, _IDLE_FRESH_SECONDS = 1, 60
+
+
+class _OpenIndex:
+    """An index, and what the latest takedown list leaves of it."""
+
+    def __init__(self, folder: Path, language: str) -> None:
+        self._index, self._hiding = Index(folder, language), threading.Lock()
+        self._known: tuple[Takedowns, Subcorpus] | None = None
+
+    def without(self, takedowns: Takedowns) -> Subcorpus:
+        with self._hiding:
+            if not self._known or takedowns is not self._known[0]:
+                self._known = takedowns, Subcorpus.without(self._index, takedowns)
+            return self._known[1]
 
 
 class ServedCorpus:
@@ -43,7 +58,7 @@ class ServedCorpus:
         self._indexing: Future[None] | None = None
         self._next_try = 0.0
         self._takedowns = TakedownWatcher()
-        self._open = lru_cache(_OPEN_INDEXES)(Index)
+        self._open = lru_cache(_OPEN_INDEXES)(_OpenIndex)
 
     def refresh(self, patiently: bool = False) -> None:
         try:
@@ -54,17 +69,16 @@ class ServedCorpus:
         except (UserError, OSError) as error:
             self.problem = str(error)
 
-    def index(self, language: str) -> Index:
+    def text(self, language: str) -> Subcorpus:
+        """All of a language that has not been taken down."""
         assert self.corpus
-        index = self._open(index_folder(self.corpus) / language, language)
-        index.hide(self._takedowns.current())
-        return index
+        return self._open(index_folder(self.corpus) / language, language).without(self._takedowns.current())
 
     @property
     def has_takedowns(self) -> bool:
         """Whether any page in its tables has been forgotten."""
         languages = self.corpus.languages if self.corpus and self._takedowns.current() else ()
-        return any(self.index(language).hidden.pages for language in languages)
+        return any(not self.text(language).is_whole for language in languages)
 
     def _is_indexed(self, corpus: Corpus, patiently: bool) -> bool:
         if all((index_folder(corpus) / language).is_dir() for language in corpus.languages):
@@ -86,7 +100,7 @@ class ServedCorpus:
 class ServedLanguage:
     """One language of one corpus."""
 
-    key: str  # in URLs: `fao`, or `fao@name` if an earlier corpus has the language too
+    key: str  # its shortest name in URLs: `fao`, or `fao@name` if an earlier corpus has the language too
     code: str
     sizes: Language
     home: ServedCorpus
@@ -96,8 +110,17 @@ class ServedLanguage:
         return language_name(self.code)
 
     @property
+    def path(self) -> str:
+        """Its name in links, which stays true when another corpus gets the language too."""
+        return f"{self.code}@{self.home.name}"
+
+    @property
+    def text(self) -> Subcorpus:
+        return self.home.text(self.code)
+
+    @property
     def index(self) -> Index:
-        return self.home.index(self.code)
+        return self.text.index
 
     @cached_property
     def direction(self) -> str:

@@ -1,5 +1,10 @@
-"""The viewer's index of one language of a corpus.
+"""The viewer's index of one language of a corpus, and the searches and counts that run on it.
 
-SQLite holds the words, sentences, co-occurrences and n-grams, and FTS5 finds the sentences that have given words.
-FTS5 cannot order matches by their context without reading them all, so concordances use arrays of word ids instead.
+SQLite holds the words, sentences and co-occurrences, and FTS5 finds the sentences that have given words. FTS5 cannot
+order matches by their context without reading them all, so searches use memory-mapped arrays with an item a token.
+
+    layout, building, analyses, facets, reading    the files
+    subcorpus                                      the documents that a view covers
+    expressions, cql, queries, patterns            from a typed query to its matches
+    concordance, frequencies, collocations, sketches, keywords, words, cooccurrences, ngrams    what is shown
 """

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import shutil
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,11 +27,15 @@ from tldcrawl.engine.database import Database, fetch_rows, open_database
 from tldcrawl.engine.parquet import read_rows, read_table
 from tldcrawl.errors import UserError
 from tldcrawl.progress import Progress, tracked
+from tldcrawl.web.index.analyses import ParsedTokens
+from tldcrawl.web.index.facets import read_documents, save_facets
 from tldcrawl.web.index.layout import (
     DATABASE_FILE,
     MOST_AT_A_POSITION,
     MOST_NGRAMS,
     MOST_PARTNERS,
+    Attribute,
+    Column,
     Relation,
     alphabetical,
     folded,
@@ -58,12 +64,7 @@ _PARTNERS = f"""
     QUALIFY place <= CASE WHEN abs(relation) BETWEEN 2 AND 5 THEN {MOST_AT_A_POSITION} ELSE {MOST_PARTNERS} END
     ORDER BY 1, 2, 3
 """
-_NGRAMS = f"""
-    SELECT $1, row_number() OVER (ORDER BY frequency DESC, ngram) AS rank, has_punctuation, ngram, frequency FROM (
-        SELECT list_min(word_ids) < {FIRST_WORD_ID} AS has_punctuation, ngram, frequency FROM ngrams
-        WHERE n = $1 ORDER BY frequency DESC, ngram LIMIT {MOST_NGRAMS}
-    ) ORDER BY rank
-"""
+_NGRAMS = f"SELECT word_ids, frequency FROM ngrams WHERE n = ? ORDER BY frequency DESC, ngram LIMIT {MOST_NGRAMS}"
 
 
 def build_indexes(corpus: Corpus) -> None:
@@ -88,7 +89,7 @@ def _build(tables: Tables, language: Language, folder: Path) -> Checkpoint:
             _fill(tables, language, index, folder)
     except sqlite3.Error as error:
         raise UserError(f"cannot write the index of {tables.root}: {error}. Check the free space.") from None
-    except (pa.ArrowInvalid, IndexError, ValueError) as error:
+    except (pa.ArrowInvalid, duckdb.InvalidInputException, IndexError, ValueError) as error:
         raise UserError(f"the tables of {tables.root} are damaged ({error}). Build it again in a new folder.") from None
     return {}
 
@@ -97,14 +98,18 @@ def _fill(tables: Tables, language: Language, index: sqlite3.Connection, folder:
     index.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -10000;")
     index.executescript(files(__package__).joinpath("schema.sql").read_text(encoding="utf-8"))
     word_starts = _add_words(tables, index, folder)
-    text = _Text(index, folder, language, word_starts)
-    progress = Progress(f"indexing {tables.language}, sentences", language.sentences)
-    for file in tables.files("sentences"):
-        progress.advance(text.add_part(tables, file.name))
-    text.finish()
     with open_database(_DATABASE_BYTES, folder) as database:
+        text = _Text(index, folder, language, word_starts)
+        parsed = ParsedTokens(tables, database, folder, text.length) if language.parsed else None
+        progress = Progress(f"indexing {tables.language}, sentences", language.sentences)
+        for file in tables.files("sentences"):
+            progress.advance(text.add_part(tables, file.name, parsed))
+        text.finish()
+        if parsed:
+            parsed.finish()
+        save_facets(tables, folder)
         _add_partners(tables, database, index, word_starts)
-        _add_ngrams(tables, database, index)
+        _add_ngrams(tables, database, folder)
     index.commit()
 
 
@@ -118,17 +123,33 @@ def _add_words(tables: Tables, index: sqlite3.Connection, folder: Path) -> Integ
     for column in ("word", "folded"):
         in_order = (number for (number,) in index.execute(f"SELECT id FROM words ORDER BY {column}"))
         np.save(folder / f"by_{column}.npy", np.fromiter(in_order, np.int32))
-    index.create_function("alphabetical", 1, alphabetical, deterministic=True)
-    facts = index.execute("SELECT id, frequency, dense_rank() OVER (ORDER BY alphabetical(folded)) FROM words")
-    ids, *columns = np.fromiter(facts, np.dtype((np.int64, 3))).T
-    frequencies, order, lengths = np.zeros((3, ids.max() + 1), np.int64)
-    frequencies[ids], order[ids] = columns
-    lengths[np.sort(ids)] = [len(word) for (word,) in index.execute("SELECT word FROM words ORDER BY id")]
+    table = pa.concat_tables(
+        read_table(file, ["id", "word", "frequency", "sentences"]) for file in tables.files("words")
+    )
+    ids = table["id"].to_numpy()
+    row_of = np.full(ids.max() + 1, -1)  # the ids of punctuation have gaps
+    row_of[ids] = np.arange(len(ids))
+    table = table.take(pa.array(row_of, mask=row_of < 0))
+    words, frequencies = table["word"].combine_chunks().fill_null(""), table["frequency"].fill_null(0).to_numpy()
+    Column(words, np.arange(len(words), dtype=np.int32)).save(folder, Attribute.WORD)
+    _lower_case(index, words).save(folder, Attribute.LC)
     starts = np.concatenate([[0], frequencies.cumsum()])
     np.save(folder / "word_starts.npy", starts)
-    np.save(folder / "word_order.npy", order.astype(np.int32))
-    np.save(folder / "word_lengths.npy", lengths.astype(np.int32))
+    np.save(folder / "analysis_frequencies.npy", frequencies)
+    np.save(folder / "word_sentences.npy", table["sentences"].fill_null(0).to_numpy())
+    np.save(folder / "word_lengths.npy", pc.utf8_length(words).to_numpy())
     return starts
+
+
+def _lower_case(index: sqlite3.Connection, words: pa.StringArray) -> Column:
+    """The folded words, numbered in alphabetical order, so that their ids are the keys for sorting."""
+    index.create_function("alphabetical", 1, alphabetical, deterministic=True)
+    ranked = index.execute("SELECT id, dense_rank() OVER (ORDER BY alphabetical(folded), folded) FROM words")
+    ids, places = np.fromiter(ranked, np.dtype((np.int32, 2))).T
+    order, examples = np.zeros(len(words), np.int32), np.zeros(places.max() + 1, np.int32)
+    order[ids], examples[places] = places, ids
+    values = pa.array((folded(word.as_py()) for word in words.take(examples)), pa.string(), size=len(examples))
+    return Column(values, order)
 
 
 class _Text:
@@ -136,46 +157,47 @@ class _Text:
 
     def __init__(self, index: sqlite3.Connection, folder: Path, language: Language, word_starts: Integers) -> None:
         self._index, self._folder = index, folder
-        self._length = 1 + language.tokens + language.sentences
+        self.length = 1 + language.tokens + language.sentences
         self._next_posting = word_starts[:-1].copy()
-        self._domains: dict[str, int] = {}
         self._position, self._sentences, self._documents = 1, 0, 0
-        position_type = np.int32 if self._length < 2**31 else np.int64
+        position_type = np.int32 if self.length < 2**31 else np.int64
         for name, item_type, length in (
-            ("tokens", np.int32, self._length),
+            ("tokens", np.int32, self.length),
             ("postings", position_type, language.tokens),
-            ("sentence_starts", np.int64, language.sentences + 1),
-            ("document_starts", np.int64, language.documents + 1),
-            ("document_sites", np.int32, language.documents),
+            ("sentence_starts", position_type, language.sentences + 1),
+            ("document_starts", position_type, language.documents + 1),
+            ("document_sentences", np.int64, language.documents + 1),
             ("document_opt_outs", np.int8, language.documents),
         ):
             open_memmap(folder / f"{name}.npy", "w+", item_type, (length,))
 
-    def add_part(self, tables: Tables, name: str) -> int:
-        documents = read_table(tables.folder("documents") / name, ["id", "url", "date", "site", "opted_out"])
+    def add_part(self, tables: Tables, name: str, parsed: ParsedTokens | None) -> int:
+        documents = read_documents(tables.folder("documents") / name)
         sentences = read_table(tables.folder("sentences") / name, ["document", "text"])
         word_ids = read_table(tables.folder("word_ids") / name)["word_ids"].combine_chunks()
         own_documents = np.searchsorted(documents["id"].to_numpy(), sentences["document"].to_numpy())
-        starts = self._add_tokens(word_ids)
+        starts = self._add_tokens(word_ids, partial(parsed.add_part, name) if parsed else None)
+        first_sentences = np.searchsorted(own_documents, range(len(documents)))
         self._put("sentence_starts", self._sentences, starts)
-        self._put("document_starts", self._documents, starts[np.searchsorted(own_documents, range(len(documents)))])
+        self._put("document_starts", self._documents, starts[first_sentences])
+        self._put("document_sentences", self._documents, self._sentences + first_sentences)
         self._add_sentences(sentences["text"], self._documents + own_documents, word_ids)
         self._add_documents(documents)
         return len(sentences)
 
     def finish(self) -> None:
-        if self._position != self._length:
+        if self._position != self.length:
             raise ValueError("some sentences are missing")
-        self._put("document_starts", self._documents, np.array([self._length]))
-        self._index.executemany("INSERT INTO sites (name, id) VALUES (?, ?)", self._domains.items())
+        self._put("document_starts", self._documents, np.array([self.length]))
+        self._put("document_sentences", self._documents, np.array([self._sentences]))
         self._index.execute("INSERT INTO sentence_words (sentence_words) VALUES ('optimize')")
 
-    def _add_tokens(self, word_ids: pa.ListArray) -> Integers:
+    def _add_tokens(self, word_ids: pa.ListArray, analyses_at: Callable[[Integers], Integers] | None) -> Integers:
         """Gives where each sentence starts, and where the next would."""
         ids, lengths = word_ids.flatten().to_numpy(), word_ids.value_lengths().to_numpy()
         starts: Integers = self._position + np.concatenate([[0], (lengths + 1).cumsum()])
         positions = spans(starts[:-1], starts[1:] - 1)
-        self._open("tokens")[positions] = ids
+        self._open("tokens")[positions] = analyses_at(positions) if analyses_at else ids
         words, counts = np.unique(ids, return_counts=True)
         firsts = self._next_posting[words]
         self._open("postings")[spans(firsts, firsts + counts)] = positions[np.argsort(ids, kind="stable")]
@@ -195,10 +217,8 @@ class _Text:
 
     def _add_documents(self, documents: pa.Table) -> None:
         numbers = range(self._documents, self._documents + len(documents))
-        domains = [self._domains.setdefault(name, len(self._domains)) for name in documents["site"].to_pylist()]
-        rows = zip(numbers, documents["url"].to_pylist(), documents["date"].to_pylist(), domains, strict=True)
-        self._index.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", rows)
-        self._put("document_sites", self._documents, np.array(domains))
+        columns = (documents[name].fill_null("").to_pylist() for name in ("url", "date", "site", "title", "published"))
+        self._index.executemany("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?)", zip(numbers, *columns, strict=True))
         self._put("document_opt_outs", self._documents, documents["opted_out"].to_numpy())
         self._documents = numbers.stop
 
@@ -221,7 +241,9 @@ def _add_partners(tables: Tables, database: Database, index: sqlite3.Connection,
         index.executemany("INSERT INTO partners VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
-def _add_ngrams(tables: Tables, database: Database, index: sqlite3.Connection) -> None:
+def _add_ngrams(tables: Tables, database: Database, folder: Path) -> None:
+    """For each length, a row for each n-gram: its word ids and then its frequency."""
     tables.create_views(database, "ngrams")
     for n in range(2, MAX_NGRAM_LENGTH + 1):
-        index.executemany("INSERT INTO ngrams VALUES (?, ?, ?, ?, ?)", fetch_rows(database.execute(_NGRAMS, [n])))
+        rows = [(*ids, frequency) for ids, frequency in database.execute(_NGRAMS, [n]).fetchall()]
+        np.save(folder / f"ngrams_{n}.npy", np.array(rows, np.int64).reshape(-1, n + 1))

@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tldcrawl import urls
 from tldcrawl.arrays import Integers
 from tldcrawl.errors import UserError
+from tldcrawl.web.index.layout import Attribute, Facet, blocks
+from tldcrawl.web.index.patterns import Hits
 from tldcrawl.web.index.reading import Index, Source
+from tldcrawl.web.index.subcorpus import Subcorpus
 
-_SORTED_TOKENS = 8
-_MOST_DOMAINS = 30
+_SORTED_TOKENS, _LONGEST_SORTED_KEYWORD = 8, 80
+_HITS_AT_ONCE = 1 << 19
 
 SortKey = Callable[[Integers], Integers]
 
@@ -34,6 +36,8 @@ class ConcordanceLine:
     keyword: str
     right: str
     source: Source
+    position: int  # of the keyword's first token in the corpus
+    width: int  # the keyword's tokens
 
 
 @dataclass(frozen=True)
@@ -43,40 +47,76 @@ class MarkedSentence:
     source: Source
 
 
+@dataclass(frozen=True)
+class Context:
+    """A concordance line among the sentences round it in its document."""
+
+    before: list[str]
+    line: ConcordanceLine
+    after: list[str]
+    has_more: bool
+    is_opted_out: bool
+    document: dict[str, str]  # its title, dates, genre, topic and quality, where known
+
+
 class _Token(NamedTuple):
     word_id: int
     start: int
     end: int
 
 
-def domain_counts(index: Index, hits: Integers) -> dict[str, int]:
-    """The number of hits in each of the registrable domains that have most."""
-    documents, runs = index.document_runs(hits)
-    counts = np.bincount(index.arrays.document_sites[documents], runs)
-    top = np.argsort(-counts, kind="stable")[: min(_MOST_DOMAINS, np.count_nonzero(counts))].tolist()
-    return {index.rows("SELECT name FROM sites WHERE id = ?", domain)[0][0]: int(counts[domain]) for domain in top}
-
-
-def on_domain(index: Index, hits: Integers, typed: str) -> Integers:
-    """The hits in one registrable domain, which any host or URL under it names. An empty name keeps all."""
-    if not (typed := typed.strip()):
+def sample(hits: Hits, size: int, seed: int) -> Hits:
+    """The same seed draws the same lines, so that a sample can be cited."""
+    if not 0 < size < len(hits):
         return hits
-    url = urls.canonical(typed if "://" in typed else f"http://{typed}")
-    for name in (typed, urls.domain(url) if url else typed):
-        if rows := index.rows("SELECT id FROM sites WHERE name = ?", name):
-            return index.within(hits, index.arrays.document_sites == rows[0][0])
-    raise UserError(f"The corpus has no text from “{typed}”. Choose another site, or leave the field empty.")
+    return hits[np.sort(np.random.default_rng(seed).choice(len(hits), size, replace=False))]
 
 
-def sort_keys(index: Index, order: Order, width: int) -> list[SortKey]:
-    """The words from the keyword outwards, and lastly the position. A sentence's end comes before any word."""
-    offsets = {
-        Order.CORPUS: range(0),
-        Order.LEFT: range(-1, -1 - _SORTED_TOKENS, -1),
-        Order.RIGHT: range(width, width + _SORTED_TOKENS),
-        Order.KEYWORD: range(width + _SORTED_TOKENS),
-    }[order]
-    return [*(partial(index.at, offset=offset, values=index.arrays.word_order) for offset in offsets), np.asarray]
+def sort_keys(index: Index, hits: Hits, order: Order) -> list[SortKey]:
+    """Keys for the hits' row numbers: the words from the keyword outwards, and lastly the row number itself.
+
+    A sentence's end comes before any word.
+    """
+    alphabet = index.attributes[Attribute.LC].ids
+
+    def from_start(offset: int, rows: Integers) -> Integers:
+        return index.at(hits.starts.take(rows), offset, alphabet)
+
+    def from_end(offset: int, rows: Integers) -> Integers:
+        return index.at(hits.starts.take(rows) + (hits.width or hits.widths[rows]), offset, alphabet)
+
+    def inside(offset: int, rows: Integers) -> Integers:
+        return from_start(offset, rows) if hits.width else from_start(offset, rows) * (hits.widths[rows] > offset)
+
+    keys: list[SortKey] = []
+    if order == Order.KEYWORD:
+        widest = hits.width or int(hits.widths.max(initial=0))
+        keys += [partial(inside, offset) for offset in range(min(widest, _LONGEST_SORTED_KEYWORD))]
+    if order in (Order.KEYWORD, Order.RIGHT):
+        keys += [partial(from_end, offset) for offset in range(_SORTED_TOKENS)]
+    if order == Order.LEFT:
+        keys += [partial(from_start, -1 - offset) for offset in range(_SORTED_TOKENS)]
+    return [*keys, np.asarray]
+
+
+def page_of(index: Index, hits: Hits, order: Order, wanted: slice) -> Hits:
+    """Some rows of the sorted concordance."""
+    if order == Order.CORPUS:
+        return hits[wanted]
+    keys, every = sort_keys(index, hits, order), range(len(hits))
+    if wanted.start == 0 and wanted.stop >= len(hits):
+        return hits[in_order(np.arange(len(hits)), keys)]
+    # Only a block's first rows can be among the first of all, and only its last among the last.
+    is_early = wanted.stop <= len(hits) - wanted.start
+    count = wanted.stop if is_early else len(hits) - wanted.start
+    outermost = keys if is_early else [partial(_negated, key) for key in keys]
+    kept: list[Integers] = [np.empty(0, np.int32)]
+    for block in blocks(len(hits) if count > 0 else 0, _HITS_AT_ONCE):
+        rows: Integers = np.arange(every[block].start, every[block].stop, dtype=np.int32)
+        kept.append(_first(rows, outermost, min(count, len(rows))))
+    rows = np.concatenate(kept)
+    skipped = 0 if is_early else len(hits) - len(rows)
+    return hits[window(rows, keys, wanted.start - skipped, wanted.stop - skipped)]
 
 
 def in_order(hits: Integers, keys: Sequence[SortKey]) -> Integers:
@@ -111,14 +151,36 @@ def _first(hits: Integers, keys: Sequence[SortKey], count: int) -> Integers:
     return np.concatenate([*taken, hits])
 
 
-def lines(index: Index, hits: Integers, width: int) -> list[ConcordanceLine]:
-    numbers, found = index.sentences_at(hits), []
-    places = hits - index.arrays.sentence_starts[numbers]
-    for number, place, sentence in zip(numbers.tolist(), places.tolist(), index.sentences(numbers), strict=True):
+def lines(index: Index, hits: Hits) -> list[ConcordanceLine]:
+    numbers, found = index.sentences_at(hits.starts), []
+    places = hits.starts - index.arrays.sentence_starts[numbers]
+    columns = (column.tolist() for column in (numbers, places, hits.starts, hits.widths))
+    for number, place, position, width, sentence in zip(*columns, index.sentences(numbers), strict=True):
         tokens, text = _tokens(index, number, sentence.text), sentence.text
         start, end = tokens[place].start, tokens[place + width - 1].end
-        found.append(ConcordanceLine(text[:start], text[start:end], text[end:], sentence.source))
+        found.append(ConcordanceLine(text[:start], text[start:end], text[end:], sentence.source, position, width))
     return found
+
+
+def context(corpus: Subcorpus, position: int, width: int, sentences: int) -> Context:
+    """Up to so many sentences on each side."""
+    index, arrays = corpus.index, corpus.index.arrays
+    is_text = position + width < len(arrays.tokens) and arrays.tokens[position : position + width].all()
+    if not is_text or not corpus.documents[document := index.document_at(position)]:
+        raise UserError("The corpus has no text at that place. If it has been built anew, search again.")
+    hit = Hits.of_width(np.array([position]), width)
+    number, (first, stop) = int(index.sentences_at(hit.starts)[0]), arrays.document_sentences[document : document + 2]
+    sides = range(max(first, number - sentences), number), range(number + 1, min(stop, number + 1 + sentences))
+    before, after = ([sentence.text for sentence in index.sentences(side)] for side in sides)
+    [(title, published)] = index.rows("SELECT title, published FROM documents WHERE id = ?", document)
+    about = {"title": title, "published": published}
+    for facet in (Facet.GENRE, Facet.TOPIC):
+        about[facet] = index.facets[facet].texts(index.facets[facet].ids[[document]])[0]
+    if not np.isnan(quality := arrays.document_qualities[document]):
+        about["quality"] = f"{quality:.2f}"
+    has_more, is_opted_out = len(before) + 1 + len(after) < stop - first, arrays.document_opt_outs[document]
+    known = {str(name): value for name, value in about.items() if value}
+    return Context(before, lines(index, hit)[0], after, bool(has_more), bool(is_opted_out), known)
 
 
 def marked_sentences(index: Index, numbers: Integers, word_ids: Collection[int]) -> list[MarkedSentence]:
@@ -132,7 +194,7 @@ def marked_sentences(index: Index, numbers: Integers, word_ids: Collection[int])
 def _tokens(index: Index, number: int, text: str) -> list[_Token]:
     """A sentence's tokens, joined, are its text without the white space."""
     starts = index.arrays.sentence_starts
-    ids = index.arrays.tokens[starts[number] : starts[number + 1] - 1]
+    ids = index.words.ids[index.arrays.tokens[starts[number] : starts[number + 1] - 1]]
     tokens, end = [], 0
     for word_id, length in zip(ids.tolist(), index.arrays.word_lengths[ids].tolist(), strict=True):
         while text[end : end + 1].isspace():

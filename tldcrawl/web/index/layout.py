@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import os
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from tldcrawl.arrays import Integers
+from tldcrawl.arrays import Floats, Integers
 from tldcrawl.corpus.folder import Corpus
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DATABASE_FILE = "index.sqlite"
 MOST_PARTNERS, MOST_AT_A_POSITION, MOST_NGRAMS = 100, 15, 50_000
 
@@ -27,25 +32,98 @@ class Relation(IntEnum):
     SIMILAR = 11
 
 
+class Attribute(StrEnum):
+    """What a token has, by its name in CQL. Those after `lc` need a parsed corpus."""
+
+    WORD = "word"
+    LC = "lc"  # the word, folded
+    LEMMA = "lemma"
+    TAG = "tag"  # Universal Dependencies' part of speech
+    XPOS = "xpos"
+    FEATS = "feats"
+
+
+class Facet(StrEnum):
+    """What documents are grouped and filtered by."""
+
+    SITE = "site"  # the registrable domain
+    HOST = "host"
+    YEAR = "year"
+    GENRE = "genre"
+    TOPIC = "topic"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A dictionary-coded column: item n has the text `values[ids[n]]`, which is empty if unknown."""
+
+    values: pa.LargeStringArray
+    ids: Integers
+
+    @classmethod
+    def load(cls, folder: Path, name: str) -> Column:
+        values = pa.ipc.open_file(pa.memory_map(str(folder / f"{name}.arrow"))).get_batch(0).column(0)
+        return cls(values, load_array(folder, name))
+
+    def save(self, folder: Path, name: str) -> None:
+        batch = pa.record_batch([self.values.cast(pa.large_string())], [name])
+        with pa.ipc.new_file(str(folder / f"{name}.arrow"), batch.schema) as file:
+            file.write_batch(batch)
+        np.save(folder / f"{name}.npy", self.ids)
+
+    def texts(self, numbers: Integers) -> list[str]:
+        return list(self.values.take(np.ascontiguousarray(numbers)).to_pylist())
+
+    def number_of(self, text: str) -> int:
+        """The place of a text among the values, or -1."""
+        return int(pc.index(self.values, pa.scalar(text, self.values.type)).as_py())
+
+    def totals(self, counts: Integers) -> Integers:
+        """Adds up a count for each item into one for each value."""
+        return np.bincount(self.ids, counts, len(self.values)).astype(np.int64)
+
+
 @dataclass(frozen=True)
 class Arrays:
-    """A position is a place in `tokens`. Each array of starts has one more item, which is the end of the last."""
+    """A position is a place in `tokens`. Each array of starts has one more item, which is the end of the last.
 
-    tokens: Integers  # the word ids of all sentences, with a 0 before the first and after each
+    A token is stored as the id of its analysis: one combination of word, lemma, tags and features. So any test of a
+    token is a mask over the analyses. In a corpus that is not parsed, an analysis is a word and has the word's id.
+    """
+
+    tokens: Integers  # of all sentences, with a 0 before the first and after each
+    analysis_frequencies: Integers
     postings: Integers  # positions, by word and then rising
     word_starts: Integers  # in `postings`
-    word_order: Integers  # the alphabetical place of each word, the same for all its cases
     by_word: Integers  # the word ids, in the order of `words.word`
     by_folded: Integers  # and of `words.folded`
     word_lengths: Integers  # in characters
+    word_sentences: Integers  # the number of sentences that have each word
     sentence_starts: Integers
     document_starts: Integers
-    document_sites: Integers
+    document_sentences: Integers  # the number of each one's first sentence
     document_opt_outs: Integers
+    document_qualities: Floats  # NaN if unknown
 
     @classmethod
     def load(cls, folder: Path) -> Arrays:
-        return cls(*(np.asarray(np.load(folder / f"{field.name}.npy", mmap_mode="r")) for field in fields(cls)))
+        return cls(*(load_array(folder, field.name) for field in fields(cls)))
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    """The parse, with an item for each position."""
+
+    heads: Integers  # the distance to the token's head; 0 for none
+    relations: Column
+
+    @classmethod
+    def load(cls, folder: Path) -> Dependencies:
+        return cls(load_array(folder, "heads"), Column.load(folder, "relations"))
+
+
+def load_array(folder: Path, name: str) -> NDArray[Any]:
+    return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
 
 
 def index_folder(corpus: Corpus) -> Path:
@@ -74,3 +152,22 @@ def spans(starts: Integers, stops: Integers) -> Integers:
     numbers = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
     numbers += np.arange(len(numbers))
     return numbers
+
+
+def span_blocks(starts: Integers, stops: Integers, size: int = 1 << 18) -> Iterator[tuple[slice, Integers]]:
+    """`spans` in blocks of about `size` numbers, each with the pairs that it is made of."""
+    ends, first = (stops - starts).cumsum(), 0
+    while first < len(starts):
+        last = max(first + 1, int(np.searchsorted(ends, (ends[first - 1] if first else 0) + size)))
+        yield (pairs := slice(first, last)), spans(starts[pairs], stops[pairs])
+        first = last
+
+
+def distinct(rising: Integers) -> Integers:
+    """`np.unique` of sorted numbers from 0, without its hashing."""
+    return rising.compress(np.diff(rising, prepend=-1) != 0)
+
+
+def blocks(count: int, size: int = 1 << 16) -> Iterator[slice]:
+    """Slices that cover `count` items, for work whose temporary arrays must stay small."""
+    return (slice(start, start + size) for start in range(0, count, size))

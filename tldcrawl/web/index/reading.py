@@ -1,4 +1,4 @@
-"""Reads an index, hiding the pages that were taken down after the corpus was built."""
+"""Reads an index's files."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import threading
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +15,23 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from tldcrawl.archive.takedowns import Takedowns
-from tldcrawl.arrays import Integers
+from tldcrawl.arrays import Integers, Mask
+from tldcrawl.corpus.count.tuples import MAX_NGRAM_LENGTH
 from tldcrawl.errors import UserError
-from tldcrawl.web.index.layout import DATABASE_FILE, Arrays, spans
+from tldcrawl.web.index.layout import (
+    DATABASE_FILE,
+    Arrays,
+    Attribute,
+    Column,
+    Dependencies,
+    Facet,
+    blocks,
+    load_array,
+    spans,
+)
 
-_DOCUMENTS_AT_ONCE = 5000
 _POSITIONS_AT_ONCE = 1 << 14  # their temporary arrays stay in the cache
 _LONG_POSTINGS = 200  # these are quicker to copy as slices
-
-
-@dataclass(frozen=True)
-class Hidden:
-    """The documents of an index that a takedown list covers."""
-
-    takedowns: Takedowns
-    documents: NDArray[np.bool_]
-    frequencies: Integers  # of each word, in those documents
-    pages: int
 
 
 @dataclass(frozen=True)
@@ -52,15 +52,48 @@ class Index:
 
     def __init__(self, folder: Path, language: str) -> None:
         self.language = language
-        self._querying, self._hiding = threading.Lock(), threading.Lock()
+        self._querying = threading.Lock()
         try:
             self.arrays = Arrays.load(folder)
+            self.dependencies = Dependencies.load(folder) if (folder / "heads.npy").exists() else None
+            names = list(Attribute) if self.dependencies else [Attribute.WORD, Attribute.LC]
+            self.attributes = {name: Column.load(folder, name) for name in names}
+            self.facets = {name: Column.load(folder, name) for name in Facet}
+            self.ngrams = {n: load_array(folder, f"ngrams_{n}") for n in range(2, MAX_NGRAM_LENGTH + 1)}
             address = f"{(folder / DATABASE_FILE).as_uri()}?immutable=1"
             self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
             self.last_word_id: int = self.rows("SELECT max(id) FROM words")[0][0]
         except (OSError, ValueError, EOFError, sqlite3.Error) as error:
             raise UserError(f"the index {folder} is damaged ({error}). Remove it, and it is built again.") from None
-        self.hidden = self._find_hidden(Takedowns())
+        self.words = self.attributes[Attribute.WORD]
+
+    def attribute(self, name: Attribute) -> Column:
+        if name not in self.attributes:
+            raise UserError(
+                f"This corpus has no “{name}”, since it is not parsed. Build it with --udpipe, or use word."
+            )
+        return self.attributes[name]
+
+    def known(self, facet: Facet) -> list[str]:
+        """The values of a facet, sorted. There are none if the corpus was built without it."""
+        return [value for value in self.facets[facet].values.to_pylist() if value]
+
+    @cached_property
+    def labelled_facets(self) -> list[Facet]:
+        """Those of which some document has a value."""
+        return [facet for facet, column in self.facets.items() if any(column.values[:2].to_pylist())]
+
+    @cached_property
+    def has_qualities(self) -> bool:
+        return not np.isnan(self.arrays.document_qualities).all()
+
+    @cached_property
+    def has_publication_dates(self) -> bool:
+        return bool(self.rows("SELECT 1 FROM documents WHERE published != '' LIMIT 1"))
+
+    @cached_property
+    def document_tokens(self) -> Integers:
+        return np.diff(self.arrays.document_starts) - np.diff(self.arrays.document_sentences)
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         with self._querying:
@@ -75,8 +108,8 @@ class Index:
         """The sentences with these numbers, in the order given."""
         rows = self.rows(
             """
-            SELECT text, url, sites.name, date FROM json_each(?) AS wanted JOIN sentences ON sentences.id = value
-            JOIN documents ON documents.id = document JOIN sites ON sites.id = site ORDER BY wanted.key
+            SELECT text, url, site, date FROM json_each(?) AS wanted JOIN sentences ON sentences.id = value
+            JOIN documents ON documents.id = document ORDER BY wanted.key
             """,
             orjson.dumps(list(map(int, numbers))).decode(),
         )
@@ -92,8 +125,22 @@ class Index:
         start = bisect_left(ids, first, key=spelling)
         return np.sort(ids[start : bisect_right(ids, last, start, key=spelling)])
 
+    def analyses_of(self, word_ids: Integers) -> Mask:
+        """Which analyses are of these words."""
+        is_wanted = np.zeros(self.last_word_id + 1, bool)
+        is_wanted[word_ids] = True
+        return is_wanted.take(self.words.ids) if self.dependencies else is_wanted
+
+    def words_in(self, analyses: Mask) -> Integers:
+        """The ids of the words that have one of these analyses, rising."""
+        if not self.dependencies:
+            return np.flatnonzero(analyses)
+        is_present = np.zeros(self.last_word_id + 1, bool)
+        is_present[self.words.ids[analyses]] = True
+        return np.flatnonzero(is_present)
+
     def postings(self, word_ids: Integers) -> Integers:
-        """The positions of these words, rising, hidden ones too."""
+        """The positions of these words, rising, in any document."""
         starts, stops = self.arrays.word_starts[word_ids], self.arrays.word_starts[word_ids + 1]
         if len(word_ids) == 1:
             return self.arrays.postings[starts[0] : stops[0]]
@@ -104,48 +151,31 @@ class Index:
         return positions
 
     def at(self, positions: Integers, offset: int, values: NDArray[Any]) -> NDArray[Any]:
-        """`values[word id]` for the token `offset` places from each position."""
+        """`values[analysis]` for the token `offset` places from each position."""
         found = np.empty(len(positions), values.dtype)
-        for start in range(0, len(positions), _POSITIONS_AT_ONCE):
-            some = slice(start, start + _POSITIONS_AT_ONCE)
+        for some in blocks(len(positions), _POSITIONS_AT_ONCE):
             found[some] = values.take(self.arrays.tokens.take(positions[some] + offset, mode="clip"))
         return found
 
     def document_runs(self, positions: Integers) -> tuple[Integers, Integers]:
-        """Documents, and how many of the positions in a row each has. The positions must rise."""
+        """Documents, and how many of the positions in a row each has. The positions must not fall."""
         starts = self.arrays.document_starts
         if len(positions) < len(starts):
-            return np.searchsorted(starts, positions, side="right") - 1, np.ones(len(positions), np.int64)
+            return _places(starts, positions), np.ones(len(positions), np.int64)
         return np.arange(len(starts) - 1), np.diff(np.searchsorted(positions, starts.astype(positions.dtype)))
 
-    def within(self, positions: Integers, is_wanted: NDArray[np.bool_]) -> Integers:
-        """The positions that are in a wanted document. They must rise."""
-        documents, counts = self.document_runs(positions)
-        return positions[np.repeat(is_wanted[documents], counts)]
-
-    def visible(self, positions: Integers) -> Integers:
-        hidden = self.hidden
-        return self.within(positions, ~hidden.documents) if hidden.pages else positions
+    def are_within(self, positions: Integers, documents: Mask) -> Mask:
+        """Which positions are in one of these documents. They must not fall."""
+        own, counts = self.document_runs(positions)
+        return np.repeat(documents[own], counts)
 
     def sentences_at(self, positions: Integers) -> Integers:
-        return np.searchsorted(self.arrays.sentence_starts, positions, side="right") - 1
+        return _places(self.arrays.sentence_starts, positions)
 
-    def frequency(self, word_id: int) -> int:
-        """A word's frequency, without the hidden occurrences."""
-        starts = self.arrays.word_starts
-        return int(starts[word_id + 1] - starts[word_id] - self.hidden.frequencies[word_id])
+    def document_at(self, position: int) -> int:
+        return int(_places(self.arrays.document_starts, np.array([position]))[0])
 
-    def hide(self, takedowns: Takedowns) -> None:
-        with self._hiding:
-            if takedowns is not self.hidden.takedowns:
-                self.hidden = self._find_hidden(takedowns)
 
-    def _find_hidden(self, takedowns: Takedowns) -> Hidden:
-        starts = self.arrays.document_starts
-        documents, frequencies = np.zeros(len(starts) - 1, bool), np.zeros(self.last_word_id + 1, np.int64)
-        for first in range(0, len(documents) if takedowns else 0, _DOCUMENTS_AT_ONCE):
-            rows = self.rows("SELECT id, url FROM documents WHERE id >= ? LIMIT ?", first, _DOCUMENTS_AT_ONCE)
-            found = np.array([number for number, url in rows if takedowns.covers(url)], np.int64)
-            documents[found] = True
-            np.add.at(frequencies, self.arrays.tokens[spans(starts[found], starts[found + 1])], 1)
-        return Hidden(takedowns, documents, frequencies, int(documents.sum()))
+def _places(starts: Integers, positions: Integers) -> Integers:
+    """With one type on both sides, since NumPy would otherwise copy all of `starts`."""
+    return np.searchsorted(starts, positions.astype(starts.dtype, copy=False), side="right") - 1

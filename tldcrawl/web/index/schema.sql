@@ -2,8 +2,7 @@
 CREATE TABLE words (
     id INTEGER PRIMARY KEY, word TEXT, folded TEXT, frequency INTEGER, rank INTEGER, frequency_class INTEGER
 );
-CREATE TABLE sites (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
-CREATE TABLE documents (id INTEGER PRIMARY KEY, url TEXT, date TEXT, site INTEGER);
+CREATE TABLE documents (id INTEGER PRIMARY KEY, url TEXT, date TEXT, site TEXT, title TEXT, published TEXT);
 CREATE TABLE sentences (id INTEGER PRIMARY KEY, document INTEGER, text TEXT);
 
 -- Its terms are word ids. So it agrees with the corpus on what a word is, and no typed text reaches a MATCH.
@@ -13,8 +12,4 @@ CREATE VIRTUAL TABLE sentence_words USING fts5(ids, content='', detail=none, col
 CREATE TABLE partners (
     word INTEGER, relation INTEGER, place INTEGER, other INTEGER, frequency INTEGER, score REAL,
     PRIMARY KEY (word, relation, place)
-) WITHOUT ROWID;
-
-CREATE TABLE ngrams (
-    n INTEGER, rank INTEGER, has_punctuation INTEGER, ngram TEXT, frequency INTEGER, PRIMARY KEY (n, rank)
 ) WITHOUT ROWID;

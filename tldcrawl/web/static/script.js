@@ -1,4 +1,4 @@
-// Every page works without this file. It adds completion, the live dashboard, and sentences beside a graph.
+// Every page works without this file. It adds completion, the live dashboard, and results shown in place.
 "use strict";
 
 const REFRESH_MILLISECONDS = 2000;
@@ -76,30 +76,51 @@ function completeWords(form) {
   });
 }
 
+const isPlainClick = (event) => !(event.ctrlKey || event.metaKey || event.shiftKey);
+
+// Puts the results of another page into an element. Their links to further pages stay in it too.
+async function showIn(element, address, onShown = () => {}) {
+  element.dataset.address = address;
+  const found = (await fetchPage(address)).querySelector("#found");
+  if (element.dataset.address !== address) return;
+  const base = new URL(address, location.href);
+  for (const inner of found.querySelectorAll("a[href^='?']")) {
+    const further = base.pathname + inner.getAttribute("href");
+    inner.href = further;
+    inner.addEventListener("click", (event) => {
+      if (!isPlainClick(event)) return;
+      event.preventDefault();
+      showIn(element, further, onShown).catch(() => location.assign(further));
+    });
+  }
+  element.replaceChildren(...found.childNodes);
+  element.hidden = false;
+  element.scrollTop = 0;
+  element.querySelectorAll("[data-remembered]").forEach(remember);
+  onShown();
+}
+
 // Links marked data-panel show the results of their page in the panel. The address remembers which, to be shared.
 function fillPanel(panel) {
   const links = [...document.querySelectorAll("a[data-panel]")];
   const target = (link) => link.getAttribute("href");
-  let latest;
 
-  async function show(link) {
-    latest = link;
-    const found = (await fetchPage(target(link))).querySelector("#found");
-    if (latest !== link) return;
-    const base = new URL(target(link), location.href);
-    for (const inner of found.querySelectorAll("a[href^='?']")) inner.href = new URL(target(inner), base);
-    links.forEach((other) => other.classList.toggle("chosen", other === link));
-    panel.replaceChildren(...found.childNodes);
-    panel.hidden = false;
+  function bringIntoView() {
+    const { top } = panel.getBoundingClientRect();
+    if (top < 0 || top > 0.8 * innerHeight) panel.scrollIntoView({ block: "start" });
+  }
+
+  function show(link, onShown) {
+    links.forEach((other) => other.classList.toggle("chosen", target(other) === target(link)));
+    return showIn(panel, target(link), onShown).catch(() => location.assign(target(link)));
   }
 
   for (const link of links) {
-    link.addEventListener("click", async (event) => {
-      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    link.addEventListener("click", (event) => {
+      if (!isPlainClick(event)) return;
       event.preventDefault();
       history.replaceState(null, "", `#${target(link)}`);
-      await show(link).catch(() => location.assign(target(link)));
-      if (panel.getBoundingClientRect().top > 0.8 * innerHeight) panel.scrollIntoView({ block: "start" });
+      show(link, bringIntoView);
     });
   }
   const wanted = location.hash.slice(1) || panel.dataset.first;
@@ -107,14 +128,69 @@ function fillPanel(panel) {
   if (first) show(first);
 }
 
+// A concordance's keyword opens the wider context under its line, and closes it again.
+function toggleContext(event) {
+  const keyword = event.target.closest(".kwic .keyword");
+  if (!keyword || !isPlainClick(event)) return;
+  event.preventDefault();
+  const open = keyword.parentElement.querySelector(".context");
+  keyword.setAttribute("aria-expanded", !open);
+  if (open) return open.remove();
+  const context = Object.assign(document.createElement("div"), { className: "context", hidden: true });
+  keyword.parentElement.append(context);
+  showIn(context, keyword.href).catch(() => location.assign(keyword.href));
+}
+
+// A checkbox that keeps what its user last chose, from page to page of one tab.
+function remember(box) {
+  const name = box.dataset.remembered;
+  if (name in sessionStorage) box.checked = sessionStorage[name] === "true";
+  box.addEventListener("change", () => (sessionStorage[name] = box.checked));
+}
+
+// What narrowed one query's lines does not hold for another query.
+function dropNarrowing(fields) {
+  fields.closest("form").elements.q.addEventListener("input", () => fields.remove());
+}
+
+const freshPage = (address) => fetchPage(address, { "X-Refresh": "1" }).catch(() => null);
+
 async function keepLive() {
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, REFRESH_MILLISECONDS));
-    if (document.hidden || !getSelection().isCollapsed) continue;
-    const page = await fetchPage(location.href, { "X-Refresh": "1" }).catch(() => null);
+    if (document.hidden) continue;
+    const page = await freshPage(location.href);
     document.querySelector("#offline").hidden = page !== null;
-    for (const part of document.querySelectorAll("[data-live]")) refresh(part, page?.getElementById(part.id));
+    const selection = getSelection();
+    const parts = [...document.querySelectorAll("[data-live]")];
+    const held = parts.filter((part) => !selection.isCollapsed && selection.containsNode(part, true));
+    document.querySelector("#held").hidden = !held.length;
+    for (const part of parts) if (!held.includes(part)) refresh(part, page?.getElementById(part.id));
+    const notice = document.querySelector("[data-true-while]");
+    if (page && notice && notice.dataset.trueWhile !== page.getElementById("state").dataset.state) notice.remove();
   }
+}
+
+// An action is sent once however often it is clicked, and with the secret of the server as it now runs.
+let isActing = false;
+async function act(event) {
+  const form = event.target;
+  if (form.method !== "post") return;
+  event.preventDefault();
+  if (isActing) return;
+  isActing = true;
+  const page = await freshPage(new URL(".", form.action).href.slice(0, -1)); // the dashboard
+  const offline = document.querySelector("#offline");
+  if (!page && offline) {
+    offline.hidden = isActing = false;
+    return offline.scrollIntoView({ block: "center" });
+  }
+  const fields = new FormData(form, event.submitter);
+  fields.set("secret", page?.querySelector("[name=secret]")?.value ?? fields.get("secret"));
+  // A copy is sent, since the live update may have replaced the form meanwhile.
+  const copy = Object.assign(document.createElement("form"), { method: "post", action: form.action, hidden: true });
+  for (const [name, value] of fields) copy.append(Object.assign(document.createElement("textarea"), { name, value }));
+  document.body.appendChild(copy).submit();
 }
 
 // The keyboard's place is kept: the focus goes to the same link or button in the new content.
@@ -157,6 +233,11 @@ function submitOnChoice(form) {
 }
 
 addShortcuts();
+document.addEventListener("click", toggleContext);
+document.addEventListener("submit", act);
+addEventListener("pageshow", () => (isActing = false));
+document.querySelectorAll("[data-remembered]").forEach(remember);
+document.querySelectorAll("[data-for-query]").forEach(dropNarrowing);
 document.querySelectorAll("form[data-completions]").forEach(completeWords);
 document.querySelectorAll("form[data-instant]").forEach(submitOnChoice);
 document.querySelectorAll("#panel").forEach(fillPanel);

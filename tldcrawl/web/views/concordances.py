@@ -1,82 +1,265 @@
-"""Concordances, a page at a time or whole."""
+"""A search, and its views: the concordance, frequencies, collocations, and a line's wider context."""
 
-import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
-from typing import Annotated
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
 
-from fastapi import Depends, Query
+from fastapi import Depends, Query, Request
 from fastapi.responses import StreamingResponse
 
-from tldcrawl.arrays import Integers
 from tldcrawl.errors import UserError
-from tldcrawl.reports.tables import Row, csv_lines
-from tldcrawl.web.index import concordance as lines
-from tldcrawl.web.index.concordance import ConcordanceLine, Order
-from tldcrawl.web.index.patterns import occurrences, parse
+from tldcrawl.reports.tables import Row
+from tldcrawl.web.index import concordance as kwic
+from tldcrawl.web.index.collocations import (
+    MAX_WINDOW,
+    Collocate,
+    Measure,
+    Window,
+    collocates,
+    count_near,
+    with_collocate,
+)
+from tldcrawl.web.index.concordance import ConcordanceLine, Context, Order
+from tldcrawl.web.index.cql import looks_like_cql
+from tldcrawl.web.index.expressions import Deadline, QueryError
+from tldcrawl.web.index.frequencies import Distribution, Frequency, count_forms, form_rows, with_form
+from tldcrawl.web.index.layout import Attribute, Facet, blocks
+from tldcrawl.web.index.patterns import Hits, occurrences
+from tldcrawl.web.index.queries import Syntax, as_read, parse
 from tldcrawl.web.index.reading import Index
-from tldcrawl.web.views.routing import MatchCase, PageNumber, Paging, TheLanguage, Views, rows_of
+from tldcrawl.web.index.sketches import with_relation
+from tldcrawl.web.index.subcorpus import Filter, Subcorpus
+from tldcrawl.web.safety import RefusalError, forbidden
+from tldcrawl.web.views.routing import (
+    MatchCase,
+    Paging,
+    Sheet,
+    TheFilter,
+    TheLanguage,
+    TheRows,
+    TheSubcorpus,
+    Views,
+    csv_response,
+    narrowed,
+    searching,
+    sheet_of,
+)
 
-views = Views("Concordances")
+views = Views("Searches")
 
-_LINES_AT_ONCE = 1000
-_SEARCHING = threading.Semaphore(2)  # a search takes some tens of bytes for each match
+MAX_SAMPLE, MAX_CONTEXT_SENTENCES = 1_000_000, 30
+_LINES_AT_ONCE, _MOST_SITES = 1000, 30
+
+Reach = Annotated[int, Query(ge=0, le=MAX_WINDOW, description="The window for collocates, in tokens")]
+Grouping = Literal["word", "lc", "lemma", "tag", "site", "host", "year", "genre", "topic"]
 
 
 @dataclass(frozen=True)
 class ConcordanceQuery:
-    q: Annotated[str, Query(description="A word or a phrase. fisk* is a prefix, and a lone * is any one word")] = ""
+    q: Annotated[str, Query(description='Words, wildcards as in me*kan, a /regular expression/, or [word="CQL"]')] = ""
     case: MatchCase = False
     sort: Annotated[Order, Query(description="left is by the words before the keyword, nearest first")] = Order.CORPUS
-    site: Annotated[str, Query(max_length=500, description="Only this domain")] = ""
+    site: str = ""
+    syntax: Annotated[Syntax, Query(description="How q is read")] = Syntax.AUTO
+    sample: Annotated[int, Query(ge=0, le=MAX_SAMPLE, description="Only so many matches, drawn at random")] = 0
+    seed: Annotated[int, Query(ge=0, le=10**9, description="The same seed draws the same sample")] = 1
+    attribute: Annotated[Attribute, Query(description="What form, near and collocates are")] = Attribute.WORD
+    form: Annotated[str, Query(description="Only the matches that have this form")] = ""
+    near: Annotated[str, Query(description="Only the matches that have this collocate")] = ""
+    relation: Annotated[str, Query(description="Makes near a lemma in this relation of a word sketch")] = ""
+    left: Reach = 3
+    right: Reach = 3
+
+    @property
+    def is_cql(self) -> bool:
+        return self.syntax == Syntax.CQL or (self.syntax == Syntax.AUTO and looks_like_cql(self.q))
+
+    def hits(self, corpus: Subcorpus, deadline: Deadline) -> Hits:
+        return self.narrowed(corpus.index, self.matches(corpus, deadline))
+
+    def matches(self, corpus: Subcorpus, deadline: Deadline) -> Hits:
+        return occurrences(corpus, parse(corpus.index, self.q, self.case, self.syntax, deadline), deadline)
+
+    def narrowed(self, index: Index, hits: Hits) -> Hits:
+        """The sample comes first, so that a count in a sample leads to as many of its lines."""
+        hits = kwic.sample(hits, self.sample, self.seed)
+        if self.form:
+            hits = with_form(index, hits, self.attribute, self.form)
+        if self.near and self.relation:
+            return with_relation(index, hits, self.relation, self.near)
+        if self.near:
+            return with_collocate(
+                index, hits, index.attribute(self.attribute), Window(self.left, self.right), self.near
+            )
+        return hits
+
+
+TheSearch = Annotated[ConcordanceQuery, Depends()]
 
 
 @dataclass(frozen=True)
-class Concordance:
+class Outcome:
+    """What every view of a search tells."""
+
     search: ConcordanceQuery
-    paging: Paging
-    lines: list[ConcordanceLine]
-    sites: dict[str, int]  # those with most matches, whichever was chosen
+    paging: Paging = field(default=Paging.of(1, 0))
+    matches: int = 0  # before any sample is drawn or the lines are narrowed
     is_cut: bool = False  # there are more matches than a search looks at
-    message: str = ""  # why there was no search
+    message: str = ""  # why there is no result
+    fault: tuple[str, str] | None = None  # the query, cut where the message's error is
+
+
+@dataclass(frozen=True)
+class Concordance(Outcome):
+    lines: list[ConcordanceLine] = field(default_factory=list)
+    sites: dict[str, int] = field(default_factory=dict)  # those with most matches, whichever was chosen
+    opted_out: int = 0  # the lines that the CSV leaves out
+
+
+@dataclass(frozen=True)
+class Frequencies(Outcome):
+    by: str = ""
+    counted: int = 0  # lines
+    rows: list[Frequency] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Collocations(Outcome):
+    measure: Measure = Measure.LOG_DICE
+    min_frequency: int = 0
+    counted: int = 0  # lines
+    rows: list[Collocate] = field(default_factory=list)
 
 
 @views.get("/{language}/concordance", "concordance.html")
 def concordance(
-    served: TheLanguage, search: Annotated[ConcordanceQuery, Depends()], page: PageNumber = 1
+    request: Request, served: TheLanguage, search: TheSearch, wanted: TheFilter, rows: TheRows
 ) -> Concordance:
     """Keyword in context."""
-    index, rows = served.index, rows_of(page)
-    with _SEARCHING:
-        try:
-            pattern = parse(index, search.q, search.case)
-            hits, is_cut = occurrences(index, pattern)
-            sites = lines.domain_counts(index, hits)
-            hits = lines.on_domain(index, hits, search.site)
-        except UserError as error:
-            return Concordance(search, Paging.of(1, 0), [], {}, message=str(error))
-        shown = lines.window(hits, lines.sort_keys(index, search.sort, len(pattern)), rows.start, rows.stop)
-    return Concordance(search, Paging.of(page, len(hits)), lines.lines(index, shown, len(pattern)), sites, is_cut)
+    index = served.index
+    try:
+        corpus = narrowed(request, served, wanted)
+        on_any_site = served.text.narrowed(Filter(**vars(wanted) | {"site": ""}))
+        with searching() as deadline:
+            everywhere = search.matches(on_any_site, deadline)
+            matches = everywhere[index.are_within(everywhere.starts, corpus.documents)] if wanted.site else everywhere
+            if everywhere.is_cut and wanted.site:
+                matches = search.matches(corpus, deadline)
+            hits = search.narrowed(index, matches)
+            shown = kwic.page_of(index, hits, search.sort, rows)
+            # A sample is drawn anew within a site, so no count could be given for one.
+            counted = hits[:0] if search.sample else search.narrowed(index, everywhere) if wanted.site else hits
+            sites = Distribution.of(on_any_site, counted.starts, Facet.SITE)
+    except UserError as error:
+        return Concordance(search, **_explained(search, error))
+    documents, runs = index.document_runs(hits.starts)
+    return Concordance(
+        search,
+        Paging.of_rows(rows, len(hits)),
+        len(matches),
+        matches.is_cut,
+        lines=kwic.lines(index, shown),
+        sites={row.value: row.frequency for row in sites.rows(sites.commonest()[:_MOST_SITES])},
+        opted_out=int(runs @ index.arrays.document_opt_outs[documents]),
+    )
 
 
 @views.api.get("/{language}/concordance.csv", response_class=StreamingResponse)
 @views.pages.get("/{language}/concordance.csv")
-def concordance_csv(served: TheLanguage, search: Annotated[ConcordanceQuery, Depends()]) -> StreamingResponse:
+def concordance_csv(corpus: TheSubcorpus, search: TheSearch) -> StreamingResponse:
     """All lines as CSV, but for those from pages whose publishers opted out."""
-    index = served.index
-    with _SEARCHING:
-        pattern = parse(index, search.q, search.case)
-        hits = lines.on_domain(index, occurrences(index, pattern)[0], search.site)
-        hits = index.within(hits, index.arrays.document_opt_outs == 0)
-        hits = lines.in_order(hits, lines.sort_keys(index, search.sort, len(pattern)))
-    text = csv_lines(("left", "keyword", "right", "url", "site", "date"), _rows(index, hits, len(pattern)))
-    headers = {"Content-Disposition": f'attachment; filename="concordance-{served.code}.csv"'}
-    blocks = iter(lambda: "".join(islice(text, _LINES_AT_ONCE)), "")
-    return StreamingResponse(blocks, media_type="text/csv", headers=headers)
+    index = corpus.index
+    with searching() as deadline:
+        hits = search.hits(corpus, deadline)
+        hits = hits[index.are_within(hits.starts, index.arrays.document_opt_outs == 0)]
+        hits = kwic.page_of(index, hits, search.sort, slice(0, len(hits)))
+    columns = "left", "keyword", "right", "url", "site", "date"
+    return csv_response(f"concordance-{index.language}", (columns, _line_rows(index, hits)))
 
 
-def _rows(index: Index, hits: Integers, width: int) -> Iterator[Row]:
-    for start in range(0, len(hits), _LINES_AT_ONCE):
-        for line in lines.lines(index, hits[start : start + _LINES_AT_ONCE], width):
+def _frequency_sheet(found: Frequencies) -> Sheet:
+    (_, *columns), rows = sheet_of(Frequency, found.rows)
+    return [found.by, *columns], rows
+
+
+@views.get("/{language}/frequencies", "frequencies.html", _frequency_sheet)
+def frequencies(
+    corpus: TheSubcorpus,
+    search: TheSearch,
+    rows: TheRows,
+    by: Annotated[Grouping, Query(description="An attribute of the matches, or of their documents")] = "word",
+) -> Frequencies:
+    """How often each form of a search's matches occurs, or how many of them each site, year, genre or topic has."""
+    try:
+        with searching() as deadline:
+            hits = search.narrowed(corpus.index, matches := search.matches(corpus, deadline))
+            if by in list(Facet):
+                spread = Distribution.of(corpus, hits.starts, Facet(by))
+                numbers = spread.in_order() if Facet(by) == Facet.YEAR else spread.commonest()
+                total, shown = len(numbers), spread.rows(numbers[rows])
+            else:
+                column = corpus.index.attribute(Attribute(by))
+                forms = count_forms(corpus.index, hits, column, deadline)
+                total, shown = len(forms.counts), form_rows(corpus, forms, column, rows)
+    except UserError as error:
+        return Frequencies(search, by=by, **_explained(search, error))
+    paging = Paging.of_rows(rows, total)
+    return Frequencies(search, paging, len(matches), matches.is_cut, by=by, counted=len(hits), rows=shown)
+
+
+@views.get("/{language}/collocations", "collocations.html", lambda found: sheet_of(Collocate, found.rows))
+def collocations(
+    corpus: TheSubcorpus,
+    search: TheSearch,
+    rows: TheRows,
+    measure: Annotated[Measure, Query(description="What they are ranked by")] = Measure.LOG_DICE,
+    min_frequency: Annotated[int, Query(ge=1, le=10**9, description="The fewest lines that one must be in")] = 3,
+) -> Collocations:
+    """The words that stand near a search's matches, with logDice, MI and T-score."""
+    try:
+        with searching() as deadline:
+            column, window = corpus.index.attribute(search.attribute), Window(search.left, search.right)
+            hits = search.narrowed(corpus.index, matches := search.matches(corpus, deadline))
+            counts = count_near(corpus.index, hits, column, window, deadline)
+            found = collocates(corpus, column, counts, len(hits), min_frequency, measure)
+    except UserError as error:
+        return Collocations(search, measure=measure, min_frequency=min_frequency, **_explained(search, error))
+    outcome = search, Paging.of_rows(rows, len(found.numbers)), len(matches), matches.is_cut, "", None
+    return Collocations(*outcome, measure, min_frequency, len(hits), found.rows(rows))
+
+
+def _context_sheet(found: Context) -> Sheet:
+    if found.is_opted_out:
+        raise forbidden("This page's publisher has opted out, so its text cannot be downloaded.")
+    line = found.line
+    left, right = " ".join([*found.before, line.left]), " ".join([line.right, *found.after])
+    return ["left", "keyword", "right", *vars(line.source)], [
+        [left.strip(), line.keyword, right.strip(), *vars(line.source).values()]
+    ]
+
+
+@views.get("/{language}/context", "context.html", _context_sheet)
+def context(
+    served: TheLanguage,
+    position: Annotated[int, Query(ge=1, le=2**62, description="As a concordance line gives it")] = 1,
+    width: Annotated[int, Query(ge=1, le=2**24, description="As a concordance line gives it")] = 1,
+    sentences: Annotated[int, Query(ge=0, le=MAX_CONTEXT_SENTENCES, description="On each side")] = 3,
+) -> Context:
+    """A concordance line among the sentences round it, with what is known of its document."""
+    return kwic.context(served.text, position, width, sentences)
+
+
+def _line_rows(index: Index, hits: Hits) -> Iterator[Row]:
+    for block in blocks(len(hits), _LINES_AT_ONCE):
+        for line in kwic.lines(index, hits[block]):
             yield line.left.strip(), line.keyword, line.right.strip(), *vars(line.source).values()
+
+
+def _explained(search: ConcordanceQuery, error: UserError) -> dict[str, Any]:
+    """The fields of an `Outcome` that say what went wrong. A busy server is not the search's fault."""
+    if isinstance(error, RefusalError):
+        raise error
+    if not isinstance(error, QueryError):
+        return {"message": str(error)}
+    query = as_read(search.q)
+    return {"message": str(error), "fault": (query[: error.place], query[error.place :])}

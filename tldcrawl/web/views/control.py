@@ -5,26 +5,23 @@ from dataclasses import dataclass
 from enum import StrEnum
 from http import HTTPStatus
 from typing import Annotated
-from urllib.parse import quote
 
 from fastapi import Depends, Form, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 
-from tldcrawl.crawl.config.seeds import typed_url
 from tldcrawl.crawl.operate import steering
-from tldcrawl.crawl.operate.steering import Change
 from tldcrawl.errors import UserError
-from tldcrawl.web.rendering import link
-from tldcrawl.web.safety import KEY_COOKIE
+from tldcrawl.web.notices import NOTICE_COOKIE, Notice
+from tldcrawl.web.rendering import link, render
+from tldcrawl.web.safety import KEY_COOKIE, Access
+from tldcrawl.web.seeding import Seeding, add_seeds, typed_seeds
 from tldcrawl.web.served import ServedCrawl
 from tldcrawl.web.views.routing import TheCrawl, Views
 
 views = Views("Control")
 
-NOTICE_COOKIE = "tldcrawl-notice"
 MAX_TARGETS = 10_000
-_LONGEST_NOTICE = 2500  # once quoted; a cookie holds 4 kB
 _BEARER = HTTPBearer(auto_error=False, description="The server's token, if it has one")
 
 
@@ -41,75 +38,100 @@ class Targets:
     targets: tuple[str, ...] = ()  # domains to block or unblock, or URLs to seed
 
 
+@dataclass(frozen=True)
+class Sent:
+    """The fields of a dashboard's form."""
+
+    secret: Annotated[str, Form()] = ""
+    token: Annotated[str, Form()] = ""
+    targets: Annotated[str, Form()] = ""
+
+
+TheForm = Annotated[Sent, Depends()]
+
+
 @views.api.post("/crawls/{crawl}/{action}", dependencies=[Depends(_BEARER)])
-def act(request: Request, served: TheCrawl, action: Action, body: Targets | None = None) -> Change:
+def act(request: Request, served: TheCrawl, action: Action, body: Targets | None = None) -> Seeding:
     """Pauses, resumes, blocks, unblocks or seeds. Send JSON: {} or {"targets": ["example.fo"]}."""
     request.app.state.access.require_control(request)
-    return _steer(served, action, "\n".join(body.targets if body else ()))
+    change = _steer(served, action, "\n".join(body.targets if body else ()))
+    if change.results and not any(one.is_usable for one in change.results):
+        first = change.results[0]
+        raise UserError(f"No seed was added. “{first.seed[:200]}”: {first.result}.")
+    return change
 
 
 @views.pages.post("/crawls/{crawl}/unlock")
-def unlock(
-    request: Request, served: TheCrawl, secret: Annotated[str, Form()] = "", token: Annotated[str, Form()] = ""
-) -> Response:
-    access = request.app.state.access
-    access.require_own_form(secret)
-    key, response = access.key_for(token.strip()), _back_to(served, "done", "This browser may now control crawls.")
-    response.set_cookie(KEY_COOKIE, key, httponly=True, samesite="strict", secure=request.url.scheme == "https")
-    return response
+def unlock(request: Request, served: TheCrawl, form: TheForm) -> Response:
+    return _refusal(request, form) or _back_to(request, served, form, Notice("This browser may now control crawls."))
 
 
 @views.pages.post("/crawls/{crawl}/{action}")
-def act_from_form(
-    request: Request,
-    served: TheCrawl,
-    action: Action,
-    secret: Annotated[str, Form()] = "",
-    targets: Annotated[str, Form()] = "",
-) -> Response:
-    request.app.state.access.require_own_form(secret)
-    request.app.state.access.require_control(request)
+def act_from_form(request: Request, served: TheCrawl, action: Action, form: TheForm) -> Response:
+    if refusal := _refusal(request, form):
+        return refusal
     try:
-        return _back_to(served, "done", "\n".join(_steer(served, action, targets).lines))
+        change = _steer(served, action, form.targets)
     except UserError as error:
-        return _back_to(served, "failed", str(error))
+        seeds, domains = (form.targets if action == own else "" for own in (Action.SEED, Action.BLOCK))
+        return _back_to(request, served, form, Notice(str(error), True, seeds=seeds, domains=domains))
+    unusable = [one.seed for one in change.results if not one.is_usable]
+    is_failure = 0 < len(unusable) == len(change.results)
+    return _back_to(
+        request, served, form, Notice("\n".join(change.lines), is_failure, change.results, "\n".join(unusable))
+    )
 
 
-def _steer(served: ServedCrawl, action: Action, typed: str) -> Change:
+def _refusal(request: Request, form: Sent) -> Response | None:
+    """A form from before a restart, or without the token, is shown again with what was typed, to be sent once more."""
+    access: Access = request.app.state.access
+    is_allowed = access.may_control(request) or access.is_token(form.token.strip())
+    if is_allowed and access.is_own_form(form.secret):
+        return None
+    if not access.is_own_form(form.secret):
+        problem = "The server has been restarted since that page was loaded, so nothing was done."
+    elif form.token:
+        problem = "That is not the token. It is TLDCRAWL_TOKEN, or else the server printed it at its start."
+    else:
+        problem = "Control needs the server's token, so nothing was done."
+    response = render(request, "resend.html", problem=problem, targets=form.targets)
+    response.status_code = HTTPStatus.FORBIDDEN
+    return response
+
+
+def _steer(served: ServedCrawl, action: Action, typed: str) -> Seeding:
     try:
         match action:
             case Action.PAUSE:
-                return steering.pause(served.folder)
+                change = steering.pause(served.folder)
             case Action.RESUME:
-                return steering.resume(served.folder)
+                change = steering.resume(served.folder)
             case Action.BLOCK:
-                return steering.block(served.folder, _words(typed))
+                change = steering.block(served.folder, _limited(_words(typed)))
             case Action.UNBLOCK:
-                return steering.unblock(served.folder, _words(typed))
+                change = steering.unblock(served.folder, _limited(_words(typed)))
             case Action.SEED:
-                return steering.seed(served.folder, [_seed_url(word) for word in _words(typed)])
+                return add_seeds(served.folder, _limited(list(typed_seeds(typed))))
+        return Seeding(change.count, change.lines)
     finally:
         served.note_change()
 
 
 def _words(typed: str) -> list[str]:
-    words = [word for chunk in re.split(r"[\s\ufeff]+", typed) if (word := chunk.strip(",;"))]
-    if not 0 < len(words) <= MAX_TARGETS:
+    return [word for chunk in re.split(r"[\s\ufeff]+", typed) if (word := chunk.strip(",;"))]
+
+
+def _limited(targets: list[str]) -> list[str]:
+    if not 0 < len(targets) <= MAX_TARGETS:
         raise UserError(f"Give from 1 to {MAX_TARGETS:,} domains or URLs, one on each line.")
-    return words
+    return targets
 
 
-def _seed_url(word: str) -> str:
-    """A typed seed as a full URL, so that it cannot be taken for the name of a file on the server."""
-    if not (url := typed_url(word)):
-        raise UserError(f"“{word[:200]}” is not an http or https URL. No seed was added.")
-    return url
-
-
-def _back_to(served: ServedCrawl, kind: str, notice: str) -> Response:
-    response = RedirectResponse(link("crawls", served.name), HTTPStatus.SEE_OTHER)
-    quoted = quote(f"{kind}\n{notice}", safe="", errors="replace")
-    if len(quoted) > _LONGEST_NOTICE:
-        quoted = quoted[:_LONGEST_NOTICE].rpartition("%20")[0] + quote(" …")
-    response.set_cookie(NOTICE_COOKIE, quoted, max_age=60, httponly=True, samesite="strict")
+def _back_to(request: Request, served: ServedCrawl, form: Sent, notice: Notice) -> Response:
+    """A browser that gave the token keeps a key. Its Origin tells of TLS even if a proxy does not."""
+    state, response = request.app.state, RedirectResponse(link("crawls", served.name), HTTPStatus.SEE_OTHER)
+    response.set_cookie(NOTICE_COOKIE, state.notices.add(notice), max_age=60, httponly=True, samesite="strict")
+    if form.token and state.access.is_token(form.token.strip()):
+        is_secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https://")
+        response.set_cookie(KEY_COOKIE, state.access.key, httponly=True, samesite="strict", secure=is_secure)
     return response

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from http import HTTPStatus
 from typing import Annotated
-from urllib.parse import unquote
 
 from fastapi import Query, Request, Response
 from fastapi.responses import RedirectResponse
@@ -19,9 +18,9 @@ from tldcrawl.errors import UserError
 from tldcrawl.records import Document
 from tldcrawl.web.activity import CrawlProgress, DomainYield
 from tldcrawl.web.links import LinkAnalysis
+from tldcrawl.web.notices import NOTICE_COOKIE
 from tldcrawl.web.rendering import link, render
 from tldcrawl.web.served import ServedCrawl
-from tldcrawl.web.views.control import NOTICE_COOKIE
 from tldcrawl.web.views.routing import PageNumber, Paging, TheCrawl, TheLibrary, Views, rows_of
 
 views = Views("Crawls")
@@ -44,9 +43,24 @@ class Domains:
 
 
 @dataclass(frozen=True)
+class CrawlLanguages:
+    pages: dict[str, int]
+    problem: str  # why they are unknown
+
+
+@dataclass(frozen=True)
+class Blocks:
+    paging: Paging
+    blocked: list[str]
+    problem: str  # why they are unknown
+
+
+@dataclass(frozen=True)
 class History:
-    domain: str
-    is_blocked: bool
+    domain: str  # or the host that was asked for
+    is_blocked: bool | None  # None if the frontier cannot be read
+    blocked_as: str  # itself, or the wider name that is blocked
+    blocked_hosts: list[str]  # under it
     size_bytes: int
     smallest_gap_seconds: float | None
     forgotten_requests: int  # which are not listed
@@ -82,12 +96,23 @@ def dashboard(served: TheCrawl) -> Dashboard:
 
 @views.pages.get("/crawls/{crawl}")
 def dashboard_page(request: Request, served: TheCrawl) -> Response:
-    kind, _, notice = unquote(request.cookies.get(NOTICE_COOKIE, "")).partition("\n")
     is_refresh = "x-refresh" in request.headers  # which must not take the notice from the page that it is meant for
-    response = render(request, "dashboard.html", data=dashboard(served), notice=notice, is_failure=kind == "failed")
-    if notice and not is_refresh:
-        response.delete_cookie(NOTICE_COOKIE)
-    return response
+    notice = request.app.state.notices.take("" if is_refresh else request.cookies.get(NOTICE_COOKIE, ""))
+    return render(request, "dashboard.html", data=dashboard(served), notice=notice)
+
+
+@views.get("/crawls/{crawl}/languages", "crawl_languages.html")
+def crawl_languages(served: TheCrawl) -> CrawlLanguages:
+    """The number of pages in each language."""
+    status = served.status()
+    return CrawlLanguages(status.languages, status.problem)
+
+
+@views.get("/crawls/{crawl}/blocked", "blocked.html")
+def blocked(served: TheCrawl, page: PageNumber = 1) -> Blocks:
+    """The domains and hosts that get no requests."""
+    status = served.status()
+    return Blocks(Paging.of(page, len(status.blocked)), status.blocked[rows_of(page)], status.problem)
 
 
 @views.get("/crawls/{crawl}/domains", "domains.html")
@@ -99,13 +124,18 @@ def domains(served: TheCrawl, page: PageNumber = 1) -> Domains:
 
 @views.get("/crawls/{crawl}/domains/{domain}", "history.html")
 def domain_history(served: TheCrawl, domain: str, page: PageNumber = 1) -> History:
-    """Every request that was sent to a domain and its subdomains."""
-    name, takedowns = _domain(domain), served.takedowns.current()
-    sent = history(served.folder, name)
+    """Every request that was sent to a domain, or to one of its hosts, and to their subdomains."""
+    name, takedowns, status = _host(domain), served.takedowns.current(), served.status()
+    sent = [
+        one for one in history(served.folder, urls.domain_of_host(name)) if _is_under(urls.host(one.fetch.url), name)
+    ]
     shown = [request for request in reversed(sent) if not takedowns.covers(request.fetch.url)]
+    blocks = [block for block in status.blocked if _is_under(name, block)]
     return History(
         name,
-        name in served.status().blocked,
+        None if status.problem else bool(blocks),
+        min(blocks, key=len, default=""),
+        [block for block in status.blocked if block != name and _is_under(block, name)],
         sum(request.fetch.size_bytes for request in shown),
         min((request.gap_seconds for request in sent if request.gap_seconds is not None), default=None),
         len(sent) - len(shown),
@@ -137,7 +167,7 @@ def search_page(served: TheCrawl, q: Typed = "") -> Response:
     if "/" in q:
         target = link("crawls", served.name, "page", url=q.strip())
     else:
-        target = link("crawls", served.name, "domains", *([_domain(q)] if q.strip() else []))
+        target = link("crawls", served.name, "domains", *([_host(q)] if q.strip() else []))
     return RedirectResponse(target, HTTPStatus.SEE_OTHER)
 
 
@@ -153,8 +183,14 @@ def _course(served: ServedCrawl) -> CrawlProgress:
     return replace(course, domains=[domain for domain in course.domains if not takedowns.covers_host(domain.name)])
 
 
-def _domain(typed: str) -> str:
+def _host(typed: str) -> str:
+    """Without its www, as a block has it."""
     url = urls.canonical(f"http://{typed.strip().lstrip('*.')}")
     if not url or not (name := urls.domain(url)).strip(".") or name == urls.public_suffix(name):
         raise UserError(f"“{typed}” is not one site's domain. Give one such as kvf.fo, or a whole URL.")
-    return name
+    host = urls.host(url).rstrip(".")
+    return host if host == name else host.removeprefix("www.")
+
+
+def _is_under(host: str, name: str) -> bool:
+    return f".{host.rstrip('.')}".endswith(f".{name}")

@@ -6,10 +6,12 @@ from typing import Annotated
 from fastapi import Query
 
 from tldcrawl.corpus.count.tuples import MAX_NGRAM_LENGTH
+from tldcrawl.corpus.count.words import FIRST_WORD_ID
 from tldcrawl.web.index import words
-from tldcrawl.web.index.patterns import cleaned
-from tldcrawl.web.index.words import Ngram, Word
-from tldcrawl.web.views.routing import PAGE_ROWS, MatchCase, PageNumber, Paging, TheLanguage, Views, rows_of
+from tldcrawl.web.index.ngrams import Ngram, containing, ngram_rows, ngram_table
+from tldcrawl.web.index.queries import SimpleQuery, cleaned, is_pattern
+from tldcrawl.web.index.words import Word
+from tldcrawl.web.views.routing import MatchCase, Paging, TheLanguage, TheRows, TheSubcorpus, Views, searching, sheet_of
 
 views = Views("Lists")
 
@@ -26,28 +28,48 @@ class WordList:
 class NgramList:
     n: int
     word: str
+    case: bool
     punctuation: bool
     paging: Paging
     ngrams: list[Ngram]
 
 
-@views.get("/{language}/words", "words.html")
-def frequency_list(served: TheLanguage, prefix: str = "", case: MatchCase = False, page: PageNumber = 1) -> WordList:
-    """Words by falling frequency: all, or those with one beginning."""
-    index, prefix = served.index, cleaned(prefix).removesuffix("*")
-    ids = words.listed_ids(index, prefix, case)
-    return WordList(prefix, case, Paging.of(page, len(ids)), words.words_of(index, ids[rows_of(page)]))
+@views.get("/{language}/words", "words.html", lambda found: sheet_of(Word, found.words))
+def frequency_list(
+    corpus: TheSubcorpus,
+    rows: TheRows,
+    prefix: Annotated[str, Query(description="A beginning, a wildcard such as *kan, or a /regular expression/")] = "",
+    case: MatchCase = False,
+) -> WordList:
+    """Words by falling frequency: all, or those of one shape."""
+    prefix = cleaned(prefix)
+    if is_pattern(prefix.removesuffix("*")):
+        with searching() as deadline:
+            token = SimpleQuery(corpus.index, case, deadline).one_token(prefix)
+        ids = words.by_frequency(corpus, corpus.index.words_in(token.analyses))
+    else:
+        ids = words.listed_ids(corpus, prefix := prefix.removesuffix("*"), case)
+    return WordList(prefix, case, Paging.of_rows(rows, len(ids)), words.words_of(corpus, ids[rows]))
 
 
-@views.get("/{language}/ngrams", "ngrams.html")
+@views.get("/{language}/ngrams", "ngrams.html", lambda found: sheet_of(Ngram, found.ngrams))
 def ngram_list(
     served: TheLanguage,
+    corpus: TheSubcorpus,
+    rows: TheRows,
     n: Annotated[int, Query(ge=2, le=MAX_NGRAM_LENGTH)] = 2,
-    word: Annotated[str, Query(description="Only those that have this word, in this case")] = "",
+    word: Annotated[str, Query(description="Only those that have this word or phrase; wildcards work")] = "",
+    case: MatchCase = False,
     punctuation: Annotated[bool, Query(description="Also those that have punctuation")] = False,
-    page: PageNumber = 1,
 ) -> NgramList:
-    """The commonest runs of n tokens."""
+    """The commonest runs of n tokens. Asking for a phrase with punctuation in it includes those that have some."""
+    assert served.home.corpus
     word = cleaned(word)
-    found, total = words.ngrams(served.index, n, word, punctuation, rows_of(page).start, PAGE_ROWS)
-    return NgramList(n, word, punctuation, Paging.of(page, total), found)
+    with searching() as deadline:
+        phrase = SimpleQuery(corpus.index, case, deadline).tokens(word) if word else []
+        table = ngram_table(corpus, n, served.home.corpus.min_frequency, deadline)
+        has_marks = any(
+            len(ids := corpus.index.words_in(one.analyses)) > 0 and ids[-1] < FIRST_WORD_ID for one in phrase
+        )
+        table = containing(corpus, table, phrase, punctuation or has_marks)
+        return NgramList(n, word, case, punctuation, Paging.of_rows(rows, len(table)), ngram_rows(corpus, table, rows))

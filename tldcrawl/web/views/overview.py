@@ -1,5 +1,7 @@
 """What is served, each corpus's report and links, and the page about the API."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from fastapi import Request, Response
@@ -9,7 +11,7 @@ from tldcrawl.corpus.folder import FORMAT_VERSION, MANIFEST_FILE, REPORT_FILE, L
 from tldcrawl.durable import read_versioned
 from tldcrawl.web.links import LinkAnalysis
 from tldcrawl.web.rendering import render
-from tldcrawl.web.safety import not_found
+from tldcrawl.web.safety import RefusalError, not_found, not_ready
 from tldcrawl.web.views.routing import TheLibrary, Views
 
 views = Views("Overview")
@@ -23,10 +25,11 @@ class CrawlEntry:
 
 @dataclass(frozen=True)
 class LanguageEntry:
-    key: str  # for URLs
+    key: str  # its shortest name in URLs
     code: str
     name: str
     sizes: Language
+    path: str  # its name with the corpus's, for links that must last
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,11 @@ def contents(library: TheLibrary) -> Contents:
         CorpusEntry(
             served.name,
             served.problem,
-            [LanguageEntry(s.key, s.code, s.name, s.sizes) for s in library.languages.values() if s.home is served],
+            [
+                LanguageEntry(s.key, s.code, s.name, s.sizes, s.path)
+                for s in library.languages.values()
+                if s.home is served
+            ],
         )
         for served in library.corpora.values()
     ]
@@ -70,7 +77,10 @@ def report(library: TheLibrary, corpus: str) -> Report:
     """The figures of a corpus's build: what was kept, and what was dropped and why."""
     served = library.corpus(corpus)
     assert served.corpus
-    row = read_versioned(served.folder / MANIFEST_FILE, FORMAT_VERSION)
+    with _unless_rebuilding(corpus):
+        row = read_versioned(served.folder / MANIFEST_FILE, FORMAT_VERSION)
+    if not row.get("complete"):
+        raise _being_rebuilt(corpus)
     languages = dict(served.corpus.languages)
     return Report(corpus, row.get("inputs", []), languages, row.get("dropped", {}), row.get("opt_outs", {}))
 
@@ -79,12 +89,14 @@ def report(library: TheLibrary, corpus: str) -> Report:
 def report_page(request: Request, library: TheLibrary, corpus: str) -> Response:
     """The body of the report that the build wrote. Only its folded sections quote pages."""
     served = library.corpus(corpus)
-    tree = LexborHTMLParser((served.folder / REPORT_FILE).read_text(encoding="utf-8", errors="replace"))
+    figures = report(library, corpus)
+    with _unless_rebuilding(corpus):
+        tree = LexborHTMLParser((served.folder / REPORT_FILE).read_text(encoding="utf-8", errors="replace"))
     has_takedowns = served.has_takedowns
     tree.strip_tags(["script", "style", "meta", "form", *(["details"] if has_takedowns else [])], recursive=True)
     main = tree.css_first("main")
     body = main.inner_html if main else ""
-    return render(request, "report.html", data=report(library, corpus), body=body, has_takedowns=has_takedowns)
+    return render(request, "report.html", data=figures, body=body, has_takedowns=has_takedowns)
 
 
 @views.get("/corpora/{corpus}/links", "links.html")
@@ -100,3 +112,16 @@ def corpus_links(library: TheLibrary, corpus: str) -> LinkAnalysis:
 @views.pages.get("/docs")
 def api_page(request: Request) -> Response:
     return render(request, "api.html", data=request.app.openapi())
+
+
+def _being_rebuilt(corpus: str) -> RefusalError:
+    return not_ready(f"The corpus “{corpus}” is being rebuilt. Its report is shown when `corpus build` has finished.")
+
+
+@contextmanager
+def _unless_rebuilding(corpus: str) -> Iterator[None]:
+    """A build removes the report before it writes the new one."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise _being_rebuilt(corpus) from None

@@ -1,29 +1,58 @@
 """Finding a word, and the views of one word."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Annotated
 
+import numpy as np
 from fastapi import Query, Request, Response
 from fastapi.responses import RedirectResponse
 
+from tldcrawl.arrays import Integers
 from tldcrawl.corpus.count.cooccurrences import MAX_DISTANCE
 from tldcrawl.errors import UserError
+from tldcrawl.text.tokens import tokenize
 from tldcrawl.web.index import words
 from tldcrawl.web.index.concordance import MarkedSentence, marked_sentences
-from tldcrawl.web.index.layout import MOST_AT_A_POSITION, Relation
-from tldcrawl.web.index.patterns import cleaned, unquoted
-from tldcrawl.web.index.reading import Index
-from tldcrawl.web.index.words import Partner, Word, WordGraph
-from tldcrawl.web.rendering import link, render, word_link
+from tldcrawl.web.index.cooccurrences import Edge, Partner, WordGraph, cooccurrence_graph, partners, sentences_with
+from tldcrawl.web.index.cql import looks_like_cql
+from tldcrawl.web.index.frequencies import Distribution, Frequency, per_million
+from tldcrawl.web.index.layout import MOST_AT_A_POSITION, Facet, Relation
+from tldcrawl.web.index.queries import as_read, cleaned, is_pattern, unquoted
+from tldcrawl.web.index.subcorpus import Subcorpus
+from tldcrawl.web.index.words import Word
+from tldcrawl.web.rendering import link, render, typed_filter, word_link
 from tldcrawl.web.safety import not_found
-from tldcrawl.web.views.routing import MatchCase, PageNumber, Paging, TheLanguage, Views, rows_of
+from tldcrawl.web.views.routing import (
+    MatchCase,
+    Paging,
+    Sheet,
+    TheLanguage,
+    TheRows,
+    TheSubcorpus,
+    Views,
+    searching,
+    sheet_of,
+)
 
 views = Views("Words")
 
 _COMPLETIONS, _RANDOM_WORDS, _TOP_WORDS, _EXAMPLES, _PARTNERS, _SIMILAR = 10, 24, 24, 8, 24, 12
 _SMALL_GRAPH, _LARGE_GRAPH = 14, 26
-_MOST_WORDS_TOGETHER = 10
+_MOST_WORDS_TOGETHER, _SITES, _PARTS = 10, 8, 8
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A word's use over time, and its spread over sites."""
+
+    years: list[Frequency]
+    are_years_of_publication: bool  # or else of capture
+    sites: list[Frequency]  # those that have it most often
+    sites_with_it: int
+    all_sites: int
+    dispersion: float  # Gries's DP over sites: 0 is even, and 1 is all in one place
 
 
 @dataclass(frozen=True)
@@ -40,6 +69,7 @@ class WordPage:
     right_neighbours: list[Partner]
     similar_words: list[Partner]
     graph: WordGraph
+    usage: Usage
 
 
 @dataclass(frozen=True)
@@ -73,105 +103,146 @@ class LanguagePage:
     types: int
     commonest: list[Word]
     random: list[Word]
+    parts: dict[str, dict[str, int]]  # tokens by site, year, genre and topic: the largest of each
 
 
 @views.get("/{language}/words/{word:path}", "word.html")
-def word(served: TheLanguage, word: str) -> WordPage:
-    """A word, in exactly this case: its frequency, examples, co-occurrences, neighbours and similar words."""
-    index = served.index
-    found = _find(index, word)
-    return WordPage(
-        found.word,
-        found.frequency,
-        round(1e6 * found.frequency / served.sizes.tokens, 2),
-        found.rank,
-        found.frequency_class,
-        [other for other in words.spellings(index, found.word, match_case=False) if other.id != found.id],
-        marked_sentences(index, words.examples(index, found.id, _EXAMPLES), {found.id}),
-        words.partners(index, found.id, Relation.SENTENCE, _PARTNERS),
-        words.partners(index, found.id, Relation.LEFT, _PARTNERS),
-        words.partners(index, found.id, Relation.RIGHT, _PARTNERS),
-        words.partners(index, found.id, Relation.SIMILAR, _SIMILAR),
-        words.cooccurrence_graph(index, found, _SMALL_GRAPH),
-    )
+def word(corpus: TheSubcorpus, word: str) -> WordPage:
+    """A word, in exactly this case: its frequency, examples, co-occurrences, neighbours, similar words and usage."""
+    found = _find(corpus, word)
+    places = _places(corpus, found)
+    with _counting(corpus):
+        in_sentences = partners(corpus, found.id, Relation.SENTENCE, _PARTNERS)
+        return WordPage(
+            found.word,
+            found.frequency,
+            per_million(found.frequency, corpus.tokens),
+            found.rank,
+            found.frequency_class,
+            [other for other in words.spellings(corpus, found.word, match_case=False) if other.id != found.id],
+            marked_sentences(corpus.index, words.examples(corpus, places, _EXAMPLES), {found.id}),
+            in_sentences,
+            partners(corpus, found.id, Relation.LEFT, _PARTNERS),
+            partners(corpus, found.id, Relation.RIGHT, _PARTNERS),
+            partners(corpus, found.id, Relation.SIMILAR, _SIMILAR),
+            cooccurrence_graph(corpus, found.word, in_sentences[:_SMALL_GRAPH]),
+            _usage(corpus, places),
+        )
 
 
-@views.get("/{language}/graph", "graph.html")
-def graph(served: TheLanguage, word: str) -> WordGraph:
+def _graph_sheet(found: WordGraph) -> Sheet:
+    spokes = [Edge(found.word, node.word, node.frequency, node.score) for node in found.nodes]
+    return sheet_of(Edge, spokes + found.edges)
+
+
+@views.get("/{language}/graph", "graph.html", _graph_sheet)
+def graph(corpus: TheSubcorpus, word: str) -> WordGraph:
     """The words that share sentences with a word most significantly, and the strongest ties between them."""
-    return words.cooccurrence_graph(served.index, _find(served.index, word), _LARGE_GRAPH)
+    found = _find(corpus, word)
+    with _counting(corpus):
+        return cooccurrence_graph(corpus, found.word, partners(corpus, found.id, Relation.SENTENCE, _LARGE_GRAPH))
 
 
-@views.get("/{language}/positions", "positions.html")
-def positions(served: TheLanguage, word: str) -> Positions:
+def _position_sheet(found: Positions) -> Sheet:
+    rows = ((n, one.word, one.frequency, one.score) for n, there in found.positions.items() for one in there)
+    return ("distance", "word", "frequency", "score"), rows
+
+
+@views.get("/{language}/positions", "positions.html", _position_sheet)
+def positions(corpus: TheSubcorpus, word: str) -> Positions:
     """The significant words at each place from five before a word to five after it."""
-    index = served.index
-    found, distances = _find(index, word), filter(None, range(-MAX_DISTANCE, MAX_DISTANCE + 1))
-    return Positions(found.word, {n: words.partners(index, found.id, n, MOST_AT_A_POSITION) for n in distances})
+    found, distances = _find(corpus, word), filter(None, range(-MAX_DISTANCE, MAX_DISTANCE + 1))
+    with _counting(corpus):
+        return Positions(found.word, {n: partners(corpus, found.id, n, MOST_AT_A_POSITION) for n in distances})
 
 
 @views.get("/{language}/sentences", "sentences.html")
 def sentences(
-    served: TheLanguage,
+    corpus: TheSubcorpus,
     word: Annotated[list[str], Query(max_length=_MOST_WORDS_TOGETHER, description="May be repeated")],
-    page: PageNumber = 1,
+    rows: TheRows,
 ) -> Sentences:
     """The sentences that have all of some words."""
-    index = served.index
-    found = {one.id: one.word for one in (_find(index, typed) for typed in word)}
-    numbers = words.sentences_with(index, list(found))
-    shown = marked_sentences(index, numbers[rows_of(page)], found)
-    return Sentences(list(found.values()), Paging.of(page, len(numbers)), shown)
+    found = {one.id: one.word for one in (_find(corpus, typed) for typed in word)}
+    numbers = sentences_with(corpus, list(found))
+    shown = marked_sentences(corpus.index, numbers[rows], found)
+    return Sentences(list(found.values()), Paging.of_rows(rows, len(numbers)), shown)
 
 
 @views.api.get("/{language}/search")
-def search(served: TheLanguage, q: str = "", case: MatchCase = False) -> WordSearch:
+def search(corpus: TheSubcorpus, q: str = "", case: MatchCase = False) -> WordSearch:
     """The words that are spelt so, and the commonest that begin so."""
-    index, query = served.index, unquoted(cleaned(q))
-    completions = words.words_of(index, words.listed_ids(index, query, case)[:_COMPLETIONS]) if query else []
-    return WordSearch(query, words.spellings(index, query, case), completions)
+    query = unquoted(cleaned(q))
+    completions = words.words_of(corpus, words.listed_ids(corpus, query, case)[:_COMPLETIONS]) if query else []
+    exact = words.spellings(corpus, query, case) or words.spellings(corpus, unquoted(as_read(q)), case)
+    return WordSearch(query, exact, completions)
 
 
 @views.pages.get("/{language}/search")
-def search_page(request: Request, served: TheLanguage, q: str = "", case: MatchCase = False) -> Response:
-    found = search(served, q, case)
-    if not found.query:
-        target = link(served.key)
-    elif found.exact:
-        target = word_link(served.key, min(found.exact, key=lambda one: one.word != found.query).word)
-    elif " " in found.query or found.query.endswith("*"):
-        target = link(served.key, "concordance", q=found.query, case=case)
+def search_page(
+    request: Request, language: str, corpus: TheSubcorpus, q: str = "", case: MatchCase = False
+) -> Response:
+    """One word leads to its page, and anything else to a concordance."""
+    found, kept, query = search(corpus, q, case), vars(typed_filter(request)), as_read(q)
+    if found.exact:
+        target = word_link(language, min(found.exact, key=lambda one: one.word != found.query).word, **kept)
+    elif not found.query:
+        target = link(language, **kept)
+    elif len(tokenize(unquoted(query), corpus.index.language)) > 1 or is_pattern(query) or looks_like_cql(query):
+        target = link(language, "concordance", q=query, case=case, **kept)
     else:
         return render(request, "search.html", data=found)
     return RedirectResponse(target, HTTPStatus.SEE_OTHER)
 
 
 @views.api.get("/{language}/random")
-def random_words(served: TheLanguage) -> list[Word]:
+def random_words(corpus: TheSubcorpus) -> list[Word]:
     """Words drawn at random, from all frequency classes alike."""
-    return words.random_words(served.index, _RANDOM_WORDS)
+    return words.random_words(corpus, _RANDOM_WORDS)
 
 
 @views.pages.get("/{language}/random")
-def random_page(served: TheLanguage) -> Response:
-    if not (drawn := random_words(served)):
+def random_page(request: Request, served: TheLanguage, corpus: TheSubcorpus) -> Response:
+    if not (drawn := random_words(corpus)):
         raise UserError("There are no words to draw from.")
-    return RedirectResponse(word_link(served.key, drawn[0].word), HTTPStatus.SEE_OTHER)
+    return RedirectResponse(word_link(served.path, drawn[0].word, **vars(typed_filter(request))), HTTPStatus.SEE_OTHER)
 
 
 @views.get("/{language}", "language.html")
-def language(served: TheLanguage) -> LanguagePage:
-    """A language's size, its commonest words, and some at random."""
-    index, sizes = served.index, served.sizes
-    commonest = words.words_of(index, words.listed_ids(index, "", match_case=False)[:_TOP_WORDS])
-    counts = sizes.documents, sizes.sentences, sizes.tokens, sizes.types
-    return LanguagePage(served.code, served.name, served.home.name, *counts, commonest, random_words(served))
+def language(served: TheLanguage, corpus: TheSubcorpus) -> LanguagePage:
+    """A language's size, what it is made of, its commonest words, and some at random."""
+    counts = corpus.document_count, corpus.sentences, corpus.tokens, int(np.count_nonzero(corpus.frequencies))
+    commonest = words.words_of(corpus, corpus.ranking[:_TOP_WORDS])
+    parts = {str(facet): corpus.largest(facet, _PARTS) for facet in corpus.index.labelled_facets if facet != Facet.HOST}
+    return LanguagePage(served.code, served.name, served.home.name, *counts, commonest, random_words(corpus), parts)
 
 
-def _find(index: Index, typed: str) -> Word:
+def _find(corpus: Subcorpus, typed: str) -> Word:
     """A corpus that was taken as it is may have words that cleaning would change."""
     query = cleaned(typed)
-    if found := words.spellings(index, typed, match_case=True) or words.spellings(index, query, match_case=True):
+    if found := words.spellings(corpus, typed, match_case=True) or words.spellings(corpus, query, match_case=True):
         return found[0]
-    others = " and ".join(f"“{other.word}”" for other in words.spellings(index, query, match_case=False))
-    raise not_found(f"The corpus does not have the word “{query}”." + (f" It has {others}." if others else ""))
+    others = " and ".join(f"“{other.word}”" for other in words.spellings(corpus, query, match_case=False))
+    message = f"The {'subcorpus' if corpus.is_filtered else 'corpus'} does not have the word “{query}”."
+    raise not_found(message + (f" It has {others}." if others else ""))
+
+
+def _counting(corpus: Subcorpus) -> AbstractContextManager[object]:
+    """The partners of a whole corpus are only looked up, so they wait for no search."""
+    return searching() if corpus.is_filtered else nullcontext()
+
+
+def _places(corpus: Subcorpus, found: Word) -> Integers:
+    return corpus.visible(corpus.index.postings(np.array([found.id])))
+
+
+def _usage(corpus: Subcorpus, places: Integers) -> Usage:
+    years, sites = (Distribution.of(corpus, places, facet) for facet in (Facet.YEAR, Facet.SITE))
+    return Usage(
+        years.rows(years.in_order()),
+        corpus.index.has_publication_dates,
+        sites.rows(sites.commonest()[:_SITES]),
+        int(np.count_nonzero(sites.counts)),
+        int(np.count_nonzero(sites.tokens)),
+        sites.dispersion,
+    )

@@ -1,0 +1,80 @@
+"""A lemma's word sketch."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import numpy as np
+from fastapi import Query
+
+from tldcrawl.errors import UserError
+from tldcrawl.web.index.layout import Attribute
+from tldcrawl.web.index.patterns import Token, occurrences
+from tldcrawl.web.index.queries import cleaned, spelt
+from tldcrawl.web.index.sketches import SketchRelation, dependencies_of, sketch
+from tldcrawl.web.index.subcorpus import Subcorpus
+from tldcrawl.web.views.routing import Sheet, TheSubcorpus, Views, searching
+
+views = Views("Word sketches")
+
+MAX_COLLOCATES = 1000
+
+
+@dataclass(frozen=True)
+class WordSketch:
+    lemma: str
+    min_frequency: int
+    most: int
+    tag: str = ""
+    frequency: int = 0
+    tags: dict[str, int] = field(default_factory=dict)  # the lemma's frequency with each
+    relations: list[SketchRelation] = field(default_factory=list)
+    message: str = ""  # why there is no result
+
+
+def _sheet(found: WordSketch) -> Sheet:
+    rows = (
+        (found.lemma, found.tag, one.relation, *vars(word).values())
+        for one in found.relations
+        for word in one.collocates
+    )
+    return ("lemma", "tag", "relation", "collocate", "frequency", "log_dice"), rows
+
+
+@views.get("/{language}/sketch", "sketch.html", _sheet)
+def word_sketch(
+    corpus: TheSubcorpus,
+    lemma: Annotated[str, Query(description="A lemma, or else a word, which stands for its commonest lemma")] = "",
+    tag: Annotated[str, Query(description="Such as NOUN; by default the lemma's commonest")] = "",
+    min_frequency: Annotated[int, Query(ge=1, le=10**9, description="Of a collocate in one relation")] = 2,
+    most: Annotated[int, Query(ge=1, le=MAX_COLLOCATES, description="Collocates in each relation")] = 12,
+) -> WordSketch:
+    """A lemma's collocates by grammatical relation, in a parsed corpus."""
+    index = corpus.index
+    with searching() as deadline:
+        try:
+            dependencies_of(index)
+            lemmas, tags = index.attributes[Attribute.LEMMA], index.attributes[Attribute.TAG]
+            number = _lemma_number(corpus, cleaned(lemma))
+            counts = tags.totals(corpus.analysis_frequencies * (lemmas.ids == number))
+            present = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+            [lemma], by_tag = (
+                lemmas.texts(np.array([number])),
+                dict(zip(tags.texts(present), counts[present].tolist(), strict=True)),
+            )
+            if (tag := tag.strip().upper() or next(iter(by_tag))) not in by_tag:
+                raise UserError(f"“{lemma}” is never tagged {tag}, but {' or '.join(by_tag)}.")
+            hits = occurrences(corpus, Token((lemmas.ids == number) & (tags.ids == tags.number_of(tag))), deadline)
+            relations = sketch(corpus, hits, lemma, min_frequency, most, deadline)
+        except UserError as error:
+            return WordSketch(lemma, min_frequency, most, message=str(error))
+    return WordSketch(lemma, min_frequency, most, tag, len(hits), by_tag, relations)
+
+
+def _lemma_number(corpus: Subcorpus, typed: str) -> int:
+    if not typed:
+        raise UserError("Type a lemma, or any of its forms.")
+    index, lemmas = corpus.index, corpus.index.attributes[Attribute.LEMMA]
+    for analyses in (lemmas.ids == lemmas.number_of(typed), index.analyses_of(spelt(index, typed, match_case=False))):
+        if (counts := lemmas.totals(corpus.analysis_frequencies * analyses)).any():
+            return int(counts.argmax())
+    raise UserError(f"The {'subcorpus' if corpus.is_filtered else 'corpus'} has no lemma or word “{typed}”.")
