@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import argparse
 import os
+import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tldcrawl import urls
-from tldcrawl.archive.manifest import is_corpus_folder, require_crawl_folder
-from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, add_takedowns
+from tldcrawl.archive.manifest import is_corpus_folder, is_crawl_folder, require_crawl_folder
+from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, add_takedowns, read_takedowns
 from tldcrawl.errors import UserError
 from tldcrawl.progress import counted
 
@@ -45,6 +46,7 @@ def run(options: argparse.Namespace) -> None:
             _confirm()
         add_takedowns(folder, takedowns)
         print("Exports and the viewer leave it out from now on. Run `corpus build` again to clear the tables too.")
+        _name_crawls(folder, options.targets)
         return
     if not options.yes:
         found = holdings(folder, takedowns)
@@ -52,6 +54,7 @@ def run(options: argparse.Namespace) -> None:
         _confirm()
     removed = forget(folder, takedowns)
     print(f"Removed {_counts(removed)}. {folder / TAKEDOWNS_FILE} keeps it out from now on.")
+    _name_graph_outputs(folder)
     if not removed.damaged and not removed.counts["warc"] and not removed.counts["text"]:
         print("No such page was stored. Check the spelling, the www and any last slash; `tldcrawl why` can help.")
     if removed.damaged:
@@ -59,6 +62,35 @@ def run(options: argparse.Namespace) -> None:
             f"{', '.join(map(str, removed.damaged))}: damaged, and may still hold some of it. "
             "Run `tldcrawl verify --repair` or restore from a copy, then run the same command again."
         )
+
+
+def _name_crawls(corpus: Path, targets: list[str]) -> None:
+    """The crawls that a corpus was built from, and that have not forgotten the same."""
+    from tldcrawl.corpus.folder import open_corpus
+
+    try:
+        crawls = open_corpus(corpus).crawl_folders
+    except UserError:
+        print("The crawl that it is built from still holds it. Run `tldcrawl forget` on that too.")
+        return
+    for crawl in filter(is_crawl_folder, crawls):
+        if (known := read_takedowns(crawl)) | _parse(targets) != known:
+            command = shlex.join(["tldcrawl", "forget", str(crawl), *targets])
+            print(f"The crawl {crawl} still holds it, and a server of that crawl shows it. To remove it: {command}")
+
+
+def _name_graph_outputs(crawl: Path) -> None:
+    """Also when nothing was stored, since a graph has the hosts that are only linked to."""
+    from tldcrawl.graph.outputs import outputs_of
+
+    by_folder: dict[Path, list[str]] = {}
+    for path in outputs_of(crawl):
+        by_folder.setdefault(path.parent, []).append(f"graph {path.stem}" if path.suffix else f"{path.name}/")
+    if by_folder:
+        print("These graph outputs are now stale, and may still name it. Delete them, and run their commands again:")
+        print(*(f"  {folder}: {', '.join(names)}" for folder, names in by_folder.items()), sep="\n")
+    else:
+        print("No output of `tldcrawl graph` is on record for this crawl. Any that you have is now stale.")
 
 
 def _parse(targets: Iterable[str]) -> Takedowns:

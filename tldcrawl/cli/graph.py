@@ -1,4 +1,4 @@
-"""`tldcrawl graph`: link analysis of a crawl folder."""
+"""`tldcrawl graph`: link analysis of crawl folders."""
 
 from __future__ import annotations
 
@@ -34,7 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ]
     languages, components, rank, export = commands
     for command in commands:
-        command.add_argument("folder", type=Path, metavar="FOLDER", help="a crawl folder")
+        command.add_argument(
+            "folders", nargs="+", type=Path, metavar="FOLDER", help="a crawl folder; several count as one"
+        )
         command.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     languages.add_argument(
         "--top",
@@ -43,6 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="compare the N languages with most pages (default: %(default)s)",
     )
+    for name, least in (("pages", defaults.MIN_PAGES), ("sites", defaults.MIN_SITES)):
+        about = f"leave out a language that has fewer {name} (default: {least}, unless it is clearly there)"
+        languages.add_argument(f"--min-{name}", type=_least, metavar="N", help=about)
     components.add_argument("--language", required=True, help="such as fao, fo or Faroese")
     components.add_argument(
         "--share",
@@ -79,6 +84,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from tldcrawl.crawl.config.scope import parse_suffixes
     from tldcrawl.graph.loading import load_graph
+    from tldcrawl.graph.outputs import note_output
 
     # Every option is checked before the graph is loaded, which can take minutes.
     if getattr(options, "language", None) is not None:
@@ -89,8 +95,10 @@ def run(options: argparse.Namespace) -> None:
         raise UserError(f"--memory {options.memory} is too little. Give at least {format_size(_MIN_MEMORY_BYTES)}.")
     if options.out.exists() and not options.out.is_dir():
         raise UserError(f"{options.out} is a file. Give --out a folder.")
-    graph = load_graph(options.folder, options.out / _CACHE, memory_bytes)
-    print(_analyse(graph, options).publish(graph, options.folder, options.out / f"{options.analysis}.html"))
+    graph = load_graph(options.folders, options.out / _CACHE, memory_bytes)
+    for folder in graph.folders:
+        note_output(folder, options.out / _CACHE)
+    print(_analyse(graph, options).publish(graph, options.folders[0], options.out / f"{options.analysis}.html"))
 
 
 def _analyse(graph: PageGraph, options: argparse.Namespace) -> Analysis:
@@ -99,11 +107,15 @@ def _analyse(graph: PageGraph, options: argparse.Namespace) -> Analysis:
     from tldcrawl.graph.export_report import write_exports
     from tldcrawl.graph.language_report import write_languages
     from tldcrawl.graph.outside import crawl_scope
+    from tldcrawl.graph.phantoms import Minimum
     from tldcrawl.graph.rank_report import write_ranks
 
     if options.analysis == "languages":
-        return write_languages(graph, options.out, options.top, options.between_domains, options.min_confidence)
-    scope = options.tld or crawl_scope(options.folder, graph)
+        minimum = Minimum(options.min_pages, options.min_sites)
+        return write_languages(
+            graph, options.out, options.top, options.between_domains, options.min_confidence, minimum
+        )
+    scope = options.tld or crawl_scope(options.folders[0], graph)
     if options.analysis == "components":
         found = language_components(graph, options.language, options.min_confidence, None if options.exact else EFFORT)
         return write_components(found, options.language, options.share, scope, options.out)
@@ -127,6 +139,12 @@ def _share(text: str) -> float:
     if not (value := _fraction(text)):
         raise argparse.ArgumentTypeError("a share of 0 needs no seeds. Ask for more, such as 0.8 or 80%.")
     return value
+
+
+def _least(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number. 1 leaves no language out.")
+    return max(int(text), 1)
 
 
 def _language_count(text: str) -> int:

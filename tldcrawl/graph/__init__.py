@@ -13,3 +13,12 @@ class Intermediary:
     target: str
     direct: float  # P_ij
     indirect: float  # P_ik * P_kj
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOutLanguage:
+    """A language with too few pages or sites to be compared."""
+
+    language: str
+    pages: int
+    sites: int

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -24,6 +25,7 @@ sys.stdout.buffer.write(pygraphviz.AGraph(string=sys.stdin.buffer.read().decode(
 """
 _REMEDY = "On Debian or Ubuntu it needs: apt install libexpat1 libglib2.0-0 libx11-6 libxext6 libxrender1"
 _FONT = 'fontname="Helvetica,Arial,sans-serif"'
+_EDGE_LABEL = re.compile(r'<polygon fill="white" stroke="none"[^>]*/>\s*<text [^>]*>[\d.]+</text>')
 _MAX_LABELLED_EDGES, _MAX_ROUTED_EDGES = 15, 80
 _INCHES_PER_DISTANCE, _INCHES_AT_ZERO = 0.15, 1.2  # circles need room even at distance 0
 
@@ -43,11 +45,15 @@ def language_dot(table: LanguageLinks) -> str:
     for name, code, pages in zip(names, table.languages, table.pages.tolist(), strict=False):
         width = 0.42 + 0.45 * math.log1p(pages) / math.log1p(max(table.pages[0], 1))
         lines.append(f'{name} [width={width:.2f}, tooltip="{_escaped(language_name(code))}: {pages:,} pages"]')
-    caption = "label" if len(near) <= _MAX_LABELLED_EDGES else "tooltip"
+    is_labelled = len(near) <= _MAX_LABELLED_EDGES
     for i, j in near:
         distance = distances[i, j]
         length, thickness = _INCHES_AT_ZERO + _INCHES_PER_DISTANCE * distance, 0.3 + 10 / (1.5 + distance)
-        style = f'len={length:.2f}, penwidth={thickness:.2f}, {caption}="{distance:.1f}"'
+        style = f'len={length:.2f}, penwidth={thickness:.2f}, tooltip="{distance:.1f}"'
+        if is_labelled:  # on white, since neato lays labels across lines
+            style += (
+                f', label=<<table border="0" cellpadding="0" bgcolor="white"><tr><td>{distance:.1f}</td></tr></table>>'
+            )
         lines.append(f"{names[i]} -- {names[j]} [{style}]")
     return _dot("graph languages", lines)
 
@@ -77,7 +83,14 @@ def neato_svg(dot: str) -> str:
     if done.returncode:
         reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise UserError(f"Graphviz could not draw a graph ({reason}). {_REMEDY}")
-    return done.stdout.decode()
+    return _with_edge_labels_on_top(done.stdout.decode())
+
+
+def _with_edge_labels_on_top(svg: str) -> str:
+    """Graphviz draws each edge with its label, so that a later edge would strike an earlier label through."""
+    labels = _EDGE_LABEL.findall(svg)
+    drawing, end, rest = _EDGE_LABEL.sub("", svg).rpartition("</g>")
+    return "".join([drawing, *labels, end, rest])
 
 
 def drawing(dot: str, caption: str, path: Path) -> Picture | Note:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -52,6 +53,9 @@ class PageGraph:
     exits: csr_array  # pages by hosts: the number of targets that were not downloaded
     unfollowed: csr_array  # those of `links` that a crawl does not follow
     left_out: Mapping[str, int]  # input that was not used, by reason
+    originals: Integers  # of each page: itself, or the page that stands for all that have its text
+    lengths: Integers  # of each page's text, in characters
+    folders: tuple[Path, ...]  # the crawls
 
     @property
     def link_count(self) -> int:
@@ -60,6 +64,25 @@ class PageGraph:
     def links_to_hosts(self) -> csr_array:
         """Pages by hosts: the number of links, whether or not their targets were downloaded."""
         return self.links @ self.hosts.membership() + self.exits
+
+    def without_copies(self) -> PageGraph:
+        """One page for each text. A link to a copy leads to the original, and a copy's own links are dropped."""
+        kept = np.flatnonzero(self.originals == np.arange(len(self.urls)))
+        if len(kept) == len(self.urls):
+            return self
+        merging, own = membership(np.searchsorted(kept, self.originals), len(kept)).astype(bool), np.arange(len(kept))
+        return replace(
+            self,
+            urls=[self.urls[page] for page in kept.tolist()],
+            languages=Labels(self.languages.names, self.languages.ids[kept]),
+            confidences=self.confidences[kept],
+            hosts=Labels(self.hosts.names, self.hosts.ids[kept]),
+            links=only_between(self.links[kept] @ merging, own, own),
+            exits=self.exits[kept],
+            unfollowed=subgraph(self.unfollowed, kept),
+            originals=own,
+            lengths=self.lengths[kept],
+        )
 
     def confident_languages(self, min_confidence: float) -> Labels:
         """Each page's language, or `und` where it is doubtful."""

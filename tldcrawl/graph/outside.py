@@ -14,12 +14,15 @@ from tldcrawl import urls
 from tldcrawl.archive.manifest import read_manifest
 from tldcrawl.graph import plots
 from tldcrawl.graph.model import PageGraph, membership
+from tldcrawl.graph.suggestions import Evidence, evidence_for, is_service
 from tldcrawl.graph.summary import REPORT_ROWS, TERMINAL_ROWS, TerminalBlock, named
+from tldcrawl.progress import counted
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.reports.page import Block, Heading, Note, Picture
 from tldcrawl.reports.tables import Share, Table, write_csv
 
 _HOSTS_PER_LANGUAGE, _LANGUAGES_SHOWN, _HOSTS_SHOWN_PER_LANGUAGE = 1000, 10, 3
+_FEWEST_SUGGESTED = 5  # hosts with no evidence but their links only make up this number
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +36,10 @@ class OutsideHost:
 
 
 def crawl_scope(folder: Path, graph: PageGraph) -> list[str]:
-    """The suffixes in `crawl.json`, or else the top-level domain of most pages."""
-    if (manifest := read_manifest(folder)) and manifest.scope:
-        return list(manifest.scope)
+    """The suffixes in the `crawl.json` of each of the graph's crawls, or else the top-level domain of most pages."""
+    manifests = filter(None, map(read_manifest, (folder, *graph.folders)))
+    if suffixes := list(dict.fromkeys(suffix for manifest in manifests for suffix in manifest.scope)):
+        return suffixes
     domains = graph.hosts.renamed(lambda host: host.rpartition(".")[2])
     return [domains.names[domains.counts().argmax()]]
 
@@ -68,27 +72,35 @@ def write_outside_hosts(
     graph: PageGraph, scope: Sequence[str], language: str | None, out: Path
 ) -> tuple[list[TerminalBlock], list[Block]]:
     """Writes the lists of outside hosts, and returns blocks for the terminal and for the report."""
-    found = list(outside_hosts(graph, scope, language))
+    found = list(outside_hosts(graph.without_copies(), scope, language))
     write_csv(out / "outside-hosts.csv", [field.name for field in fields(OutsideHost)], map(astuple, found))
     heading = Heading(f"Hosts outside {', '.join(f'.{suffix}' for suffix in scope)}")
     columns = ["Language", "Host", "Links", "From pages", "From domains", "Language's share"]
     if language is None:
         by_language: dict[str, list[OutsideHost]] = {}
         for one in found:
-            by_language.setdefault(one.language, []).append(one)
+            if not is_service(one.host):
+                by_language.setdefault(one.language, []).append(one)
         largest = islice(by_language.values(), _LANGUAGES_SHOWN)
         table = Table(columns, [astuple(one) for hosts in largest for one in hosts[:_HOSTS_SHOWN_PER_LANGUAGE]])
-        note = Note("With --language, that language's hosts are written to hosts.txt, as candidates for -a hosts=.")
+        note = Note("With --language, the hosts that may have text in it are written to hosts.txt, for -a hosts=.")
         return [heading, table.head(TERMINAL_ROWS), note], [heading, table, note]
-    best = found[:REPORT_ROWS]
+    evidence = evidence_for(graph, language, {one.host: one.share for one in found})
+    suggested = [one for one in found if one.host in evidence]
+    suggested.sort(key=lambda one: (list(Evidence).index(evidence[one.host]), -one.domains))
+    rows = [[one.host, one.pages, one.domains, evidence[one.host]] for one in suggested]
+    write_csv(out / "suggested-hosts.csv", ["host", "pages", "domains", "evidence"], rows)
+    well_founded = sum(kind != Evidence.LINKS for kind in evidence.values())
+    best = suggested[: min(REPORT_ROWS, max(well_founded, _FEWEST_SUGGESTED))]
     (out / "hosts.txt").write_text("".join(f"{one.host}\n" for one in best), encoding="utf-8")
-    if not found:
-        note = Note(f"No page in {named(language)} links to a host outside.")
+    if not best:
+        (out / "outside-hosts.svg").unlink(missing_ok=True)
+        note = Note(f"No page in {named(language)} links to a host outside that seems to have text in it.")
         return [heading, note], [heading, note]
-    table = Table(columns[1:], [astuple(one)[1:] for one in best])
+    table = Table(["Host", "From pages", "From domains", "Evidence"], rows[: len(best)])
     note = Note(
-        f"These are candidates for -a hosts={out / 'hosts.txt'}. Prune the list first: a host that all languages link "
-        "to, such as a social network, has a low share and is seldom worth crawling."
+        f"These may have text in {named(language)}, and are candidates for -a hosts={out / 'hosts.txt'}. Left out as "
+        f"share buttons, ad servers or in other languages: {counted(len(found) - len(suggested), 'host')}."
     )
     chart = plots.bars([one.host for one in best], [one.pages for one in best], "pages that link to it")
     picture = Picture(chart, f"Where pages in {named(language)} point.").write(out / "outside-hosts.svg")

@@ -13,20 +13,24 @@ from pyarrow import csv
 
 from tldcrawl.archive.folder import read_blocks, read_lines
 from tldcrawl.engine.database import Database
+from tldcrawl.engine.parquet import table_of
 from tldcrawl.progress import Progress
 
 PAIRS = pa.schema([("source", pa.string()), ("target", pa.string())])
+LINKS = pa.schema([*PAIRS, ("anchor", pa.string())])
 UNREADABLE_LINES = "lines that could not be read"
 
 
-def pair_batches(paths: Iterable[Path], left_out: Counter[str], progress: Progress) -> Iterator[pa.RecordBatch]:
-    """The first two columns of files in `links/` or `redirects/`."""
+def pair_batches(
+    paths: Iterable[Path], left_out: Counter[str], progress: Progress, schema: pa.Schema = PAIRS
+) -> Iterator[pa.RecordBatch]:
+    """The first two columns of files in `links/` or `redirects/`, or with LINKS three."""
     for path in paths:
         for block in read_blocks(path):
             try:
-                table = _regular_pairs(block)
+                table = _regular_pairs(block, schema)
             except (pa.ArrowInvalid, pa.ArrowKeyError):
-                table = _irregular_pairs(block, left_out)
+                table = _irregular_pairs(block, left_out, schema)
             progress.advance(len(table))
             yield from table.to_batches()
 
@@ -60,25 +64,24 @@ def streamed(
         raise failures[0]
 
 
-def _regular_pairs(block: bytes) -> pa.Table:
+def _regular_pairs(block: bytes, schema: pa.Schema) -> pa.Table:
+    columns = {f"f{n}": pa.string() for n in range(len(schema))}
     table = csv.read_csv(
         pa.BufferReader(block),
         csv.ReadOptions(autogenerate_column_names=True, use_threads=False, block_size=len(block) + 1),
         csv.ParseOptions(delimiter="\t", quote_char=False),
-        csv.ConvertOptions(include_columns=["f0", "f1"], column_types={"f0": pa.string(), "f1": pa.string()}),
+        csv.ConvertOptions(include_columns=list(columns), column_types=columns),
     )
-    return table.rename_columns(PAIRS.names)
+    return table.rename_columns(schema.names)
 
 
-def _irregular_pairs(block: bytes, left_out: Counter[str]) -> pa.Table:
+def _irregular_pairs(block: bytes, left_out: Counter[str], schema: pa.Schema = PAIRS) -> pa.Table:
     """The slow way, for a block with bad bytes or with rows of several lengths."""
-    sources, targets = [], []
+    rows = []
     for line in filter(bytes.strip, block.removeprefix(codecs.BOM_UTF8).split(b"\n")):
         try:
-            source, target = (field.decode() for field in line.rstrip(b"\r").split(b"\t", 2)[:2])
+            source, target, *rest = line.rstrip(b"\r").split(b"\t", 2)
+            rows.append((source.decode(), target.decode(), b"".join(rest).decode(errors="replace"))[: len(schema)])
         except ValueError:
             left_out[UNREADABLE_LINES] += 1
-        else:
-            sources.append(source)
-            targets.append(target)
-    return pa.table([sources, targets], schema=PAIRS)
+    return table_of(schema, rows)

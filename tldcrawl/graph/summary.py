@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tldcrawl.graph.model import PageGraph
+from tldcrawl.graph.outputs import note_output
 from tldcrawl.progress import counted
 from tldcrawl.reports.page import Block, Facts, Heading, Note, ShellCommand, write_report
 from tldcrawl.reports.tables import Table, readable
@@ -28,11 +29,15 @@ class Analysis:
 
     def publish(self, graph: PageGraph, folder: Path, report: Path) -> str:
         """Writes the report, and gives the text for the terminal."""
-        about = f"The crawl “{folder.resolve().name}” has {counted(len(graph.urls), 'page')} and "
+        names = " and ".join(f"“{one.resolve().name}”" for one in graph.folders)
+        about = f"The crawls {names} have" if len(graph.folders) > 1 else f"The crawl “{folder.resolve().name}” has"
+        about += f" {counted(len(graph.urls), 'page')} and "
         about += f"{counted(graph.link_count, 'distinct link')}."
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in sorted(graph.left_out.items()))
         left_out = [Note(f"Left out of the graph: {reasons}.")] if reasons else []
         write_report(report, self.title, about, [*self.blocks, *left_out])
+        for crawl in graph.folders:
+            note_output(crawl, report)
         lines = map(_as_text, [*self.summary, *left_out])
         return "\n\n".join([f"{self.title}\n{about}", *lines, f"Report: {report}"])
 

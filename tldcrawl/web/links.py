@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE
 from tldcrawl.engine.checkpoints import file_stamps
 from tldcrawl.errors import UserError
-from tldcrawl.graph import Intermediary
+from tldcrawl.graph import Intermediary, LeftOutLanguage
 from tldcrawl.text.codes import language_name
 from tldcrawl.web.background import in_background
 from tldcrawl.web.safety import not_ready
@@ -29,6 +32,8 @@ class LanguageRow:
     links: list[int]  # to each target
     probabilities: list[float]
     distances: list[float]
+    intervals: list[tuple[float, float] | None]  # of the distances; None where one site has both languages
+    sites: int
 
 
 @dataclass(frozen=True)
@@ -37,18 +42,36 @@ class LinkAnalysis:
     languages: list[LanguageRow]
     intermediaries: list[Intermediary]
     svg: str  # empty if Graphviz failed
+    left_out: list[LeftOutLanguage]  # with too few pages or sites
+
+    @property
+    def nearest(self) -> list[tuple[LanguageRow, int]]:
+        """The pairs that are linked, as a language and the other's place, nearest first."""
+        rows = self.languages
+        pairs = [
+            (one, j) for i, one in enumerate(rows) for j in range(i + 1, len(rows)) if one.links[j] or rows[j].links[i]
+        ]
+        return sorted(pairs, key=lambda pair: pair[0].distances[pair[1]])
 
 
-def analyse(folder: Path) -> LinkAnalysis:
+def analyse(folder: Path | Sequence[Path], has_minimum: bool = True) -> LinkAnalysis:
     # SciPy and Matplotlib stay out of the server's own process.
     from tldcrawl.graph.drawings import language_dot, neato_svg
     from tldcrawl.graph.languages import count_links
     from tldcrawl.graph.loading import load_graph
+    from tldcrawl.graph.phantoms import NO_MINIMUM, Minimum
 
-    table = count_links(load_graph(folder)).language_links()
+    counts = count_links(load_graph(folder), minimum=Minimum() if has_minimum else NO_MINIMUM)
+    table = counts.language_links()
     if not table.languages:
-        raise UserError("No page of the crawl has a known language yet.")
-    measures = (measure.tolist() for measure in (table.pages, table.links, table.probabilities, table.distances))
+        raise UserError("No language has enough pages in the crawl yet.")
+    bounds = counts.intervals(table)
+    intervals = [
+        [None if math.isnan(low) else (low, high) for low, high in zip(lows, highs, strict=True)]
+        for lows, highs in zip(bounds.low.tolist(), bounds.high.tolist(), strict=True)
+    ]
+    measures = [measure.tolist() for measure in (table.pages, table.links, table.probabilities, table.distances)]
+    measures += [intervals, bounds.sites.tolist()]
     rows = [
         LanguageRow(code, language_name(code), *row) for code, *row in zip(table.languages, *measures, strict=False)
     ]
@@ -56,14 +79,14 @@ def analyse(folder: Path) -> LinkAnalysis:
         svg = neato_svg(language_dot(table))
     except UserError:
         svg = ""
-    return LinkAnalysis(table.targets, rows, table.intermediaries(), svg)
+    return LinkAnalysis(table.targets, rows, table.intermediaries(), svg, counts.left_out)
 
 
 class _Run:
-    def __init__(self, folder: Path, earlier: Future[LinkAnalysis] | None) -> None:
-        self.stamps, self.earlier = _stamps(folder), earlier
+    def __init__(self, folders: tuple[Path, ...], has_minimum: bool, earlier: Future[LinkAnalysis] | None) -> None:
+        self.stamps, self.earlier = _stamps(folders), earlier
         self._started, self._rests_until = time.monotonic(), float("inf")
-        self.result = in_background(analyse, folder)
+        self.result = in_background(partial(analyse, has_minimum=has_minimum), folders)
         self.result.add_done_callback(self._rest)
 
     @property
@@ -79,19 +102,20 @@ class LinkAnalyses:
     """Runs each crawl's link analysis in the background, and caches the result."""
 
     def __init__(self) -> None:
-        self._runs: dict[Path, _Run] = {}
+        self._runs: dict[tuple[tuple[Path, ...], bool], _Run] = {}
         self._starting = threading.Lock()
 
-    def start(self, folder: Path) -> _Run:
+    def start(self, *folders: Path, has_minimum: bool = True) -> _Run:
         with self._starting:
-            run = self._runs.get(folder)
-            if run is None or (run.has_rested and run.stamps != _stamps(folder)):
-                run = self._runs[folder] = _Run(folder, run.result if run and not run.result.exception() else None)
+            run = self._runs.get((folders, has_minimum))
+            if run is None or (run.has_rested and run.stamps != _stamps(folders)):
+                earlier = run.result if run and not run.result.exception() else None
+                run = self._runs[folders, has_minimum] = _Run(folders, has_minimum, earlier)
             return run
 
-    def of(self, folder: Path) -> LinkAnalysis:
-        """The latest finished analysis. Raises a 503 if the first is still running."""
-        run = self.start(folder)
+    def of(self, *folders: Path, has_minimum: bool = True) -> LinkAnalysis:
+        """The latest finished analysis of some crawls together. Raises a 503 if the first is still running."""
+        run = self.start(*folders, has_minimum=has_minimum)
         if wait([run.result], 0 if run.earlier else _WAIT_SECONDS).done:
             return run.result.result()
         if run.earlier:
@@ -99,5 +123,5 @@ class LinkAnalyses:
         raise not_ready("The links are being counted. A large crawl takes some minutes.")
 
 
-def _stamps(folder: Path) -> object:
-    return file_stamps([folder / TAKEDOWNS_FILE, *all_files(folder, "text"), *all_files(folder, "links")])
+def _stamps(folders: Sequence[Path]) -> object:
+    return [file_stamps([one / TAKEDOWNS_FILE, *all_files(one, "text"), *all_files(one, "links")]) for one in folders]

@@ -74,6 +74,9 @@ class ServedCorpus:
         assert self.corpus
         return self._open(index_folder(self.corpus) / language, language).without(self._takedowns.current())
 
+    def has_forgotten(self, url: str) -> bool:
+        return self._takedowns.current().covers(url)
+
     @property
     def has_takedowns(self) -> bool:
         """Whether any page in its tables has been forgotten."""

@@ -21,7 +21,7 @@ from tldcrawl.web.links import LinkAnalysis
 from tldcrawl.web.notices import NOTICE_COOKIE
 from tldcrawl.web.rendering import link, render
 from tldcrawl.web.served import ServedCrawl
-from tldcrawl.web.views.routing import PageNumber, Paging, TheCrawl, TheLibrary, Views, rows_of
+from tldcrawl.web.views.routing import AllLanguages, PageNumber, Paging, TheCrawl, TheLibrary, Views, rows_of
 
 views = Views("Crawls")
 
@@ -157,9 +157,9 @@ def page_fate(served: TheCrawl, url: Typed) -> PageFate:
 
 
 @views.get("/crawls/{crawl}/links", "links.html")
-def crawl_links(served: TheCrawl, library: TheLibrary) -> LinkAnalysis:
+def crawl_links(served: TheCrawl, library: TheLibrary, small: AllLanguages = False) -> LinkAnalysis:
     """How the crawl's languages link to each other."""
-    return library.link_analyses.of(served.folder)
+    return library.link_analyses.of(served.folder, has_minimum=not small)
 
 
 @views.pages.get("/crawls/{crawl}/search")

@@ -12,7 +12,7 @@ from tldcrawl.durable import read_versioned
 from tldcrawl.web.links import LinkAnalysis
 from tldcrawl.web.rendering import render
 from tldcrawl.web.safety import RefusalError, not_found, not_ready
-from tldcrawl.web.views.routing import TheLibrary, Views
+from tldcrawl.web.views.routing import AllLanguages, TheLibrary, Views
 
 views = Views("Overview")
 
@@ -100,12 +100,11 @@ def report_page(request: Request, library: TheLibrary, corpus: str) -> Response:
 
 
 @views.get("/corpora/{corpus}/links", "links.html")
-def corpus_links(library: TheLibrary, corpus: str) -> LinkAnalysis:
-    """How the languages link in the crawl that a corpus was built from; in the first, if there were several."""
+def corpus_links(library: TheLibrary, corpus: str, small: AllLanguages = False) -> LinkAnalysis:
+    """How the languages link in the crawls that a corpus was built from."""
     built = library.corpus(corpus).corpus
-    for folder in built.crawl_folders if built else ():
-        if (folder / "links").is_dir():
-            return library.link_analyses.of(folder)
+    if folders := [folder for folder in (built.crawl_folders if built else ()) if (folder / "links").is_dir()]:
+        return library.link_analyses.of(*folders, has_minimum=not small)
     raise not_found("Links come from a crawl folder. This corpus was built from none, or the folder has been moved.")
 
 

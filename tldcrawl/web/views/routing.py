@@ -135,6 +135,7 @@ def _crawl(request: Request, library: TheLibrary, crawl: Annotated[str, Path(des
 TheLanguage = Annotated[ServedLanguage, Depends(_language)]
 TheCrawl = Annotated[ServedCrawl, Depends(_crawl)]
 PageNumber = Annotated[int, Query(ge=1, le=10**9, description=f"From 1; a page has {PAGE_ROWS} rows")]
+AllLanguages = Annotated[bool, Query(description="Also compare the languages that have few pages or sites")]
 MatchCase = Annotated[bool, Query(description="Whether upper and lower case differ. Accents always do")]
 
 
