@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import shlex
+import shutil
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -12,7 +13,8 @@ import pytest
 from pyarrow import parquet
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.graph.folders import random_crawl, resolved_links, write_folder
+from tests.corpus.texts import ENGLISH, SWAHILI
+from tests.graph.folders import random_crawl, resolved_links, write_folder, write_part
 from tldcrawl import urls
 from tldcrawl.cli import main
 from tldcrawl.graph import components, export_report
@@ -185,6 +187,65 @@ def test_outside_hosts_follow_the_scope(graph, tmp_path, table):
         ("swh", "x.like"),
         ("eng", "x.like"),
     ]
+
+
+def test_suggested_hosts_have_text_in_the_language(graph, tmp_path, table):
+    pages = [f"http://site{n}.co.ke/" for n in range(6)]
+    on_every_page = {
+        "https://www.facebook.com/{n}": SWAHILI[0],
+        "https://www.google.co.ke.example.org/sharer.php?u={page}": "Shiriki habari hii na marafiki zako wote",
+        "https://banners.example.net/go?to=https%3A%2F%2Fshop.example.com%2F{n}": SWAHILI[1],
+        "https://counter.example.com/": "",
+        "https://en.wikipedia.org/wiki/{n}": SWAHILI[2],
+        "https://journal.example.com/{n}": ENGLISH[0],
+        "https://wire.example.com/the-committee-will-publish-its-findings-next-year/{n}": SWAHILI[0],
+    }
+    links = [
+        (page, url.format(n=n, page=page), text) for n, page in enumerate(pages) for url, text in on_every_page.items()
+    ]
+    links += [(page, f"https://habari.example.org/{n}", SWAHILI[n]) for n, page in enumerate(pages[:2])]
+    links += [
+        (pages[0], "https://gazeti.example.org/serikali-imetangaza-kwamba-barabara-mpya-itajengwa-mwaka-ujao", "")
+    ]
+    links += [(pages[0], "https://sw.wikipedia.org/", ""), (pages[1], "https://blogu.example.org/", "")]
+    folder = write_folder(tmp_path / "in", dict.fromkeys([*pages, "https://blogu.example.org/"], "swh"))
+    write_part(folder, "links/a.tsv.gz", map("\t".join, links))
+    graph("rank", folder, "--language", "sw")
+    wanted = ["blogu.example.org", "sw.wikipedia.org", "gazeti.example.org", "habari.example.org"]
+    assert (tmp_path / "out/hosts.txt").read_text().split() == wanted
+    assert len({row["evidence"] for row in table("suggested-hosts.csv")}) == 4
+    assert len(table("outside-hosts.csv")) == 11
+
+
+def test_a_phantom_language_is_left_out_and_named(graph, tmp_path, table):
+    pages = {f"http://{code}{n % 3}.ke/{n}": code for code in ("swh", "eng") for n in range(600)}
+    pages |= {f"http://a{n % 2}.ke/{n}": "som" for n in range(10)} | {f"http://b{n}.ke/": "afr" for n in range(3)}
+    pages |= {f"http://swh0.ke/author/{n}": {"language": "zul", "text": f"Name {n}"} for n in range(110)}
+    pages |= {f"http://luo.ke/{n}": {"language": "luo", "text": f"{n} " * 300} for n in range(100)}
+    author = "http://swh0.ke/author/0"
+    folder = write_folder(tmp_path / "in", pages, [("http://swh0.ke/0", author), (author, "http://eng0.ke/0")])
+    assert "Zulu (110 pages, 1 site), Afrikaans (3 pages, 3 sites)" in graph("languages", folder)
+    assert [row["language"] for row in table("languages.csv")] == ["eng", "swh", "luo", "som", "und"]
+    assert table("intermediaries.csv") == [] and len(table("left-out-languages.csv")) == 2
+    assert [one.language for one in analyse(folder).left_out] == ["zul", "afr"]
+    assert "Left out, and" not in graph("languages", folder, "--min-pages", "1", "--min-sites", "1")
+    assert [row["via"] for row in table("intermediaries.csv")] == ["zul"]
+    assert "no language has 700 pages" in graph("languages", folder, "--min-pages", "700", code=1)
+
+
+def test_several_crawls_count_as_one_and_forget_names_their_outputs(graph, tmp_path, table, capsys):
+    a, b = "http://a.fo/", "http://b.dk/"
+    one = write_folder(tmp_path / "one", {a: "fao"}, [(a, b)])
+    other = write_folder(tmp_path / "other", {a: "fao", b: "dan"}, [(a, b), (b, a)])
+    assert main(["graph", "languages", str(one), str(other), str(one), "--out", str(tmp_path / "out")]) == 0
+    assert "The crawls “one” and “other” have 2 pages and 2 distinct links" in capsys.readouterr().out
+    assert sum(int(row["links"]) for row in table("language-links.csv")) == 2
+    graph("rank", other)
+    assert main(["forget", str(other), "b.dk", "--yes"]) == 0
+    assert f"{tmp_path / 'out'}: .graph-cache/, graph languages, graph rank" in capsys.readouterr().out
+    shutil.rmtree(tmp_path / "out")
+    assert main(["forget", str(one), "b.dk", "--yes"]) == 0
+    assert "No output of `tldcrawl graph` is on record" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("command", COMMANDS)

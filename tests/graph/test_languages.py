@@ -1,4 +1,6 @@
 import math
+import random
+import re
 from collections import Counter
 from itertools import permutations
 from xml.etree import ElementTree
@@ -96,3 +98,31 @@ def test_a_hostile_language_name_stays_one_label():
 )
 def test_sectors(host, expected):
     assert sector(host) == expected
+
+
+def test_an_interval_is_that_of_a_naive_bootstrap_over_sites(tmp_path):
+    chance, sites = random.Random(1), [f"s{n}.fo" for n in range(40)]
+    language = {f"http://{site}/{n}": chance.choice(["fao", "fao", "dan"]) for site in sites for n in range(4)}
+    language |= {"http://s0.fo/is": "isl", "http://s0.fo/en": "eng"}
+    links = {
+        (a, b) for a in language for b in chance.sample([*language, *(f"{url}x" for url in language)], 6) if a != b
+    }
+    links = {link for link in links if language.get(link[1]) != "isl"} | {("http://s0.fo/is", "http://s0.fo/0")}
+    counts = count_links(load_graph(write_folder(tmp_path, language, links)))
+    table, by_site, distances = counts.language_links(), {site: Counter() for site in sites}, []
+    for a, b in links:
+        by_site[urls.host(a)].update([language[a], frozenset((language[a], language.get(b)))])
+    for _ in range(1000):
+        n = sum((by_site[site] for site in chance.choices(sites, k=len(sites))), Counter())
+        distances.append(math.sqrt(1 / (n[frozenset(("fao", "dan"))] / (n["fao"] + n["dan"]) + 0.0001)) - 1)
+    found, (fao, dan, eng, isl) = counts.intervals(table), map(table.languages.index, ("fao", "dan", "eng", "isl"))
+    assert (found.low[fao, dan], found.high[dan, fao]) == pytest.approx(np.percentile(distances, [2.5, 97.5]), abs=0.03)
+    assert found.low[fao, dan] < table.distances[fao, dan] < found.high[fao, dan]
+    assert found.high[isl, table.languages.index(language["http://s0.fo/0"])] == 99
+    assert np.isnan(found.low[isl, eng]) and found.sites[isl] == 1
+
+
+def test_no_edge_is_drawn_over_a_label():
+    drawing = neato_svg(language_dot(table_of([[0, 9, 8, 0], [7, 0, 6, 0], [0] * 4, [0] * 4], [17, 13, 0, 0])))
+    labels = [label.start() for label in re.finditer(r">\d+\.\d</text>", drawing)]
+    assert len(labels) == 3 and min(labels) > drawing.rindex("<path")

@@ -123,3 +123,30 @@ def test_after_an_interruption_only_unfinished_files_are_read(tmp_path, monkeypa
         graph = load_graph(tmp_path, tmp_path / "cache")
         assert (links_of(graph), graph.left_out) == ({(A, B), (B, C)}, {"links from a page to itself": 1})
     assert read == ["a.tsv.gz", "b.tsv.gz", "b.tsv.gz"]
+
+
+def test_a_link_to_a_twin_that_was_never_fetched_counts_for_the_one_that_was(tmp_path):
+    kept, both, moved = "https://www.b.fo/x", ["http://c.fo/", "https://c.fo/"], "https://d.fo/old"
+    targets = ["http://b.fo/x", "https://b.fo/x", both[1], "http://b.fo/y", "http://www2.b.fo/x"]
+    links = [*((A, target) for target in targets), (both[0], "http://www.d.fo/old"), (kept, "http://b.fo/x")]
+    write_folder(tmp_path, dict.fromkeys([A, kept, *both], "fao"), links, [(moved, "https://www.a.fo/")])
+    graph = load_graph(tmp_path)
+    assert links_of(graph) == {(A, kept), (A, both[1]), (both[0], A)}
+    assert exits_of(graph) == {(A, "b.fo"): 1, (A, "www2.b.fo"): 1}
+
+
+def test_pages_with_one_text_count_once(tmp_path):
+    copy, empty = "http://m.fo/", {"language": "fao", "text": ""}
+    pages = {f"{A}long": {"text": "Ein"}, copy: {"text": "Ein", "flags": ["duplicate"]}, B: empty, C: empty}
+    links = [
+        (f"{A}long", B),
+        (copy, B),
+        (f"{A}long", copy),
+        (B, copy),
+        (C, copy),
+        (C, f"{A}long"),
+        (copy, "http://x.fo/"),
+    ]
+    graph = load_graph(write_folder(tmp_path, pages, links)).without_copies()
+    assert graph.urls == [f"{A}long", B, C]
+    assert (links_of(graph), graph.link_count) == ({(f"{A}long", B), (B, f"{A}long"), (C, f"{A}long")}, 3)

@@ -2,12 +2,16 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from tests.crawl.testweb import Web
+from tests.web.parsed import SENTENCES, build_parsed
 from tests.web.servers import client_of, running
 from tldcrawl.corpus.build import build_corpus
+from tldcrawl.corpus.folder import open_corpus
 from tldcrawl.corpus.options import BuildOptions
 from tldcrawl.engine.budget import Resources
+from tldcrawl.web.index.building import build_indexes
 
 SCRIPT = "<script>window.ran=1</script>"
 ODD_LINES = [
@@ -16,12 +20,40 @@ ODD_LINES = [
     "Thanks for the FÓR and NEAR or AND .. tokens",
     "  Sí t.d.  https://a.fo/b?c=d&e=1#f \t 1. mai og ng'ombe .",
     "我们喜欢读书。",
+    "Ein orða\xadbók, 2*3 og f**k, 90 km/jam?",
     *[f"Eitt heilt annað orð stendur her {n}" for n in range(30)],
 ]
 HEBREW_LINES = [
     *[f"הילד הלך הביתה אחרי בית הספר {n}." for n in range(4)],
     *[f"אמא קנתה לחם טרי וחלב {n}." for n in range(12)],
 ]
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+         "--disable-component-update", "--disable-sync", "--no-proxy-server",
+         "--host-resolver-rules=MAP corpus.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]  # fmt: skip
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+
+
+@pytest.fixture
+def page(browser):
+    """It must log no error, and ask no other server for anything."""
+    page, faults = browser.new_page(), []
+    page.set_default_timeout(60_000)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent.url))
+    yield page
+    page.close()
+    assert faults == []
 
 
 def new_web():
@@ -71,3 +103,19 @@ def odd_corpora(tmp_path_factory):
 @pytest.fixture(scope="session")
 def odd(odd_corpora):
     return client_of(odd_corpora)
+
+
+@pytest.fixture(scope="session")
+def parsed_corpora(tmp_path_factory):
+    """`parsed`, and `sports`, which is its documents on that topic built by themselves."""
+    scratch = tmp_path_factory.mktemp("parsed")
+    build_parsed(scratch, [one for one in SENTENCES if one[0]["topic"] == "sports"], "sports")
+    folder = build_parsed(scratch).parent
+    for name in ("parsed", "sports"):
+        build_indexes(open_corpus(folder / name))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def parsed(parsed_corpora):
+    return client_of(parsed_corpora)

@@ -22,6 +22,10 @@ def json_of(client, path, **query):
     return response.json()
 
 
+def form_secret(client):
+    return re.search(r'name="secret" value="([^"]+)"', client.get("/crawls/fo").text)[1]
+
+
 def all_lines(client, language="fao", **query):
     found = json_of(client, f"/{language}/concordance", **query)
     pages = range(2, found["paging"]["pages"] + 1)
@@ -30,9 +34,9 @@ def all_lines(client, language="fao", **query):
 
 
 @contextmanager
-def running(scratch, *words, environment=None):
+def running(scratch, *words, environment=None, port=0, prefix=()):
     """A command that ends by serving. It has the `address` that it printed."""
-    command = [sys.executable, "-m", "tldcrawl", *words, "--port", 0]
+    command = [*prefix, sys.executable, "-m", "tldcrawl", *words, "--port", port]
     process = Process(command, scratch / "server.log", {"TLDCRAWL_TOKEN": ""} | (environment or {}), cwd=scratch)
     try:
         wait_until(lambda: "Ctrl-C to stop" in process.output or process.poll() is not None, 200)

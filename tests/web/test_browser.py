@@ -1,42 +1,16 @@
 """The real server in a real browser."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.archive.crawls import store_page
 from tests.crawl.processes import wait_until
 from tests.web.conftest import SCRIPT
 from tests.web.servers import running
 from tldcrawl.archive.writer import FolderWriter
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-         "--disable-component-update", "--disable-sync", "--no-proxy-server"]  # fmt: skip
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-
-
-@pytest.fixture
-def page(browser):
-    """It must log no error, and ask no other server for anything."""
-    page, faults = browser.new_page(), []
-    page.set_default_timeout(60_000)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent.url))
-    yield page
-    page.close()
-    assert faults == []
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +30,7 @@ def test_from_the_demos_crawl_to_a_word_and_its_concordance(demo, page):
     expect(page.locator("h1")).to_contain_text("finished")
     page.locator(".menu summary").click()
     page.get_by_role("link", name="Faroese").click()
-    page.wait_for_url("**/fao")
+    page.wait_for_url("**/fao@fo")
     page.keyboard.press("/")
     page.keyboard.type("FÓ")
     expect(page.get_by_role("option").first).to_contain_text("fór")
@@ -66,6 +40,7 @@ def test_from_the_demos_crawl_to_a_word_and_its_concordance(demo, page):
     frequency = page.locator(".facts dd").first.inner_text()
     page.locator(".switch").get_by_role("link", name="Concordance").click()
     expect(page.locator("#found h2")).to_have_text(f"{frequency} lines for fór")
+    expect(page.locator("[name=case]:checked")).to_have_count(0)
     page.get_by_label("Sort by").select_option("right")
     page.get_by_role("button", name="Show").click()
     expect(page.locator(".kwic .after").first).to_contain_text("at arbeiða")
@@ -98,13 +73,15 @@ def test_no_page_is_wider_than_a_phone(demo, page):
     page.set_viewport_size({"width": 340, "height": 640})
     for path in ("", "docs", "fao", "fao/words/sigur", "fao/graph?word=í", "fao/positions?word=í", "fao/words",
                  "fao/ngrams?n=5", "fao/concordance?q=í", "corpora/fo", "corpora/fo/links", "crawls/fo",
-                 "crawls/fo/domains/demo-vedur.fo", "crawls/fo/page?url=demo-vedur.fo/"):  # fmt: skip
+                 "crawls/fo/blocked", "crawls/fo/languages", "crawls/fo/domains/demo-vedur.fo",
+                 "crawls/fo/page?url=demo-vedur.fo/"):  # fmt: skip
         page.goto(f"{demo.address}/{path}")
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
 
 
 def test_crawled_text_stays_text(odd_server, page):
     for path in ("fao/words/fór", "fao/sentences?word=script", "fao/concordance?q=<script>", "corpora/fao",
+                 "fao/context?position=1", "fao/concordance?q=[word=<script>window.ran=1</script>",
                  "crawls/odd/page?url=http://a.fo/'onmouseover='window.ran=1"):  # fmt: skip
         page.goto(f"{odd_server.address}/{path}")
         assert SCRIPT in page.locator("main").text_content(), path
@@ -117,6 +94,8 @@ def test_right_to_left_text_has_its_context_on_the_right(odd_server, page):
         page.locator(f".kwic {part}").first.bounding_box()["x"] for part in (".before", "mark", ".after")
     )
     assert after < keyword < before
+    page.set_viewport_size({"width": 340, "height": 640})
+    expect(page.locator(".kwic .before").first).to_have_css("mask-image", "none")
 
 
 def test_watching_and_steering_a_running_crawl(odd_server, page, web, crawls):
@@ -135,6 +114,7 @@ def test_watching_and_steering_a_running_crawl(odd_server, page, web, crawls):
     page.get_by_label("URLs or domains").fill("late.fo\nexample.org")
     page.get_by_role("button", name="Add seeds").click()
     expect(page.get_by_role("status")).to_contain_text("1 added, 1 rejected")
+    expect(page.get_by_label("URLs or domains")).to_have_value("example.org")
     assert "http://late.fo/" not in web.requested()
     sent = len(web.hits)
     page.get_by_role("button", name="Resume").click()

@@ -1,7 +1,12 @@
 import re
+import socket
+
+from selectolax.lexbor import LexborHTMLParser
 
 from tests.archive.crawls import small_crawl, store_page
-from tests.web.servers import client_of, json_of
+from tests.graph.folders import write_folder
+from tests.web.servers import client_of, form_secret, json_of
+from tldcrawl.archive.manifest import Manifest, write_manifest
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.operate.status import read_status
 from tldcrawl.web.activity import Activity
@@ -52,3 +57,61 @@ def test_a_crawl_without_a_frontier_is_shown_but_not_steered(tmp_path):
     assert (status["state"], status["pages"]) == ("archived", 5)
     assert 'method="post"' not in client.get("/crawls/old").text
     assert "no frontier" in client.post("/api/crawls/old/pause", json={}).json()["detail"]
+
+
+def test_each_pasted_seed_gets_a_result_and_the_bad_ones_stay_in_the_box(demo_copy):
+    client = client_of(demo_copy)
+    client.post("/api/crawls/fo/block", json={"targets": ["closed.fo"]})
+    bad = ["this is no address", "example.org", "http://sub.closed.fo/", "http://demo-sogur.fo/drafts/new"]
+    lines = ["# from the library", "new.fo  # a blog", "http://c.fo/a,b.fo/x", "d.fo, e.fo", "new.fo", *bad]
+    page = client.post("/crawls/fo/seed", data={"secret": form_secret(client), "targets": "\r\n".join(lines)})
+    tree = LexborHTMLParser(page.text)
+    results = [(row.css_first("dt").text(), row.css_first("dd").text().split()[0]) for row in tree.css(".results div")]
+    added = [(seed, "added") for seed in ("new.fo", "http://c.fo/a,b.fo/x", "d.fo", "e.fo")]
+    assert results == [
+        *zip(bad, ("not", "rejected:", "blocked,", "disallowed"), strict=True),
+        *added,
+        ("new.fo", "already"),
+    ]
+    assert tree.css_first("textarea").text().splitlines() == bad
+    queues = json_of(client, "/crawls/fo")["status"]["longest_queues"]
+    assert {one["name"] for one in queues} == {"new.fo", "c.fo", "d.fo", "e.fo"}
+
+
+def test_a_host_has_its_own_state_and_every_block_is_listed(demo_copy):
+    client, many = client_of(demo_copy), [f"n{n:03}.fo" for n in range(120)]
+    client.post("/api/crawls/fo/block", json={"targets": ["blog.demo-sogur.fo", "føroyar.fo", *many]})
+    page = client.get("/crawls/fo/search?q=blog.demo-sogur.fo").text
+    assert "Unblock blog.demo-sogur.fo</button>" in page and "robots.txt" not in page
+    assert 'value="news.demo-sogur.fo">Block' in client.get("/crawls/fo/search?q=news.demo-sogur.fo").text
+    assert json_of(client, "/crawls/fo/domains/a.blog.demo-sogur.fo")["blocked_as"] == "blog.demo-sogur.fo"
+    whole = json_of(client, "/crawls/fo/domains/demo-sogur.fo")
+    assert (whole["is_blocked"], whole["blocked_hosts"]) == (False, ["blog.demo-sogur.fo"])
+    reader = client_of(demo_copy, is_read_only=True)
+    assert "All 122 blocks" in reader.get("/crawls/fo").text
+    last = reader.get("/crawls/fo/blocked?page=3").text
+    assert ">n119.fo<" in last and ">føroyar.fo<" in last and "Unblock" not in last
+
+
+def test_all_languages_can_be_listed(tmp_path):
+    codes = ["fao", "dan", "isl", "eng", "deu", "fra", "spa", "ita", "nld", "pol", "swe", "fin"]
+    client = client_of(write_folder(tmp_path / "many", {f"http://{code}.fo/": code for code in codes}))
+    assert "All 12 languages" in client.get("/crawls/many").text
+    assert len(LexborHTMLParser(client.get("/crawls/many/languages").text).css("tbody tr")) == 12
+
+
+def test_what_only_redis_knows_is_unknown_while_it_is_down(tmp_path, monkeypatch):
+    monkeypatch.delenv("REDIS_URL", raising=False)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"redis://127.0.0.1:{closed.getsockname()[1]}"
+        write_manifest(small_crawl(tmp_path / "fo"), Manifest("id", ("fo",), {}, address))
+        client = client_of(tmp_path)
+        page = client.get("/crawls/fo").text
+        assert "What is blocked is unknown" in page and "has been counted" not in page and "None is running" not in page
+        assert json_of(client, "/crawls/fo/domains/a.fo")["is_blocked"] is None
+
+
+def test_the_api_page_explains_actions_and_the_token(demo):
+    page = client_of(demo.folder, token="open sesame").get("/docs").text
+    assert "<code>unblock</code>" in page and "This server needs its token" in page and "sesame" not in page

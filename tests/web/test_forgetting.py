@@ -13,11 +13,14 @@ PATHS = [
     "/fao", "/fao/words/sigur", "/fao/words/av", "/fao/graph?word=sigur", "/fao/positions?word=sigur",
     "/fao/sentences?word=sigur", "/fao/concordance?q=sigur", "/fao/concordance.csv?q=sigur", "/fao/search?q=fiskis",
     "/fao/words?prefix=fisk", "/fao/ngrams?n=2&word=Skiparin", "/corpora/fo", "/crawls/fo", "/crawls/fo/domains",
+    "/fao/frequencies?q=sigur&by=site", "/fao/collocations?q=sigur&min_frequency=1", "/fao/words.csv",
+    "/fao/keywords.csv?ref_site=demo-sogur.fo", "/fao/words/sigur?year=2000-", "/fao/ngrams.csv?year=2000-",
 ]  # fmt: skip
 
 
 def test_a_forgotten_domain_leaves_every_view_at_once(demo_copy):
     client = client_of(demo_copy)
+    position = all_lines(client, q="Havdís")[0]["position"]
     before = Counter(line["source"]["site"] for line in all_lines(client, q="sigur", case=True))
     assert sum(bool(GONE.search(client.get(path).text)) for path in PATHS) >= len(PATHS) - 2
     forget(demo_copy / "crawls/fo", Takedowns(domains=frozenset({"demo-fiskur.fo"})))
@@ -26,6 +29,10 @@ def test_a_forgotten_domain_leaves_every_view_at_once(demo_copy):
         assert response.status_code == 200 and not GONE.search(response.text), path
     assert json_of(client, "/fao/words/sigur")["frequency"] == before.total() - before["demo-fiskur.fo"]
     assert client.get("/api/fao/words/Havdís").status_code == 404
+    assert client.get(f"/fao/context?position={position}").status_code == 400
+    listed = json_of(client, "/fao/words")["words"]
+    assert listed == sorted(listed, key=lambda one: -one["frequency"])
+    assert [one["rank"] for one in listed] == list(range(1, 51))
     assert json_of(client, "/crawls/fo/domains/demo-fiskur.fo")["requests"] == []
     found = json_of(client, "/crawls/fo/page", url="http://demo-fiskur.fo/")
     assert (found["fates"][0]["verdict"], found["document"]) == ("forgotten", None)
@@ -48,3 +55,16 @@ def test_pages_that_opted_out_stay_out_of_downloads(tmp_path):
     assert set(json_of(client, "/fao/concordance", q=".")["sites"]) == {"open.fo", "closed.fo"}
     download = client.get("/fao/concordance.csv?q=.").text
     assert "open.fo" in download and "closed.fo" not in download
+    assert "without 3 lines whose publishers opted out" in client.get("/fao/concordance?q=.").text
+    position = all_lines(client, q=".", site="closed.fo")[0]["position"]
+    assert client.get(f"/fao/context.csv?position={position}").status_code == 403
+
+
+def test_forgetting_in_a_corpus_says_that_its_crawl_still_has_the_page(tldcrawl, tmp_path):
+    write_crawl(tmp_path / "crawl", [page("http://a.fo/", prose(0)), page("http://b.fo/", prose(3))])
+    build([tmp_path / "crawl"], tmp_path / "corpus")
+    printed = tldcrawl("forget", tmp_path / "corpus", "a.fo", "--yes").stdout
+    assert "still holds it" in printed and f"tldcrawl forget {tmp_path / 'crawl'} a.fo" in printed
+    client = client_of(tmp_path / "crawl", tmp_path / "corpus")
+    assert "the crawl still holds it" in client.get("/crawls/crawl/page?url=http://a.fo/").text
+    assert "still holds it" not in client.get("/crawls/crawl/page?url=http://b.fo/").text

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import socket
@@ -67,12 +68,32 @@ def test_damage_gets_a_message(odd, odd_corpora, tmp_path):
     assert "Upgrade it" in client_of(corpus).get("/").text
 
 
-def test_every_view_is_described_and_has_a_page(viewer):
-    values = {"language": "fao", "crawl": "fo", "corpus": "fo", "domain": "demo-vedur.fo", "word": "fór"}
+def test_a_link_names_its_corpus_and_outlasts_a_second_one(parsed_corpora, tmp_path):
+    shutil.copytree(parsed_corpora / "sports", tmp_path / "sports")
+    [link] = set(re.findall(r'href="([^"]*/words/dan)"', client_of(tmp_path).get("/ind/words").text))
+    frequency = json_of(client_of(tmp_path), link)["frequency"]
+    shutil.copytree(parsed_corpora / "parsed", tmp_path / "a-newer-one")
+    client = client_of(tmp_path)
+    assert json_of(client, link)["frequency"] == frequency != json_of(client, "/ind/words/dan")["frequency"]
+
+
+def test_the_report_says_when_it_is_being_rebuilt(parsed_corpora, tmp_path):
+    client = client_of(corpus := shutil.copytree(parsed_corpora / "sports", tmp_path / "corpus"))
+    (corpus / "report.html").unlink()
+    without_report = client.get("/corpora/corpus")
+    (corpus / "corpus.json").write_text('{"version": 1, "complete": false}')
+    for page in (without_report, client.get("/corpora/corpus"), client.get("/api/corpora/corpus")):
+        assert page.status_code == 503 and "being rebuilt" in page.text
+    assert client.get("/ind/words/dan").is_success
+
+
+def test_every_view_is_described_and_has_a_page(demo, parsed_corpora):
+    viewer = client_of(demo.folder, parsed_corpora)
+    values = {"language": "ind", "crawl": "fo", "corpus": "fo", "domain": "demo-vedur.fo", "word": "dan"}
     paths = [path for path, methods in viewer.get("/openapi.json").json()["paths"].items() if "get" in methods]
     assert "/api/{language}/words/{word}" in paths
     for path in paths:
-        address = path.format(**values) + "?word=fór&q=fór&url=demo-vedur.fo/"
+        address = path.format(**values) + "?word=dan&q=dan&lemma=dan&ref_year=2019&url=demo-vedur.fo/"
         assert viewer.get(address).status_code == 200, path
         page = viewer.get(address.removeprefix("/api"))
         assert page.status_code == 200 and "default-src 'none'" in page.headers["Content-Security-Policy"], path

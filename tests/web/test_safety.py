@@ -3,15 +3,11 @@ import re
 import httpx
 import pytest
 
-from tests.web.servers import client_of, json_of, running
+from tests.web.servers import client_of, form_secret, json_of, running
 from tldcrawl.web.safety import MAX_POST_BYTES
 from tldcrawl.web.server import access_for, bind
 
 PAUSE = "/api/crawls/fo/pause"
-
-
-def form_secret(client):
-    return re.search(r'name="secret" value="([^"]+)"', client.get("/crawls/fo").text)[1]
 
 
 def state(client):

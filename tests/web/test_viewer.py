@@ -155,6 +155,7 @@ def test_lists(viewer, sentences):
     assert [one["rank"] for one in listed["words"]] == list(range(51, 101))
     assert all(one["frequency"] == frequencies[one["word"]] for one in listed["words"] + json_of(viewer, "/fao/random"))
     assert json_of(viewer, "/fao/words", page=999)["words"] == []
+    assert viewer.get("/fao/words?page=999").url.params["page"] == str(listed["paging"]["pages"])
     triples = Counter(" ".join(tokens[n : n + 3]) for tokens in sentences for n in range(len(tokens) - 2))
     for query in ({"punctuation": True}, {"word": "at"}):
         found = json_of(viewer, "/fao/ngrams", n=3, **query)["ngrams"]
