@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 UNDETERMINED = "und"
 ROBOTS, TDMREP = SITE_RULES = ("robots", "tdmrep")  # the kinds of request that ask for a site's rules
+REQUISITE, RENDER, RESOURCE = "requisite", "render", "resource"  # the kinds of work that serve a page
+NOT_PAGES = (*SITE_RULES, REQUISITE, RESOURCE)  # their responses give no document, link or redirect
+RENDER_FAULT = "Tldcrawl-Render-Fault"  # a header of a rendered page: why the browser did not finish it
 
 
 class Flag(StrEnum):
@@ -20,9 +23,11 @@ class Flag(StrEnum):
     PARKED = "parked"
     CHALLENGE = "challenge"
     NEEDS_JAVASCRIPT = "needs-javascript"
+    RENDER_FAILED = "render-failed"
     MACHINE_TRANSLATED = "machine-translated"
     SPAM = "spam"
     HAS_SPAM = "has-spam"  # of a document whose other paragraphs are sound
+    ADULT = "adult"  # pornography
     NOAI = "noai"
     NOINDEX = "noindex"
     NOARCHIVE = "noarchive"
@@ -35,6 +40,18 @@ NOT_CONTENT = frozenset(
     {Flag.BROKEN, Flag.SOFT_404, Flag.PARKED, Flag.CHALLENGE, Flag.NEEDS_JAVASCRIPT, Flag.MACHINE_TRANSLATED, Flag.SPAM}
 )
 """Flags that keep a whole document out of a corpus."""
+
+
+class Genre(StrEnum):
+    """The kind of a page."""
+
+    ARTICLE = "article"  # news, a blog post, a story
+    FORUM = "forum"  # a thread, or questions and answers
+    DOCUMENTATION = "documentation"  # a manual or a reference
+    SERVICE = "service"  # a company or an office presents itself
+    PRODUCT = "product"  # one thing for sale
+    LISTING = "listing"  # an index of articles or other pages
+    COLLECTION = "collection"  # a shop's range of products
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +120,11 @@ class Document:
     flags: tuple[str, ...] = ()
     size_bytes: int = 0  # of the body as it was served
     warc: WarcPlace | None = None
+    published: str = ""  # YYYY-MM-DD, as the page states it
+    license: str = ""  # an SPDX name, such as CC-BY-4.0
+    genre: str = ""  # a Genre
+    quality: float | None = None  # from 0 to 1; higher is more like natural running text
+    decoded_bytes: int = 0  # of the body without its Content-Encoding; 0 if unknown
 
     @property
     def text(self) -> str:
@@ -133,6 +155,8 @@ class Link(NamedTuple):
     before: str = ""  # about 100 characters of the page's text on each side
     after: str = ""
     region: tuple[int, ...] = ()  # the block elements round the link, outermost first, numbered within the page
+    nofollow: bool = False  # by its own `rel`, which makes it less promising but does not forbid it
+    modified: int = 0  # a sitemap's `lastmod`, in Unix time
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,13 +175,14 @@ class Refusal(StrEnum):
     TOO_MANY_REDIRECTS = "too many redirects"
     STRATEGY = "strategy"
     FORGOTTEN = "forgotten"
+    NO_BULK = "no bulk"  # a request for posts, to a site that is now crawled as pages
     MIDDLEWARE = "middleware"  # a user's Scrapy component ignored the request, or put another in its place
 
 
 class Outcome(StrEnum):
     ANSWERED = "answered"  # a response came and is in the WARC, whatever its status
     FAILED = "failed"  # a request was tried, and no response came
-    UNSENT = "unsent"  # no request was sent: a rule refused the URL, or its name did not resolve
+    UNSENT = "unsent"  # no request was sent: the URL was refused, did not resolve, or is stored without one
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,9 +206,13 @@ class Fetch:
     new_characters: int = 0  # clean text that the crawl had not seen
     new_words: int = 0
     links: int = 0  # rows written to `links/`
+    referrer: str = ""  # the page, sitemap or redirect that led to it
     version: int = 2  # of the line; under version 1, a firewall's challenge could count as an answer
 
     @property
     def is_answer(self) -> bool:
-        """Whether the response is the URL's own, and not an error after which it is tried again."""
-        return self.outcome == Outcome.ANSWERED and not self.reason
+        """Whether the response is the URL's own, and not an error after which it is tried again.
+
+        A post that came in bulk has one without a request, and so has a page that its sitemap calls unchanged.
+        """
+        return (self.outcome == Outcome.ANSWERED or self.warc is not None) and not self.reason

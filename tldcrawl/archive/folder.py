@@ -17,6 +17,7 @@ from tldcrawl.urls import BareSeed
 SUFFIXES = {
     "seeds": ".tsv.gz",
     "warc": ".warc.gz",
+    "needs": ".tsv.gz",
     "link-notes": ".tsv.gz",
     "links": ".tsv.gz",
     "redirects": ".tsv.gz",
@@ -81,7 +82,12 @@ def document_line(document: Document) -> bytes:
         "paragraph_flags": {str(n): p.flags for n, p in enumerate(document.paragraphs) if p.flags},
         "flags": document.flags,
         "size_bytes": document.size_bytes,
+        "decoded_bytes": document.decoded_bytes,
         "warc": document.warc,
+        "published": document.published,
+        "license": document.license,
+        "genre": document.genre,
+        "quality": document.quality,
     }
     return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
 
@@ -110,7 +116,12 @@ def parse_document(line: bytes) -> Document:
         title_language=row.get("title_language", UNDETERMINED),
         flags=tuple(row.get("flags", ())),
         size_bytes=row.get("size_bytes", 0),
+        decoded_bytes=row.get("decoded_bytes", 0),
         warc=WarcPlace(**row["warc"]) if row.get("warc") else None,
+        published=row.get("published") or "",
+        license=row.get("license") or "",
+        genre=row.get("genre") or "",
+        quality=row.get("quality"),
     )
 
 

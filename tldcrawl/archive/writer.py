@@ -67,6 +67,11 @@ class FolderWriter:
         """For a 304, or for a body whose `payload_digest` is the earlier one."""
         return self._write_exchange(capture, *warc.revisit_record(capture, earlier))
 
+    def write_conversion(self, conversion: warc.Conversion) -> Capture:
+        """Gives the page as a capture with its place, from which text and links are extracted as from any other."""
+        fields, record = warc.conversion_record(conversion)
+        return conversion.capture(self._write_exchange(conversion.capture(), fields, record))
+
     def write_document(self, document: Document) -> None:
         self._add("text", document_line(document))
 
@@ -77,6 +82,10 @@ class FolderWriter:
 
     def write_declined(self, source: str, links: Iterable[Link]) -> None:
         self._add("link-notes", declined_lines(source, links))
+
+    def write_needs(self, source: str, needs: Iterable[tuple[str, str]]) -> None:
+        """Each is a URL and its kind: a requisite, a resource, or the page itself if it has to be rendered."""
+        self._add("needs", "".join(f"{source}\t{url}\t{kind}\n" for url, kind in needs).encode())
 
     def write_seeds(self, seeds: Iterable[str]) -> None:
         for url in seeds:
@@ -109,7 +118,8 @@ class FolderWriter:
             file = self._warc = self._warc or _Warc(self._folder, self._warcinfo)
             before = b"" if file.size else file.warcinfo
             place = WarcPlace(file.path.name, file.size + len(before), len(response), record_id)
-            line = cdxj.index_line(capture, fields["WARC-Type"], fields["WARC-Payload-Digest"], place)
+            sources = fields.get("Tldcrawl-Sources", "")
+            line = cdxj.index_line(capture, fields["WARC-Type"], fields["WARC-Payload-Digest"], place, sources)
             # The request comes second, so a crash never leaves one that no index line leads to.
             file.append_indexed(before + response + request, line)
         return place

@@ -5,8 +5,8 @@ from __future__ import annotations
 import logging
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain, tee
@@ -22,9 +22,10 @@ from tldcrawl.archive.log import read_fetches
 from tldcrawl.archive.manifest import read_manifest, require_crawl_folder
 from tldcrawl.archive.recrawl import EarlierCrawl
 from tldcrawl.archive.repair import repair
+from tldcrawl.archive.stored import StoredResponses
 from tldcrawl.archive.takedowns import Takedowns, add_takedowns, read_takedowns
 from tldcrawl.archive.writer import FolderWriter
-from tldcrawl.crawl.config.attach import attach, dotted, has_frontier, start_or_join
+from tldcrawl.crawl.config.attach import attach, dotted, folder_id, has_frontier, start_or_join
 from tldcrawl.crawl.config.options import Arguments, Options, check_setting_names
 from tldcrawl.crawl.config.overlap import announcing
 from tldcrawl.crawl.config.scope import Scope, parse_suffixes
@@ -37,6 +38,7 @@ from tldcrawl.crawl.config.seeds import (
     queue_seeds,
 )
 from tldcrawl.crawl.config.steering_file import restore_steering, save_steering
+from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.shutdown import Shutdown
 from tldcrawl.errors import UserError
 from tldcrawl.fetch.proxies import EnvironmentProxies
@@ -45,6 +47,7 @@ from tldcrawl.frontier.control import Control
 from tldcrawl.ordering import load_strategy
 from tldcrawl.ordering.memory import MemoryStore
 from tldcrawl.ordering.strategy import Goal, Strategy
+from tldcrawl.render.installation import check_chromium
 from tldcrawl.text.codes import language_code
 from tldcrawl.text.language import Identifier, load_identifier
 from tldcrawl.text.page import PageOptions
@@ -86,6 +89,10 @@ class Session:
     def earlier(self) -> EarlierCrawl | None:
         return EarlierCrawl(self.goal.earlier, self.folder / "earlier") if self.goal.earlier else None
 
+    @cached_property
+    def stored(self) -> StoredResponses:
+        return self._opened.enter_context(closing(StoredResponses(self.folder)))
+
     def announce(self) -> None:
         self._opened.enter_context(announcing(self.connection.crawl_id, self.folder, self.scope))
 
@@ -109,6 +116,8 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
     folder = Path(arguments.out).expanduser() if arguments.out else Path("crawls") / "+".join(suffixes)
     arguments = _with_remembered(arguments, folder)
     EnvironmentProxies()  # refuses one that cannot be used
+    if options.render and is_leader:
+        check_chromium(options.chromium)
     identifier = load_identifier(options.language_model or None)
     goal = _goal(arguments, folder, identifier)
     strategy = load_strategy(arguments.strategy, goal, MemoryStore())
@@ -121,6 +130,8 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
         link_context=strategy.wants_context,
     )
     scope = Scope(suffixes, options, frozenset(given_hosts(arguments.hosts) if arguments.hosts else ()))
+    patterns = UrlPatterns(options.include.split(), options.exclude.split())
+    last_run = read_manifest(folder)
     counts = SeedCounts()
     seeds = _some(given_seeds(arguments.seeds, counts.rejected)) if arguments.seeds and is_leader else None
     redis_url = _redis_url(settings)
@@ -139,10 +150,13 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
         scope.hosts = Control(connection).allowed_hosts()
         if is_leader:
             _inherit_restraints(session)
+            _narrow(Control(connection), patterns, options, last_run.settings if last_run else {})
+            _prepare_index(session)
             with _writing_to(folder):
                 _seed(session, seeds, strategy, counts)
             session.announce()
             _greet(session)
+        scope.patterns = UrlPatterns(**Control(connection).patterns())
     except BaseException:
         connection.close()
         raise
@@ -173,7 +187,7 @@ def _goal(arguments: Arguments, folder: Path, identifier: Identifier) -> Goal:
         require_crawl_folder(earlier)
         if earlier == folder.resolve():
             raise UserError("a recrawl needs a new folder. Name one with -a out=FOLDER.")
-    return Goal(languages, topic, earlier, folder)
+    return Goal(languages, topic, earlier, folder, identifier)
 
 
 def _redis_url(settings: BaseSettings) -> str:
@@ -245,6 +259,26 @@ def _inherit_restraints(session: Session) -> None:
             "If domains were blocked or slowed in %s just before it ended, do that again: %s", earlier, error
         )
     restore_steering(earlier, control, with_hosts=False)
+
+
+def _narrow(control: Control, patterns: UrlPatterns, options: Options, last_run: Mapping[str, Any]) -> None:
+    """A setting that is as it was in the last run is passed over, so that it does not undo `tldcrawl scope`."""
+    before = Options.parse(last_run if control.is_seeded() else {})
+    changed = {name: given for name, given in patterns.lists().items() if given != getattr(before, name).split()}
+    if changed := {name: given for name, given in changed.items() if given}:
+        control.set_patterns(UrlPatterns(**control.patterns() | changed).lists())
+    if options.domain_budget not in (0, before.domain_budget):
+        control.set_budget(options.domain_budget)
+
+
+def _prepare_index(session: Session) -> None:
+    if session.options.keeps_index:
+        session.stored.prepare()
+    if session.options.render and Control(session.connection).snapshot().audits.keys() - {folder_id(session.folder)}:
+        logger.warning(
+            "This frontier has had workers in another folder. A page can be rendered only from scripts and data that "
+            "are stored in its own, so give all workers one folder."
+        )
 
 
 def _seed(session: Session, given: Iterable[str] | None, strategy: Strategy, counts: SeedCounts) -> None:

@@ -15,21 +15,32 @@ from tldcrawl import urls
 from tldcrawl.archive.folder import INGESTED, OPEN, all_files, parse_document, parse_row, read_lines
 from tldcrawl.archive.log import parse_fetch
 from tldcrawl.archive.manifest import read_manifest
+from tldcrawl.archive.stored import ALREADY_STORED
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
 from tldcrawl.crawl.config.attach import attach, dotted, has_frontier
-from tldcrawl.crawl.config.scope import OUT_OF_SCOPE
+from tldcrawl.crawl.config.scope import EXCLUDED, OUT_OF_SCOPE
+from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.operate.formatting import duration, pace, time_in, timestamp
 from tldcrawl.crawl.operate.status import State, state_of
 from tldcrawl.crawl.operate.steering import scope_of
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Aside, Control, Position
+from tldcrawl.frontier.entries import Kind, seen_key
+from tldcrawl.frontier.families import Prior, family_of
 from tldcrawl.http.robots import Robots
 from tldcrawl.progress import Progress, counted
-from tldcrawl.records import Fetch, Refusal, WarcPlace
+from tldcrawl.records import RENDER, REQUISITE, RESOURCE, Fetch, Outcome, Refusal, WarcPlace
 
 _SHOWN_ATTEMPTS = 10
 _MOST_HOPS = 12
+_NO_FAILURES = frozenset({"", ALREADY_STORED, *Refusal})
 _SEED_IT = "`tldcrawl seed` queues it all the same."
+_LOOKS = {
+    Prior.VIEW: ", which looks like another view of the page that links to it",
+    Prior.INDEX: ", which looks like a list of other pages",
+    Prior.NAMESPACE: ", which looks like a wiki's special pages",
+    Prior.ACTION: ", which looks like an action such as reply, share, edit or log in",
+}
 
 
 class Verdict(StrEnum):
@@ -39,6 +50,9 @@ class Verdict(StrEnum):
     FAILED = "failed"
     PARKED = "parked"
     BARREN = "barren"
+    REDUNDANT = "redundant"
+    TWIN = "twin"
+    BUDGET = "budget"
     DROPPED = "dropped"
     BLOCKED = "blocked"
     FORGOTTEN = "forgotten"
@@ -100,7 +114,7 @@ class _Inquiry:
 
     def knows(self, url: str) -> bool:
         if self._control:
-            return self._control.has_seen(url)
+            return _has_seen(self._control, url)
         return bool(self._attempts(url) or self._ingested(url))
 
     def fate(self, url: str) -> Fate:
@@ -108,7 +122,7 @@ class _Inquiry:
             summary = f"Forgotten: `tldcrawl forget` took it down, and {TAKEDOWNS_FILE} keeps it out."
             return Fate(url, Verdict.FORGOTTEN, summary)
         attempts, place = self._attempts(url), None
-        if self._control and not _answers(attempts) and self._control.has_seen(url):
+        if self._control and not _answers(attempts) and _has_seen(self._control, url):
             place = self._control.locate(url)
             if place is None and self._control.snapshot().workers:  # one may have fetched it while we looked
                 attempts = self._attempts(url)
@@ -120,7 +134,7 @@ class _Inquiry:
             or self._ruled_out(url)
             or self._by_links(url)
         )
-        failures = [fetch for fetch in attempts if fetch.reason and fetch.reason not in set(Refusal)][-_SHOWN_ATTEMPTS:]
+        failures = [fetch for fetch in attempts if fetch.reason not in _NO_FAILURES][-_SHOWN_ATTEMPTS:]
         history = [f"Tried at {timestamp(fetch.started)}: {fetch.reason}." for fetch in failures]
         return replace(found, details=[*found.details, *history], attempts=attempts)
 
@@ -149,7 +163,12 @@ class _Inquiry:
         if (row := next(redirects, None)) and row[1] != url:
             summary = f"Redirected to {row[1]} at {when}, with status {fetch.status}."
             return Fate(url, Verdict.REDIRECTED, summary, details, redirect=row[1], warc=fetch.warc)
-        if fetch.document:
+        if rendering := self._rendering(url, fetch, attempts):
+            details += rendering
+        elif fetch.kind in (REQUISITE, RESOURCE):
+            source = next((row[0] for row in self._rows("needs", 1, url)), "a page")
+            details.append(f"It is a {fetch.kind} that {source} needs, so it has no document.")
+        elif fetch.document:
             details.append(
                 f"Its text is document {fetch.document} in text/: language {fetch.language}, "
                 f"{counted(fetch.new_words, 'word')} that the crawl had not seen, {counted(fetch.links, 'link')}."
@@ -158,7 +177,20 @@ class _Inquiry:
             details.append("It has no document in text/, which holds only HTML pages with status 200.")
         phrase = next((f" {status.phrase}" for status in HTTPStatus if status == fetch.status), "")
         summary = f"Fetched at {when}: status {fetch.status}{phrase}, {counted(fetch.size_bytes, 'byte')}."
+        if fetch.outcome == Outcome.UNSENT:
+            how = "its sitemap says that it has not changed" if fetch.status == 304 else "it came in bulk"
+            summary = f"Stored at {when} without a request of its own: {how}."
+        details += [f"It was found on {fetch.referrer}."] if fetch.referrer else []
         return Fate(url, Verdict.FETCHED, summary, details, warc=fetch.warc)
+
+    def _rendering(self, url: str, fetch: Fetch, attempts: list[Fetch]) -> list[str]:
+        """Nothing for a page that has text without its scripts."""
+        if done := next((one for one in reversed(attempts) if one.kind == RENDER and one.warc), None):
+            words = f"language {done.language}, {counted(done.new_words, 'word')} that the crawl had not seen"
+            return [f"Rendered at {timestamp(done.started)}, as document {done.document} in text/: {words}."]
+        if fetch.new_words or not any(row[2] == RENDER for row in self._rows("needs", 0, url)):
+            return []
+        return ["It has no text without its scripts, and has not been rendered yet. A crawl with --render does that."]
 
     def _stored(self, place: WarcPlace | None) -> list[str]:
         if place is None:
@@ -173,7 +205,7 @@ class _Inquiry:
         if place is None:
             domain = control.domain(urls.domain(url))
             is_refused = any(fetch.reason == Refusal.ROBOTS for fetch in attempts)
-            if is_refused or not (domain.spilled and control.has_seen(url)):
+            if is_refused or not (domain.spilled and _has_seen(control, url)):
                 return None
             return self._barred(url) or _queued(control, url, domain.queued - domain.spilled, is_on_disk=True)
         if barred := self._barred(url):
@@ -188,13 +220,37 @@ class _Inquiry:
         if place.aside == Aside.BARREN:
             summary = "Set aside as barren: pages like it on this domain stopped giving new text, as a trap's do."
             return Fate(url, Verdict.BARREN, summary, ["`tldcrawl retry --reason barren` queues it again."])
+        if place.aside in (Aside.REDUNDANT, Aside.TWIN, Aside.BUDGET, Aside.EXCLUDED):
+            return self._not_needed(url, place, control)
         if domain.is_dropped:
             summary = f"Set aside as dropped: the strategy gave {domain.name} up."
             return Fate(url, Verdict.DROPPED, summary, ["`tldcrawl retry --reason dropped` queues it again."])
+        if site.gate == "asking" and (rules := control.blocked_rules(site.origin)):
+            name = control.domain(urls.domain(rules)).block_over(urls.host(rules))
+            summary = f"Blocked: the rules of {site.origin} are at {rules}, and {name} gets no requests."
+            return Fate(url, Verdict.BLOCKED, summary, [f"`tldcrawl unblock` of {name} lets it go on."])
         if site.gate == "resting":
             summary = f"Queued, behind the robots.txt of {site.origin}, which failed ({site.reason})."
             return Fate(url, Verdict.QUEUED, summary, [f"That is asked for again at {time_in(site.wait_seconds)}."])
         return _queued(control, url, place.ahead)
+
+    def _not_needed(self, url: str, place: Position, control: Control) -> Fate:
+        again = f"`tldcrawl retry --reason {place.aside} {urls.domain(url)}` has it fetched all the same."
+        if place.aside == Aside.REDUNDANT:
+            family, prior = family_of(url, place.referrer or urls.origin(url) + "/")
+            summary = "Set aside as redundant: links like it gave neither text of their own nor new pages."
+            details = [f"Its family is {family}{_LOOKS.get(prior, '')}."]
+            details += [f"It was found on {place.referrer}."] if place.referrer else []
+            return Fate(url, Verdict.REDUNDANT, summary, [*details, again])
+        if place.aside == Aside.TWIN:
+            others = [twin for twin in urls.twins(url) if control.has_seen(twin)]
+            kept = next((twin for twin in others if not control.locate(twin)), next(iter(others), "another name"))
+            summary = f"Set aside as a twin: {urls.origin(url)} has proved to be one site with {kept}."
+            return Fate(url, Verdict.TWIN, summary, [again])
+        if place.aside == Aside.BUDGET:
+            summary = f"Set aside: {urls.domain(url)} has had its budget of pages."
+            return Fate(url, Verdict.BUDGET, summary, ["`tldcrawl scope --budget` raises it."])
+        return _excluded(url, UrlPatterns(**control.patterns()))
 
     def _barred(self, url: str) -> Fate | None:
         """A block and robots.txt are applied only when a URL's turn comes, but the outcome is known before."""
@@ -244,6 +300,8 @@ class _Inquiry:
         scope = scope_of(self._folder, self._manifest, self._control)
         if not (rule := scope.refusal(url)):
             return self._barred(url)
+        if rule == EXCLUDED:
+            return _excluded(url, scope.patterns)
         meaning, remedy = {
             OUT_OF_SCOPE: (f"its host is not under {dotted(scope.suffixes)}", "`tldcrawl seed --hosts` allows it."),
             "file type": ("its extension is in SKIP_EXTENSIONS", _SEED_IT),
@@ -280,8 +338,17 @@ class _Inquiry:
         return Fate(url, Verdict.UNLINKED, "Never seen: it is no seed, and no fetched page links to it.", details)
 
 
+def _excluded(url: str, patterns: UrlPatterns) -> Fate:
+    cause = f"it matches {pattern!r}" if (pattern := patterns.excluding(url)) else "no pattern includes it"
+    return Fate(url, Verdict.REFUSED, f"Refused ({EXCLUDED}): {cause}.", ["`tldcrawl scope` changes that."], EXCLUDED)
+
+
+def _has_seen(control: Control, url: str) -> bool:
+    return any(control.have_seen(seen_key(url, kind) for kind in (Kind.PAGE, Kind.REQUISITE, Kind.RESOURCE)))
+
+
 def _answers(attempts: list[Fetch]) -> list[Fetch]:
-    return [fetch for fetch in attempts if fetch.is_answer]
+    return [fetch for fetch in attempts if fetch.is_answer and fetch.kind != RENDER]
 
 
 def _queued(control: Control, url: str, ahead: int, is_on_disk: bool = False) -> Fate:
