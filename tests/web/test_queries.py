@@ -153,7 +153,8 @@ def test_wildcards_find_what_a_shell_would(corpus, words, match_case):
 
 LEXICON = [*LEMMAS, "a", "aa", "ab", "ba", "b", "A", "É", "a.b", "a|b", "1", "٣", "a1", "ß", "(a)", "a]", "a{", "41"]
 PIECES = [*"abAé1.*+?|()^$]", ".*", "kan", "(?:", "(?i)", "(?=a)", "[ab]", "[^a]", "[]a]", "[)|]", "{2}", "{,1}",
-          "{1,2}", r"\.", r"\|", r"\(", r"\w", r"\d", r"\b", r"\1", r"\x41", r"\pL", r"\p{Lu}", "[[:alpha:]]", "{"]  # fmt: skip
+          "{1,2}", r"\.", r"\|", r"\(", r"\w", r"\d", r"\b", r"\1", r"\x41", r"\pL", r"\p{Lu}",
+          "[[:alpha:]]", "{"]  # fmt: skip
 
 
 @settings(seeded, max_examples=1000)

@@ -17,7 +17,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from tldcrawl import __version__, urls
-from tldcrawl.crawl.operate.formatting import duration
+from tldcrawl.crawl.operate.formatting import duration, needs_met, render_advice
 from tldcrawl.engine.sizes import format_size
 from tldcrawl.reports.page import Picture
 from tldcrawl.reports.tables import Share, readable
@@ -54,7 +54,7 @@ def make_templates() -> Environment:
         picture=lambda svg: Picture(svg, "").data_url,
     )
     templates.globals.update(
-        version=__version__, link=link, exact_query=exact_query, charts=charts, most_ngrams=MOST_NGRAMS
+        version=__version__, link=link, exact_query=exact_query, charts=charts, most_ngrams=MOST_NGRAMS, needs_met=needs_met, render_advice=render_advice
     )
     return templates
 

@@ -165,9 +165,9 @@ async function keepLive() {
     const parts = [...document.querySelectorAll("[data-live]")];
     const held = parts.filter((part) => !selection.isCollapsed && selection.containsNode(part, true));
     document.querySelector("#held").hidden = !held.length;
-    for (const part of parts) if (!held.includes(part)) refresh(part, page?.getElementById(part.id));
     const notice = document.querySelector("[data-true-while]");
     if (page && notice && notice.dataset.trueWhile !== page.getElementById("state").dataset.state) notice.remove();
+    for (const part of parts) if (!held.includes(part)) refresh(part, page?.getElementById(part.id));
   }
 }
 

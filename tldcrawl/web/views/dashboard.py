@@ -13,6 +13,7 @@ from tldcrawl.archive.history import Request as SentRequest
 from tldcrawl.archive.history import history
 from tldcrawl.crawl.operate.metrics import CONTENT_TYPE, prometheus_text
 from tldcrawl.crawl.operate.status import Status
+from tldcrawl.crawl.operate.summary import ASIDE_MEANINGS, BY_DESIGN
 from tldcrawl.crawl.operate.why import Fate, Verdict, fates
 from tldcrawl.errors import UserError
 from tldcrawl.records import Document
@@ -26,6 +27,7 @@ from tldcrawl.web.views.routing import AllLanguages, PageNumber, Paging, TheCraw
 views = Views("Crawls")
 
 _ROWS = 10
+_ASIDE_MEANINGS = ASIDE_MEANINGS | BY_DESIGN
 Typed = Annotated[str, Query(max_length=urls.MAX_URL_LENGTH)]
 
 
@@ -98,7 +100,7 @@ def dashboard(served: TheCrawl) -> Dashboard:
 def dashboard_page(request: Request, served: TheCrawl) -> Response:
     is_refresh = "x-refresh" in request.headers  # which must not take the notice from the page that it is meant for
     notice = request.app.state.notices.take("" if is_refresh else request.cookies.get(NOTICE_COOKIE, ""))
-    return render(request, "dashboard.html", data=dashboard(served), notice=notice)
+    return render(request, "dashboard.html", data=dashboard(served), notice=notice, aside_meanings=_ASIDE_MEANINGS)
 
 
 @views.get("/crawls/{crawl}/languages", "crawl_languages.html")
