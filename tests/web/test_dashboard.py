@@ -1,5 +1,6 @@
 import re
 import socket
+from dataclasses import replace
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -9,7 +10,9 @@ from tests.web.servers import client_of, form_secret, json_of
 from tldcrawl.archive.manifest import Manifest, write_manifest
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.operate.status import read_status
+from tldcrawl.frontier.control import Aside
 from tldcrawl.web.activity import Activity
+from tldcrawl.web.served import ServedCrawl
 
 
 def test_the_figures_agree_with_status(demo, viewer):
@@ -24,6 +27,20 @@ def test_the_figures_agree_with_status(demo, viewer):
     ]
     assert found["errors"] == 1
     assert re.search(r'^tldcrawl_state.*"finished"} 1$', viewer.get("/metrics").text, re.MULTILINE)
+
+
+def test_it_shows_what_requests_bought_and_why_urls_are_set_aside(demo_copy, monkeypatch):
+    def shown(**counts):
+        monkeypatch.setattr(ServedCrawl, "status", lambda _: replace(status, **counts))
+        return LexborHTMLParser(client_of(demo_copy).get("/crawls/fo").text)
+
+    status = read_status(demo_copy / "crawls/fo")
+    rows = [[cell.text() for cell in row.css("td")] for row in shown().css("#bought tbody tr")]
+    assert {row[0]: int(row[2]) for row in rows} == status.bought and status.bought["new text"] > 10
+    page = shown(saved={"in bulk": 1200}, aside=dict.fromkeys(set(Aside) - {Aside.WAITING}, 7))
+    assert page.css_first("#bought .pairs").text(separator=" ", strip=True) == "in bulk 1,200"
+    meanings = {one.text(deep=False): one.css_first("small").text() for one in page.css("#aside dt")}
+    assert meanings.keys() > {"redundant", "twin", "excluded", "budget"} and all(meanings.values())
 
 
 def test_a_search_gives_a_domains_history_or_a_urls_fate(viewer):

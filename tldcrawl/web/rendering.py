@@ -54,7 +54,13 @@ def make_templates() -> Environment:
         picture=lambda svg: Picture(svg, "").data_url,
     )
     templates.globals.update(
-        version=__version__, link=link, exact_query=exact_query, charts=charts, most_ngrams=MOST_NGRAMS, needs_met=needs_met, render_advice=render_advice
+        version=__version__,
+        link=link,
+        exact_query=exact_query,
+        charts=charts,
+        most_ngrams=MOST_NGRAMS,
+        needs_met=needs_met,
+        render_advice=render_advice,
     )
     return templates
 

@@ -26,7 +26,7 @@ ASIDE_MEANINGS = {
     Aside.DROPPED: "on domains that the strategy gave up",
     Aside.BLOCKED: "on blocked domains",
 }
-_BY_DESIGN = {  # these are not work left undone
+BY_DESIGN = {  # these are not work left undone
     Aside.REDUNDANT: "of kinds that gave nothing new, such as reply links",
     Aside.TWIN: "fetched under another name of their site",
     Aside.EXCLUDED: "excluded by a pattern",
@@ -97,7 +97,7 @@ def summary(snapshot: Snapshot, folder: Path, wanted: Collection[str], parked: M
         "Errors": listed(snapshot.group("error")),
         "Set aside": ", ".join(f"{count:,} {meaning}{reasons.get(meaning, '')}" for meaning, count in aside.items()),
         "Not needed": ", ".join(
-            f"{n:,} {why}" for name, why in _BY_DESIGN.items() if (n := counts.get(f"aside:{name}"))
+            f"{n:,} {why}" for name, why in BY_DESIGN.items() if (n := counts.get(f"aside:{name}"))
         ),
         "Files": f"{folder}: warc/, text/, links/, redirects/ and log/",
     }
