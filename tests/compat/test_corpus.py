@@ -57,10 +57,18 @@ def test_the_corpus_is_served_and_hides_a_takedown_in_its_moved_crawl(old, has_i
     assert all_lines(viewer, q="Skriva") == []
 
 
-def test_building_again_gives_the_same_tables(old):
-    before = {table: rows(open_corpus(old / "corpus"), table) for table in TABLES}
+def test_building_again_gives_the_same_text_and_counts_a_mask_as_no_word(old):
+    def tables(corpus):
+        text = {table: texts(corpus, table) for table in ("documents", "paragraphs")}
+        words = {row["word"]: row["frequency"] for row in rows(corpus, "words")}
+        return text, rows(corpus, "sentences"), words
+
+    *before, old_words = tables(open_corpus(old / "corpus"))
     corpus, _ = build([old / "ingested"], old / "corpus", all_counts=True)
-    assert {table: rows(corpus, table) for table in TABLES} == before
+    *after, words = tables(corpus)
+    assert after == before
+    assert dict(old_words.items() ^ words.items()) == {"[": 1, "email": 1, "]": 1, "[email]": 1}
+    assert all(corpus.tables("fao").files(table) for table in TABLES.keys() - {"subtrees"})
 
 
 def test_ingesting_the_same_archive_again_adds_nothing(tldcrawl, old):

@@ -85,7 +85,7 @@ def test_each_drop_has_its_reason(built):
         "forgotten": 1,
         "no text": 1,
         "no known language": 2,
-        "no well-formed sentence": 1,
+        "possibly another language": 1,
         **{f"flagged {flag}": 1 for flag in NOT_CONTENT},
     }
     assert counts["records"] == {"unreadable line": 2}

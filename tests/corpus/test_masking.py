@@ -6,33 +6,50 @@ from tldcrawl.corpus.convert.masking import mask
 
 
 @pytest.mark.parametrize(
-    ("text", "masked"),
+    ("tld", "text", "masked"),
     [
-        ("Skriva til jón.hansen+1@føroyar.example.fo.", "Skriva til [email]."),
-        ("(info [at] example [dot] co [dot] ke)", "([email])"),
-        ("Ring +298 31 00 00 ella +298310000.", "Ring [phone] ella [phone]."),
-        ("Hon hevur (+298) 310000, hann 00298 310001.", "Hon hevur [phone], hann [phone]."),
-        ("Tlf. 310000 og fartelefon: 21 22 23.", "Tlf. [phone] og fartelefon: [phone]."),
-        ("Ring á 310000 í dag.", "Ring á [phone] í dag."),
-        ("Telefonnummarið er 310000.", "Telefonnummarið er [phone]."),
-        ("Vit svara á 31 00 00 í dag.", "Vit svara á [phone] í dag."),
-        ("Hubungi kami di 5551234, WA:08123456789.", "Hubungi kami di [phone], WA:[phone]."),
-        ("Sími 555 1234.", "Sími [phone]."),
-        ("Wasiliana 0712 345 678 au 0712345678 au +254 (0) 712-345-678.", "Wasiliana [phone] au [phone] au [phone]."),
-        ("Nomor 0812-3456-7890, (021) 1234567, +62 21 1234 5678.", "Nomor [phone], [phone], [phone]."),
-        ("Try (555) 123-4567 or 555-123-4567.", "Try [phone] or [phone]."),
-        ("Hann hevur 010190-123, hon 311299-1234.", "Hann hevur [id], hon [id]."),
-        ("P-tal: 010190123.", "P-tal: [id]."),
-        ("Warga 3174012345670001 dan 01.234.567.8-901.234.", "Warga [id] dan [id]."),
-        ("ID No. 12345678, PIN A123456789B.", "ID No. [id], PIN [id]."),
-        ("Namba ya kitambulisho chake ni 12345678.", "Namba ya kitambulisho chake ni [id]."),
-        ("It is 078-05-1120 and FO62 6460 0001 6316 34.", "It is [id] and [id]."),
+        ("", "Skriva til jón.hansen+1@føroyar.example.fo.", "Skriva til [email]."),
+        ("", "(info [at] example [dot] co [dot] ke)", "([email])"),
+        ("", "Write to [email protected] today.", "Write to [email] today."),
+        (
+            "",
+            "To This email address is being protected from spambots. You need JavaScript enabled to view it. now.",
+            "To [email] now.",
+        ),
+        ("", "Ring +298 31 00 00 ella +298310000.", "Ring [phone] ella [phone]."),
+        ("", "Hon hevur (+298) 310000, hann 00298 310001.", "Hon hevur [phone], hann [phone]."),
+        ("", "Tlf. 310000 og fartelefon: 21 22 23.", "Tlf. [phone] og fartelefon: [phone]."),
+        ("", "Ring á 310000 í dag.", "Ring á [phone] í dag."),
+        ("", "Telefonnummarið er 310000.", "Telefonnummarið er [phone]."),
+        ("fo", "Vit svara á 31 00 00 í dag.", "Vit svara á [phone] í dag."),
+        ("fo", "Ring til skrivstovuna hjá okkum, 351010.", "Ring til skrivstovuna hjá okkum, [phone]."),
+        ("dk", "Vi svarer på 33 12 45 78.", "Vi svarer på [phone]."),
+        ("", "Hubungi kami di 5551234, WA:08123456789.", "Hubungi kami di [phone], WA:[phone]."),
+        ("", "Sími 555 1234.", "Sími [phone]."),
+        ("ke", "Kwa 0712 345 678 au 0712345678 au +254 (0) 712-345-678.", "Kwa [phone] au [phone] au [phone]."),
+        ("ke", "Kwa 254712345678 au 0712345678 0722345678.", "Kwa [phone] au [phone]."),
+        ("ke", "Kwa 0712345678/0722345678.", "Kwa [phone]/[phone]."),
+        ("id", "Nomor 0812-3456-7890, (021) 5734567, +62 21 1234 5678.", "Nomor [phone], [phone], [phone]."),
+        ("us", "Try (212) 736-5000 or 212-736-3100.", "Try [phone] or [phone]."),
+        ("", "Hann hevur 010190-123, hon 311299-1234.", "Hann hevur [id], hon [id]."),
+        ("", "P-tal: 010190123.", "P-tal: [id]."),
+        ("id", "Warga 3171011708450001 dan 01.234.567.8-901.234.", "Warga [id] dan [id]."),
+        ("no", "Han har 15108695088.", "Han har [id]."),
+        ("", "ID No. 12345678, PIN A123456789B.", "ID No. [id], PIN [id]."),
+        ("", "Namba ya kitambulisho chake ni 12345678.", "Namba ya kitambulisho chake ni [id]."),
+        ("", "SSN 078-05-1120, FO62 6460 0001 6316 34, 4111 1111 1111 1111.", "SSN [id], [id], [id]."),
     ],
 )
-def test_personal_data(text, masked):
-    assert mask(text) == (masked, masked.count("["))
+def test_personal_data(tld, text, masked):
+    assert mask(text, tld) == (masked, masked.count("["))
 
 
+def test_under_a_generic_tld_the_language_gives_the_country():
+    assert mask("Nomor 0812-3456-7890.", "com", "ind")[0] == "Nomor [phone]."
+    assert mask("Nomor 0812-3456-7890.", "com", "fao")[1] == 0
+
+
+@pytest.mark.parametrize("tld", ["fo", "dk", "ke", "id", "de", "no", "com"])
 @pytest.mark.parametrize(
     "text",
     [
@@ -46,18 +63,24 @@ def test_personal_data(text, masked):
         "ISBN 978-99918-1-234-5 og ISBN 9789991812345.",
         "Pi er 3.14159265358979 og @jon segði 3-2.",
         "Hann er á 62.0079, -6.7900 við 192.168.100.200.",
+        "Vinnaratølini vóru 12 17 23 31, og so 21 27 33 og 22 27 33 41.",
+        "The draw gave 03 11 24 35 42 and the lottery 41 22 35 27.",
+        "The population reached 273523615, and the debt 48213975521 kroner.",
+        "The tins carry 5701234567899 or 4006381333931, and the barcode 036000291452.",
+        "Wrong check digits: FO62 6460 0001 6316 35, 4111 1111 1111 1112 and 15108695089.",
+        "Our order ID 12345678 rose by +1.250.000 to 2.125.551.234.",
     ],
 )
-def test_other_numbers_stay(text):
-    assert mask(text) == (text, 0)
+def test_other_numbers_stay(text, tld):
+    assert mask(text, tld, "eng") == (text, 0)
 
 
 @given(st.text("0123456789 +-.()@aé[]", max_size=60))
 def test_masks_are_counted(text):
-    masked, count = mask(text)
+    masked, count = mask(text, "id")
     assert (masked == text) == (count == 0)
 
 
 @pytest.mark.parametrize("unit", ["1", "1 ", "a", "a.", "a@", "+1", "tel ", "(0"])
 def test_a_long_run_does_not_hang(unit):
-    assert mask(f"{unit * 50_000} 1234 @")[0].endswith("@")
+    assert mask(f"{unit * 50_000} 1234 @", "de")[0].endswith("@")

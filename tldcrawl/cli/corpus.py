@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tldcrawl.cli import drops
 from tldcrawl.cli.identify import MODEL_HELP
 from tldcrawl.corpus.options import FORMATS, STANDARD_SIZES, TRAINING_ITERATIONS, BuildOptions, ExportOptions
 from tldcrawl.engine.sizes import parse_size
@@ -18,7 +19,7 @@ from tldcrawl.text.codes import language_code
 if TYPE_CHECKING:
     from tldcrawl.engine.budget import Resources
 
-_LANGUAGES_SHOWN = 15
+_LANGUAGES_SHOWN, _GROUPS_SHOWN = 15, 5
 _OTHER_FORMAT_NAMES = {"conll-u": "conllu", "hf": "huggingface", "txt": "text", "plain": "text", "vert": "vertical"}
 
 
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, summary, add, action in (
         ("build", "build a corpus for each language of crawls or archives", _add_build, _build),
         ("export", "write a corpus in a format that other tools read", _add_export, _export),
+        ("drops", "list the documents, paragraphs and sentences that a build dropped", drops.add_arguments, drops.run),
         ("train", "train a UDPipe tagger and parser from CoNLL-U treebanks", _add_train, _train),
     ):
         command = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
@@ -42,6 +44,13 @@ def _add_build(parser: argparse.ArgumentParser) -> None:
     only("--as-is", metavar="LANG", help="the inputs are text files, a finished sentence a line; change nothing")
     only("--languages", metavar="LANG[,LANG]", help="such as fao,isl; default: all")
     add("--model", help=MODEL_HELP)
+    add(
+        "--sentences",
+        choices=("leipzig", "all"),
+        default="leipzig",
+        help="leipzig, the default: only well-formed ones, once each; all: every sentence in the language, in order",
+    )
+    add("--no-mask", action="store_true", help="keep e-mail addresses, phone numbers and identity numbers")
     add("--abbreviations", type=Path, metavar="FILE", help="more abbreviations, one a line")
     add("--udpipe", action="append", default=[], metavar="LANG=MODEL", help="tag and parse a language; may be repeated")
     add("--counts", choices=("all", "leipzig"), default="all", help="leipzig: only words and its two co-occurrences")
@@ -123,6 +132,8 @@ def _build_options(options: argparse.Namespace) -> BuildOptions:
         udpipe_models=models,
         all_counts=options.counts == "all",
         min_frequency=options.min_frequency,
+        all_sentences=options.sentences == "all",
+        mask=not options.no_mask,
     )
 
 
@@ -130,11 +141,14 @@ def _build(options: argparse.Namespace) -> None:
     from tldcrawl.corpus.build import build_corpus
     from tldcrawl.corpus.folder import REPORT_FILE, open_corpus
     from tldcrawl.corpus.report import drops_table, languages_table
+    from tldcrawl.corpus.unknown.groups import read_groups
+    from tldcrawl.corpus.unknown.report import groups_table
 
     chosen = _build_options(options)
     counts = build_corpus(options.inputs, options.out, chosen, _resources(options))
     languages = open_corpus(options.out).languages
-    for table in (drops_table(counts), languages_table(languages).head(_LANGUAGES_SHOWN)):
+    unknown = groups_table(read_groups(options.out)).head(_GROUPS_SHOWN)
+    for table in (drops_table(counts), unknown, languages_table(languages).head(_LANGUAGES_SHOWN)):
         if table.rows:
             print(f"{table.as_text()}\n{table.caption}".rstrip(), end="\n\n")
     for code in sorted({*chosen.languages, *chosen.udpipe_models} - languages.keys()):

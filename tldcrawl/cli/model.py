@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from itertools import islice
 from pathlib import Path
 from statistics import mean
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from tldcrawl.text.language.evaluation import Evaluation
 
 _MAX_ADDED_MEGABYTES = 50
+_MOST_GROUP_PARAGRAPHS = 50_000
 _LABELLED_HELP = "files, or folders of them, whose lines are LANGUAGE TAB TEXT or LANGUAGE TAB SOURCE TAB TEXT"
 
 
@@ -24,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
 
     add = actions.add_parser("add", help="add a language of your own, from a few hundred lines or a word list")
-    add.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a sentence, a paragraph or a word a line")
+    add.add_argument("files", nargs="*", type=Path, metavar="FILE", help="a sentence, a paragraph or a word a line")
+    add.add_argument("--corpus", type=Path, help="a corpus whose report has text that is possibly another language")
+    add.add_argument("--group", action="append", default=[], help="a group of that text, by its name; may be repeated")
     add.add_argument("--language", required=True, help="its ISO 639 code or name; qaa to qtz if it has none")
     add.add_argument("--out", required=True, type=Path, metavar="FOLDER", help="the model folder to make or extend")
     add.add_argument("--model", help=f"the model to start from: {MODEL_HELP}")
@@ -55,10 +59,21 @@ def _add(options: argparse.Namespace) -> None:
 
     code = language_code(options.language)
     _check_out(options.out)
+    if bool(options.corpus) != bool(options.group) or not (options.files or options.group):
+        raise UserError("name a file of text in the language, or both a --corpus and a --group from its report.")
     texts = read_whole(options.files, _MAX_ADDED_MEGABYTES, "A few thousand sentences are enough: give a part of it.")
     lines = [line for text in texts for line in text]
+    lines += [line for name in options.group for line in _group_text(options.corpus, name)]
     label = add_language(code, lines, options.out, options.model)
-    print(f"Added {label}. Try it with: tldcrawl identify --model {options.out}")
+    use = "Build the corpus again with:" if options.group else "Try it with: tldcrawl identify"
+    print(f"Added {label}. {use} --model {options.out}")
+
+
+def _group_text(folder: Path, name: str) -> list[str]:
+    from tldcrawl.corpus.folder import open_corpus
+    from tldcrawl.corpus.unknown.groups import group_paragraphs
+
+    return list(islice(group_paragraphs(open_corpus(folder), name), _MOST_GROUP_PARAGRAPHS))
 
 
 def _train(options: argparse.Namespace) -> None:

@@ -28,12 +28,14 @@ from tldcrawl.corpus.folder import FORMAT_VERSION, MANIFEST_FILE, Counts, Langua
 from tldcrawl.corpus.inputs import Inputs, find_inputs, find_text_files
 from tldcrawl.corpus.options import BuildOptions
 from tldcrawl.corpus.report import write_build_report
+from tldcrawl.corpus.unknown.groups import group_unknown_text
 from tldcrawl.durable import read_versioned, write_json
 from tldcrawl.engine.budget import Resources, open_job
 from tldcrawl.engine.checkpoints import fingerprint
 from tldcrawl.engine.sizes import format_size
 from tldcrawl.engine.stages import Job
 from tldcrawl.errors import UserError
+from tldcrawl.text.tokens import MASKS
 
 TEMPORARY_PER_TEXT_BYTE = 3
 RESULTS_PER_TEXT_BYTE = 4
@@ -87,7 +89,7 @@ def _copy_lines(job: Job, inputs: Inputs, language: str) -> tuple[str, Counts]:
     paths = inputs.text_files
     dates = [datetime.fromtimestamp(path.stat().st_mtime, UTC).strftime("%Y-%m-%d") for path in paths]
     contents = job.executor.map(checked_fingerprint, paths, "reading inputs")
-    key = fingerprint(language, inputs.names, dates, contents)
+    key = fingerprint(language, inputs.names, dates, contents, MASKS)  # the tokens depend on those
     _mark_unfinished(job.folder)
     shutil.rmtree(job.folder / CONVERTED_FOLDER, ignore_errors=True)
     plan = partial(copy_lines, dict(zip(paths, dates, strict=True)), language)
@@ -98,18 +100,21 @@ def _convert_filter_extract(job: Job, inputs: Inputs, options: BuildOptions) -> 
     """Stages 1 to 3. Returns the key of their result, and their counts."""
     [model] = job.executor.map(find_model, [options.model or inputs.language_model], "loading the language model")
     takedowns = read_takedowns(job.folder, *inputs.crawl_folders)
-    converted = convert(job, inputs, model, takedowns)
+    converted = convert(job, inputs, model, takedowns, options)
     _mark_unfinished(job.folder)
     converted.remove_others()
 
-    key = fingerprint(converted.keys, takedowns, options.languages)
-    filtered = job.stage("filter", key, {"all": partial(filter_documents, options.languages, converted.shards)})["all"]
+    key = fingerprint(converted.keys, takedowns, options.languages, model.fingerprint)
+    plan = partial(filter_documents, options.languages, model, converted.shards)
+    filtered = job.stage("filter", key, {"all": plan})["all"]
     kept_bytes = _added_up(filtered)["kept"]["text_bytes"]
     _check_space(job.folder, kept_bytes, is_guess=False)
 
-    key = fingerprint(key, model.fingerprint, options.abbreviations)
-    plan = partial(extract, Extractor(job.folder, model, options.abbreviations), converted.shards, kept_bytes)
-    return key, _added_up([*converted.counts, *filtered, *job.stage("extract", key, {"all": plan})["all"]])
+    key = fingerprint(key, options.abbreviations, options.all_sentences)
+    plan = partial(extract, Extractor(job.folder, model, options), converted.shards, kept_bytes)
+    extracted = job.stage("extract", key, {"all": plan})["all"]
+    group_unknown_text(job, key, model)
+    return key, _added_up([*converted.counts, *filtered, *extracted])
 
 
 def _annotate_and_count(job: Job, key: str, sentences: Counter[str], options: BuildOptions) -> dict[str, Sizes]:
@@ -147,6 +152,8 @@ def _write_manifest(
         "as_is": bool(options.as_is),
         "all_counts": options.all_counts,
         "min_frequency": options.min_frequency,
+        "all_sentences": options.all_sentences and not options.as_is,
+        "masked": options.mask and not options.as_is,
         "languages": {code: asdict(language) for code, language in languages.items()},
         "dropped": {
             kind: dict(sorted(counts[kind].items())) for kind in ("records", "documents", "paragraphs", "sentences")

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from tldcrawl import urls
 from tldcrawl.corpus.folder import Tables
-from tldcrawl.corpus.tables import DOCUMENTS, PARAGRAPHS, SENTENCES
+from tldcrawl.corpus.tables import DOCUMENTS, FAULT, PARAGRAPHS, SENTENCES
 from tldcrawl.engine.parquet import write_rows, write_table
 from tldcrawl.records import OPT_OUTS
 
@@ -36,10 +36,13 @@ class CorpusDocument:
     warc_offset: int | None = None
     warc_length: int | None = None
     warc_record_id: str | None = None
+    page_part: int = 0
     id: int = 0  # set when a shard is read
     copies: int = 1  # set from stage 2
+    priority: int = 0  # from stage 2: of the documents that share a text, the lowest keeps it
     sentences: Sequence[str] = ()  # set in stage 3
     sentence_paragraphs: Sequence[int] = ()  # the position of each sentence's paragraph
+    sentence_faults: Sequence[str | None] | None = None  # under `--sentences all`
 
     @property
     def domain(self) -> str:
@@ -74,7 +77,11 @@ def write_part(tables: Tables, number: int, documents: Sequence[CorpusDocument],
         documents, [one.sentence_paragraphs for one in documents], [one.sentences for one in documents]
     )
     ids = first_sentence_id + np.arange(len(sentences[0]))
-    write_table(tables.part("sentences", number), pa.table([ids, *sentences], schema=SENTENCES))
+    table = pa.table([ids, *sentences], schema=SENTENCES)
+    if documents[0].sentence_faults is not None:
+        faults = [fault for one in documents for fault in one.sentence_faults or ()]
+        table = table.append_column(FAULT, pa.array(faults, FAULT.type))
+    write_table(tables.part("sentences", number), table)
 
 
 def _columns(documents: Sequence[CorpusDocument], positions: list[Any], texts: list[Any]) -> list[Any]:

@@ -71,6 +71,8 @@ class Corpus:
     as_is: bool
     all_counts: bool  # or else only those of a Leipzig package
     min_frequency: int  # of n-grams and subtrees
+    all_sentences: bool = False  # if so, `sentences` has the column `fault`
+    masked: bool = True
 
     @property
     def report(self) -> Path:
@@ -98,7 +100,8 @@ def open_corpus(folder: Path) -> Corpus:
         places = [(folder / place).resolve() for crawl in row["crawl_folders"] for place in crawl.values()]
         languages = {code: Language(**counts) for code, counts in row["languages"].items()}
         options = (row[name] for name in ("as_is", "all_counts", "min_frequency"))
-        return Corpus(folder, row["key"], languages, tuple(dict.fromkeys(places)), *options)
+        later = {name: row[name] for name in ("all_sentences", "masked") if name in row}
+        return Corpus(folder, row["key"], languages, tuple(dict.fromkeys(places)), *options, **later)
     except (KeyError, TypeError, AttributeError):
         raise UserError(f"{folder / MANIFEST_FILE} is damaged. Run `tldcrawl corpus build` again.") from None
 

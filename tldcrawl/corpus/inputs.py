@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from tldcrawl import __version__
 from tldcrawl.archive.folder import all_files, finished_path
 from tldcrawl.archive.manifest import (
     MANIFEST_FILE,
@@ -54,6 +55,12 @@ class Inputs:
         texts = [*self.text_files, *(path for crawl in self.crawls for path in all_files(crawl, "text"))]
         shares = [1 if _has_suffix(path, _TEXT_ARCHIVES) else _TEXT_SHARE_OF_ARCHIVE for path in self.archives]
         return int(sum(map(_inflated_bytes, texts)) + sum(map(_inflated_bytes, self.archives, shares)))
+
+
+def is_of_another_release(crawl: Path) -> bool:
+    """If so, the bundled model that labelled its text may have known fewer languages."""
+    manifest = read_manifest(crawl)
+    return manifest is not None and manifest.software != f"tldcrawl {__version__}"
 
 
 def name_of(path: Path) -> str:

@@ -22,6 +22,8 @@ class BuildOptions:
     udpipe_models: Mapping[str, Path] = field(default_factory=dict)
     all_counts: bool = True  # or else only those of a Leipzig package
     min_frequency: int = 2  # of n-grams and subtrees
+    all_sentences: bool = False  # or else only those that Leipzig's rules allow
+    mask: bool = True  # personal data
 
 
 @dataclass(frozen=True)

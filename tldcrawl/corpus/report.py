@@ -10,7 +10,10 @@ from typing import Any
 import numpy as np
 
 from tldcrawl.corpus.count.words import Sizes
+from tldcrawl.corpus.drops import drops_by_language, summarise_drops
 from tldcrawl.corpus.folder import REPORT_FILE, Counts, Language, Tables
+from tldcrawl.corpus.unknown.groups import read_groups
+from tldcrawl.corpus.unknown.report import unknown_section
 from tldcrawl.engine.checkpoints import fingerprint
 from tldcrawl.engine.database import Database
 from tldcrawl.engine.sizes import format_size
@@ -37,7 +40,11 @@ def write_build_report(
     def plan(folders: Folders) -> Plan:
         found = yield [partial(_statistics, Tables(job.folder, code), sizes[code]) for code in languages]
         statistics = dict(zip(languages, found, strict=True))
-        yield [partial(_write, folders.out / REPORT_FILE, inputs, languages, statistics, counts)]
+        left_out: list[Block] = []
+        if counts["read"]:  # `--as-is` reads no pages, and leaves nothing out
+            [drops] = yield [partial(summarise_drops, job.folder)]
+            left_out = [*drops_by_language(drops, list(languages)), *unknown_section(read_groups(job.folder))]
+        yield [partial(_write, folders.out / REPORT_FILE, inputs, languages, statistics, counts, left_out)]
 
     job.stage("report", fingerprint(key, inputs, counts), {"all": plan})
 
@@ -90,6 +97,7 @@ def _write(
     languages: Mapping[str, Language],
     statistics: Mapping[str, Statistics],
     counts: Counts,
+    left_out: Sequence[Block],
     _: Database,
 ) -> None:
     totals = {
@@ -102,6 +110,7 @@ def _write(
     else:
         blocks.append(Note("No sentence was kept. The reasons are below.", warning=True))
     blocks += [Heading("From bytes to sentences"), _funnel(totals, statistics, counts), *_drops(counts)]
+    blocks += [*left_out, *_opt_outs(counts)]
     if languages:
         charted = dict(list(statistics.items())[:_CHARTED_LANGUAGES])
         blocks += [Heading("Word frequencies and sentence lengths"), *_charts(charted), Heading("Each language")]
@@ -134,6 +143,11 @@ def _drops(counts: Counts) -> Iterator[Block]:
         yield Note("A paragraph or sentence is counted only if what held it had not been dropped already.")
     if masks := counts["read"]["masks"]:
         yield Note(f"E-mail addresses, phone and identity numbers masked in the inputs' text: {masks:,}.")
+    if routed := counts["read"]["routed"]:
+        yield Note(f"Documents made of paragraphs in another language than their page's: {routed:,}.")
+
+
+def _opt_outs(counts: Counts) -> Iterator[Block]:
     if counts["opt_outs"]:
         yield Heading("Opt-outs")
         yield Table(("signal", "documents"), sorted(counts["opt_outs"].items()))

@@ -27,6 +27,7 @@ CONVERTED = pa.schema(
         ("language", _TEXT),
         ("paragraphs", _TEXTS),
         ("paragraph_flags", _TEXTS),  # the first flag of each paragraph, or the empty string
+        ("page_part", pa.int32()),  # how many documents of the same page come just before it
     ]
 )
 """Every document of the inputs. They are numbered from 1 in the order of the inputs."""
@@ -35,13 +36,14 @@ FILTERED = pa.schema(
     [
         ("document", _COUNT),
         ("url", _TEXT),
-        ("reason", _TEXT),  # why it was dropped; null if it was kept
+        ("language", _TEXT),
+        ("reason", _TEXT),  # why it was dropped; null if it is in its language's corpus
         ("copy_of", _COUNT),
         ("copies", _COUNT),  # itself, and the duplicates and near-duplicates that gave way to it
         ("kept_paragraphs", pa.list_(pa.int32())),
     ]
 )
-"""What the filter did with each converted document."""
+"""What became of each converted document."""
 
 # In the next five tables, files of the same name hold the same documents, in the order of their ids. Those of
 # `sentences`, `tokens` and `word_ids` match row by row. Sentences are numbered from 1; a document keeps its converted
@@ -52,6 +54,8 @@ DOCUMENTS = pa.schema(
 )
 PARAGRAPHS = pa.schema([("document", _COUNT), ("position", pa.int32()), ("text", _TEXT)])
 SENTENCES = pa.schema([("id", _COUNT), ("document", _COUNT), ("paragraph", pa.int32()), ("text", _TEXT)])
+FAULT = pa.field("fault", _TEXT)
+"""A further column of `sentences` under `--sentences all`: why Leipzig's rules would drop the sentence, or null."""
 TOKENS = pa.schema(
     [
         ("sentence", _COUNT),
@@ -69,7 +73,7 @@ WORD_IDS = pa.schema([("sentence", _COUNT), ("word_ids", pa.list_(_WORD))])
 
 WORDS = pa.schema(
     [
-        ("id", _WORD),  # 1 to 100 for punctuation, then words by falling frequency
+        ("id", _WORD),  # 1 to 100 for punctuation and masks, then words by falling frequency
         ("word", _TEXT),
         ("frequency", _COUNT),
         ("sentences", _COUNT),  # those that have the word

@@ -13,6 +13,9 @@ from tldcrawl.text.abbreviations import Conventions, conventions
 from tldcrawl.userfiles import read_whole
 
 MAX_ABBREVIATIONS_MEGABYTES = 5
+EMAIL, PHONE, IDENTITY = MASKS = ("[email]", "[phone]", "[id]")
+"""What stands for personal data in a corpus. Each is one token, and no word."""
+_MASK = re.compile("|".join(map(re.escape, MASKS)))
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=Complex_Context}\p{Javanese}\p{Balinese}]"
 _LETTER = rf"[\w²³--{_UNSPACED}--\p{{Variation_Selector}}]"
@@ -27,6 +30,7 @@ _TOKEN = regex.compile(
           | (?<=\b\p{{Lu}}{{1,2}})&(?=\p{{Lu}}) | (?<=\b\p{{Lu}}p?)/(?=\p{{L}}\b)   # AT&T  P/F
         ){_LETTER}++)*+
     | [\p{{Katakana}}ー]++
+    | {_MASK.pattern}
     | \.{{2,}}+ | -{{2,}}+
     | \p{{Regional_Indicator}}{{1,2}}  # a flag; the next branch would look back over the whole run for each
     | \X
@@ -63,6 +67,11 @@ def tokenize(sentence: str, language: str, abbreviations: frozenset[str] = froze
             else:
                 tokens += parts
     return tokens
+
+
+def without_masks(text: str) -> str:
+    """For language identification, to which a mask would be an English word."""
+    return _MASK.sub("", text) if "[" in text else text
 
 
 def read_abbreviations(path: str | Path) -> frozenset[str]:

@@ -173,7 +173,7 @@ def test_missing_damaged_and_newer_models_are_refused(trained, tmp_path):
     (folder / "lexicon.zst").write_bytes((trained / "lexicon.zst").read_bytes()[:-9])
     with pytest.raises(UserError, match="missing or damaged"):
         load_identifier(str(folder))
-    (folder / "model.json").write_text(json.dumps({"format": 2}))
+    (folder / "model.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(UserError, match="newer tldcrawl"):
         load_identifier(str(folder))
 

@@ -1,4 +1,4 @@
-"""Stage 1, convert: read crawl folders and archives, mask personal data, drop takedowns, and write Parquet.
+"""Stage 1, convert: read crawl folders and archives, route paragraphs, mask personal data, drop takedowns.
 
 Masks and takedowns come first so that no file of the corpus holds that text. Each part of the input goes to a folder
 named by a hash of its content, so when a crawl has grown, only its new files are converted.
@@ -14,12 +14,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from tldcrawl import urls
 from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.takedowns import Takedowns
-from tldcrawl.corpus.convert.masking import mask
+from tldcrawl.corpus.convert.masking import mask, mask_placeholders
 from tldcrawl.corpus.convert.readers import ArchiveSlice, CrawlFile, InputPart, LanguageModel
 from tldcrawl.corpus.document import CorpusDocument
-from tldcrawl.corpus.inputs import Inputs, name_of
+from tldcrawl.corpus.inputs import Inputs, is_of_another_release, name_of
+from tldcrawl.corpus.options import BuildOptions
 from tldcrawl.corpus.tables import CONVERTED
 from tldcrawl.engine.checkpoints import Checkpoint, cached_folder, fingerprint
 from tldcrawl.engine.executor import batches
@@ -33,6 +35,7 @@ from tldcrawl.records import ROBOTS, TDMREP
 CONVERTED_FOLDER = "converted"
 SHARD_CHARACTERS = 12_000_000
 
+_FORMAT = 2  # raise it when the same input should give another corpus: every later key depends on it
 _ROW_CHARACTERS = 1000  # what a document costs beside its text, mostly in MinHash bands
 _WARNINGS_SHOWN = 20
 
@@ -70,12 +73,12 @@ class Converted:
             shutil.rmtree(self.folder / name, ignore_errors=True)
 
 
-def convert(job: Job, inputs: Inputs, model: LanguageModel, takedowns: Takedowns) -> Converted:
+def convert(job: Job, inputs: Inputs, model: LanguageModel, takedowns: Takedowns, options: BuildOptions) -> Converted:
     surveys = dict(zip(inputs.archives, job.executor.map(survey, inputs.archives, "surveying archives"), strict=True))
     _show([f"{path}: {warning}. The whole records are read" for path in surveys for warning in surveys[path].warnings])
     parts: list[InputPart] = [
-        CrawlFile(name_of(crawl), path, part == "log")
-        for crawl in inputs.crawls
+        CrawlFile(name_of(crawl), path, part == "log", model if is_stale and part == "text" else None)
+        for crawl, is_stale in ((one, options.model or is_of_another_release(one)) for one in inputs.crawls)
         for part in ("text", "log")
         for path in all_files(crawl, part)
     ]
@@ -86,7 +89,7 @@ def convert(job: Job, inputs: Inputs, model: LanguageModel, takedowns: Takedowns
     ]
     folder = job.folder / CONVERTED_FOLDER
     folder.mkdir(exist_ok=True)
-    summaries = job.executor.map(partial(_convert, folder, takedowns), parts, "converting")
+    summaries = job.executor.map(partial(_convert, folder, takedowns, options.mask), parts, "converting")
     if not any(summary["parts"] for summary in summaries):
         skipped = sum(
             (Counter(row["counts"][kind]) for row in summaries for kind in ("records", "documents")), Counter()
@@ -118,8 +121,8 @@ def _shards(folder: Path, summaries: Iterable[Checkpoint], opt_outs: SiteOptOuts
         first += documents
 
 
-def _convert(root: Path, takedowns: Takedowns, part: InputPart) -> Checkpoint:
-    folder = root / part.key()
+def _convert(root: Path, takedowns: Takedowns, masks: bool, part: InputPart) -> Checkpoint:
+    folder = root / fingerprint(part.key(), masks, _FORMAT, CONVERTED.names)
 
     def is_current(summary: Checkpoint) -> bool:
         """Whether the stored documents lack exactly the pages that are taken down now."""
@@ -127,15 +130,15 @@ def _convert(root: Path, takedowns: Takedowns, part: InputPart) -> Checkpoint:
         is_stale = takedowns and any(map(takedowns.covers, stored))
         return not is_stale and summary["forgotten"] in ("", fingerprint(takedowns))
 
-    return cached_folder(folder, partial(_write, part, takedowns), is_current)
+    return cached_folder(folder, partial(_write, part, takedowns, masks), is_current)
 
 
-def _write(part: InputPart, takedowns: Takedowns, folder: Path) -> Checkpoint:
+def _write(part: InputPart, takedowns: Takedowns, masks: bool, folder: Path) -> Checkpoint:
     read, skipped, dropped, written = Counter[str](), Counter[str](), Counter[str](), []
 
     def documents() -> Iterator[CorpusDocument]:
         for document in part.documents(read, skipped):
-            masked = _masked(document, read)
+            masked = _masked(document, masks, read)
             if takedowns.covers(document.url):
                 dropped["forgotten"] += 1
             else:
@@ -152,9 +155,10 @@ def _write(part: InputPart, takedowns: Takedowns, folder: Path) -> Checkpoint:
     return {"key": folder.name, "forgotten": forgotten, "parts": written, "counts": counts}
 
 
-def _masked(document: CorpusDocument, read: Counter[str]) -> CorpusDocument:
+def _masked(document: CorpusDocument, masks: bool, read: Counter[str]) -> CorpusDocument:
     """With personal data masked in its title and paragraphs. Adds the masks in the paragraphs to `read`."""
-    (title, _), *paragraphs = map(mask, [document.title or "", *document.paragraphs])
+    masker = partial(mask, tld=urls.tld(document.url), language=document.language) if masks else mask_placeholders
+    (title, _), *paragraphs = map(masker, [document.title or "", *document.paragraphs])
     read["masks"] += sum(masks for _, masks in paragraphs)
     return replace(document, title=title, paragraphs=[text for text, _ in paragraphs])
 

@@ -1,62 +1,188 @@
-"""Masks e-mail addresses, phone numbers and identity numbers. Years, dates, times and amounts stay."""
+"""Masks e-mail addresses, phone numbers and identity numbers. Amounts, dates, barcodes and lottery numbers stay.
+
+A number is masked only on evidence: a cue word before it, its country's numbering plan, or its check digits.
+"""
 
 from __future__ import annotations
 
 import re
+from functools import cache, partial
+from itertools import pairwise
 
-EMAIL, PHONE, IDENTITY = "[email]", "[phone]", "[id]"
-MASKS = (EMAIL, PHONE, IDENTITY)
+import phonenumbers
+import stdnum
+from stdnum import ean, iban, luhn
+
+from tldcrawl.text.language.priors import home_tlds
+from tldcrawl.text.tokens import EMAIL, IDENTITY, MASKS, PHONE
 
 _AT = r"(?:[@＠]| ?[\[({](?:at|@|hjá|snabel-?a)[\])}] ?)"
 _DOT = r"(?:\.| ?[\[({](?:dot|punktum|titik)[\])}] ?)"
 _EMAIL = re.compile(rf"(?<![\w.%+-])\w[\w.%+'-]{{0,63}}{_AT}(?:[\w-]{{1,63}}{_DOT}){{1,8}}[^\W\d_]{{2,24}}", re.I)
 _MAYBE_EMAIL = re.compile(r"[@＠]|[\[({](?:at|hjá|snabel)", re.I)
+# What Cloudflare and Joomla serve in place of an address, until a script has run. Joomla's is translated.
+_PLACEHOLDER = re.compile(
+    r"\[e-?mail\sprotected\]|(?:This|Denne|Den här|Diese|Alamat|Þetta|Hesin|Henda|Anwani|Cette|Esta|Este|Questo|Dit)"
+    r"[^.!]{0,70}[Ss]pam[^.!]{0,20}[.!][^.!]{0,60}Java[Ss]cript[^.!]{0,60}\."
+)
 _MAYBE_NUMBER = re.compile(r"\d(?:[ ()./–-]{0,3}\d){5}")
 
 # A Faroese phone number or a Kenyan identity number is only a few digits. A word before it tells it from an amount.
 _IDENTITY_WORDS = (
-    r"id|identity(?: card)?|passport|kitambulisho|nik|ktp|nip|npwp|kk|p-?tal\w*|cpr(?:-?n\w+)?|kt|kennitala\w*|ssn"
-    r"|personnummer|fødselsnummer"
+    r"(?<!order )(?<!product )(?<!item )(?<!process )id|identity(?: card)?|passport|paspor|kitambulisho|nik|ktp|nip"
+    r"|npwp|kk|p-?tal\w*|cpr(?:-?n\w+)?|kt|kennitala\w*|ssn|social security|personnummer\w*|fødselsnummer\w*|iban"
+    r"|kra pin|induk kependudukan"
 )
 _PHONE_WORDS = (
     r"tel|tlf|telp|(?:far)?tele(?:fon|phone|pon)\w*|phone|mobile?(?:nummer)?|mob|cell|fa(?:x|ks)|gsm|sms|hp|(?-i:WA)"
-    r"|whatsapp|(?:far)?sím[ia]\w*|simu|call|ring(?:ið|ja|e)?|hubungi|piga"
+    r"|whatsapp|(?:far)?sím[ia]\w*|simu|call|ring(?:ið|ja|e)?|(?:meng|di)?hubungi|piga"
 )
 _LINKING_WORDS = (
-    r"no|nr|numm?[abe]+r|namba|nambari|nomor|ya|(?:y|ch)(?:ake|angu|etu)|ni|er|is|på|á|at|on|til|di|ke|us|me|os|okkum"
-    r"|okkara|mítt|mær|kami|saya"
+    r"no|nr|numm?[abe]+r|namba|nambari|nomor|ya|(?:y|ch)(?:ake|angu|etu)|ni|er|is|var|was|på|á|at|on|til|di|ke|us|me|os"
+    r"|okkum|okkara|hansara|hennara|mítt|mær|kami|saya|adalah"
 )
 _LINK = rf"(?:[ .:#]{{1,3}}(?:{_LINKING_WORDS})\b){{0,3}}[ .:#]{{0,4}}"
-_START = r"(?<![\w.,/-])(?<!\d:)"  # of a number, not in the middle of one
+_CURRENCIES = r"rp|kr|kshs?|kes|tshs?|shs?|shilingi|usd|eur|idr|dkk"
+_ARTICLE_WORDS = r"isbn(?:-1[03])?|issn|doi|ean|upc|gtin|imei|sku|bar ?code"
+_UNIT = re.compile(rf" ?(?:[%€$£]|(?:{_CURRENCIES}|krón\w+|kroner|rupiah|shillings|dollars|euros?)\b)", re.I)
+_NEAR_PHONE_WORD = re.compile(rf"\b(?:{_PHONE_WORDS}|contact|kontak\w*|wasiliana)\b", re.I)
+_NEAR_LOTTERY_WORD = re.compile(r"lott[oe]|jackpot|togel|undian|bahati nasibu|vinn?[ad]\w*t[aø]l|winning", re.I)
+_NEAR = 50  # characters
+_START = r"(?<![\w.,=$€£-])(?<!\d:)(?<!/(?!0))"  # of a number, not in the middle of one
 _END = r"(?!\w|[.,:]\d)"
 _DAY, _MONTH = r"(?:[04][1-9]|[1256]\d|[37][01])", r"(?:0[1-9]|1[0-2])"  # some countries add 40 to the day
 _YEARS = r"(?:19|20)\d\d-(?:19|20)?\d\d\b"
+_DATE = re.compile(r"\d\d?([./-])\d\d?\1(?:19|20)\d\d\b|(?:19|20)\d\d([./-])\d\d?\2\d\d?\b|\d\d?\.\d\d ?[-–]")
+_REGIONS = {"uk": "GB"}
+_IDENTITY_NAMES = {
+    "BG": "egn", "BR": "cpf", "CN": "ric", "CZ": "rc", "HR": "oib", "ID": "nik", "IN": "aadhaar", "KR": "rrn",
+    "LT": "asmens", "PL": "pesel", "RO": "cnp", "SK": "rc", "TH": "pin", "TR": "tckimlik", "ZA": "idnr",
+}  # fmt: skip
+"""stdnum's modules, for countries where none is called `personalid`."""
+_MOST_REGIONS = 4
+_HIGHEST_LOTTERY_NUMBER = 50
+_FEWEST_TRUNK_DIGITS, _FEWEST_WHOLE_DIGITS = 9, 12  # of a phone number that starts with 0, and with a country code
+_FEWEST_IDENTITY_DIGITS, _MOST_DIGITS = 10, 19
 
-_RULES = [  # a mask, the words before the number, and the number; the first that matches wins
-    ("", r"\b(?i:isbn(?:-1[03])?|issn|doi|rp|kr|ksh|kes|usd|eur|idr|dkk)[.: ]{0,3}", r"\d[\d.,/-]*+"),
-    (IDENTITY, rf"\b(?i:(?:{_IDENTITY_WORDS}){_LINK})", r"[A-Z]{0,2}\d{6}(?:[ -]?\d{3,4}|\d{0,12})\b"),
+_IBAN, _PLUS, _OTHER = "IBAN", "plus", "other"
+_RULES = [  # a mask or a test, the words before the number, and the number; the first that matches wins
+    ("", rf"\b(?i:{_CURRENCIES}|{_ARTICLE_WORDS})[.: ]{{0,3}}", r"\d[\d.,/-]*+"),
+    (
+        IDENTITY,
+        rf"\b(?i:(?:{_IDENTITY_WORDS}){_LINK})",
+        r"(?:[A-Z]{0,2}\d{6}(?:[ -]?\d{3,4}|\d{0,12})|\d{3}-\d\d-\d{4})\b",
+    ),
     (PHONE, rf"\b(?i:(?:{_PHONE_WORDS}){_LINK})", rf"(?!{_YEARS})(?:[+(]{{0,2}}\d\)?[ -]?){{5,14}}\d\b"),
-    (PHONE, r"(?<![\w+])", r"(?:\(?\+ ?|\(?(?<!\d[ .,:])00)[1-9](?:\)?[ .\-–/]?\(?\d){7,14}(?!\d)"),  # +298 31 00 00
-    (IDENTITY, _START, rf"(?:{_DAY}{_MONTH}\d\d|(?:19|20)?\d\d{_MONTH}{_DAY})[-–]\d{{3,4}}(?![\w-])"),  # Nordic
-    (IDENTITY, r"\b", r"(?:\d{3}-\d\d-\d{4}|\d\d\.\d{3}\.\d{3}\.\d-\d{3}\.\d{3}|[AP]\d{9}[A-Z])\b"),  # SSN, NPWP, KRA
-    (IDENTITY, r"\b", r"(?:[A-Z]{2}\d\d(?: ?\d{4}){3,7}(?: ?\d{1,3})?|[3-6]\d{3}(?:[ -]\d{4}){3})\b"),  # IBAN, card
-    (PHONE, _START, rf"(?<!\d )(?:\(0\d{{1,4}}\) ?|0[1-9]\d{{0,3}}[ -])\d{{3,4}}(?:[ -]?\d{{2,4}}){{1,3}}{_END}"),
-    (PHONE, _START, r"0[1-9]\d{7,11}\b"),  # 0712345678
-    (PHONE, _START, r"(?:\(\d{3}\) ?|\d{3}[-.])\d{3}[-.]\d{4}\b"),  # (555) 123-4567
-    (PHONE, _START, rf"(?<!\d )\d\d(?: \d\d){{2,4}}{_END}(?! \d)"),  # 31 00 00
-    (IDENTITY, _START, rf"(?<![=$€£])(?!\d*000\b)\d{{9,18}}{_END}"),  # any long number that is not round
+    (_PLUS, r"(?<![\w+])", r"(?:\(?\+ ?|\(?(?<!\d[ .,:])00)[1-9](?:\)?[ .\-–/]?\(?\d){7,14}(?!\d)"),
+    # These have no check digits, or none that are public, but nothing else is written so: Nordic ids, NPWP, KRA PIN.
+    (IDENTITY, _START, rf"(?:{_DAY}{_MONTH}\d\d|(?:19|20)?\d\d{_MONTH}{_DAY})[-–]\d{{3,4}}(?![\w-])"),
+    (IDENTITY, r"\b", r"(?:\d\d\.\d{3}\.\d{3}\.\d-\d{3}\.\d{3}|[AP]\d{9}[A-Z])\b"),
+    (_IBAN, r"\b", r"[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?\d{1,3})?\b"),
+    (_OTHER, rf"{_START}(?<!\d )", rf"(?:\(\d{{2,5}}\) ?)?\d(?:(?:[ .-]| ?– ?| - )?\d){{5,40}}{_END}"),
 ]
 _NUMBERS = re.compile("|".join(f"{before}({number})" for _, before, number in _RULES))
 
 
-def mask(text: str) -> tuple[str, int]:
-    """The masked text, and the number of masks. The text has no white space but single spaces."""
-    masked = _EMAIL.sub(EMAIL, text) if _MAYBE_EMAIL.search(text) else text
+def mask(text: str, tld: str = "", language: str = "") -> tuple[str, int]:
+    """The masked text, and the number of masks. The text has no white space but single spaces.
+
+    Numbers are read as in the TLD's country. Under a generic TLD, they are read as in the language's.
+    """
+    masked = mask_placeholders(text)[0]
+    if _MAYBE_EMAIL.search(masked):
+        masked = _EMAIL.sub(EMAIL, masked)
     if _MAYBE_NUMBER.search(masked):
-        masked = _NUMBERS.sub(_masked_number, masked)
+        masked = _NUMBERS.sub(partial(_masked_number, _regions(tld, language)), masked)
     return masked, 0 if masked == text else sum(map(masked.count, MASKS)) - sum(map(text.count, MASKS))
 
 
-def _masked_number(match: re.Match[str]) -> str:
+def mask_placeholders(text: str) -> tuple[str, int]:
+    """Masks only what the site has put in place of an e-mail address."""
+    return _PLACEHOLDER.subn(EMAIL, text) if "protected]" in text or "cript" in text else (text, 0)
+
+
+@cache
+def _regions(tld: str, language: str) -> tuple[str, ...]:
+    if (region := _REGIONS.get(tld, tld.upper())) in phonenumbers.SUPPORTED_REGIONS:
+        return (region,)
+    homes = ["us", "uk"] if language == "eng" else home_tlds(language)
+    regions = (_REGIONS.get(home, home.upper()) for home in homes)
+    return tuple(region for region in regions if region in phonenumbers.SUPPORTED_REGIONS)[:_MOST_REGIONS]
+
+
+def _masked_number(regions: tuple[str, ...], match: re.Match[str]) -> str:
     rule = match.lastindex or 0
-    return match[0].removesuffix(match[rule]) + (_RULES[rule - 1][0] or match[rule])
+    kind, number = _RULES[rule - 1][0], match[rule]
+    if kind == _PLUS:
+        kind = PHONE if _is_international(number) else ""
+    elif kind == _IBAN:
+        kind = IDENTITY if iban.is_valid(number, check_country=False) else ""
+    elif kind == _OTHER:
+        before = match.string[max(0, match.start() - _NEAR) : match.start()]
+        kind = "" if _UNIT.match(match.string, match.end()) else _mask_for(number, before, regions)
+    return match[0].removesuffix(number) + (kind or number)
+
+
+def _is_international(number: str) -> bool:
+    """Its first digits may be a whole number, since a year or a time can follow it."""
+    groups = re.findall(r"\d+", number.lstrip("(0"))
+    if _is_grouped(groups) and "." in number:  # a rise of +1.250.000
+        return False
+    starts = (f"+{''.join(groups[:end])}" for end in range(len(groups), 0, -1))
+    return any(phonenumbers.is_possible_number_string(start, "ZZ") for start in starts)
+
+
+def _mask_for(number: str, before: str, regions: tuple[str, ...]) -> str:
+    """Of a number with no cue word right before it. The empty string if it is nobody's."""
+    groups = re.findall(r"\d+", number)
+    digits = "".join(groups)
+    if _DATE.match(number) or (len(groups) == 1 and len(digits) in (13, 14) and ean.is_valid(digits)):
+        return ""
+    if _is_phone(number, groups, before, regions):
+        return PHONE
+    if len(halves := re.split(" ?– ?| - | (?=0)", number)) == 2 and min(map(len, halves)) >= _FEWEST_TRUNK_DIGITS:
+        return PHONE if any(_mask_for(half, before, regions) == PHONE for half in halves) else ""  # two in a row
+    if not _FEWEST_IDENTITY_DIGITS <= len(digits) <= _MOST_DIGITS or digits.endswith("000") or _is_grouped(groups):
+        return ""
+    is_card = len(digits) in (15, 16) and digits[0] in "3456" and len(groups[0]) in (4, len(digits))
+    is_national = len(groups) <= 4 and any(_is_identity(number, region) for region in regions)
+    return IDENTITY if is_national or (is_card and luhn.is_valid(digits)) else ""
+
+
+def _is_phone(number: str, groups: list[str], before: str, regions: tuple[str, ...]) -> bool:
+    """Most numbers of the right length are valid in some plan, so it must also be written as a phone number."""
+    digits, sizes = "".join(groups), list(map(len, groups))
+    is_cued = bool(_NEAR_PHONE_WORD.search(before))
+    has_trunk = number.startswith(("0", "(")) and len(digits) >= _FEWEST_TRUNK_DIGITS
+    may_be_whole = len(groups) == 1 and len(digits) >= _FEWEST_WHOLE_DIGITS  # with a country code, but no plus
+    if not is_cued and (_is_lottery(groups, before) or (_is_grouped(groups) and not has_trunk)):
+        return False
+    for region in regions if is_cued or has_trunk or may_be_whole or len(groups) > 1 else ():
+        try:
+            parsed = phonenumbers.parse(digits, region)
+        except phonenumbers.NumberParseException:
+            continue
+        if phonenumbers.is_valid_number(parsed):
+            national = phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.NATIONAL)
+            is_usual = len(groups) > 1 and (set(sizes) == {2} or groups == re.findall(r"\d+", national))
+            is_whole = digits == f"{parsed.country_code}{parsed.national_number}" and not digits.endswith("000")
+            if is_cued or has_trunk or is_usual or is_whole:
+                return True
+    return False
+
+
+def _is_grouped(groups: list[str]) -> bool:
+    """In thousands, as an amount is."""
+    return len(groups) > 1 and len(groups[0]) <= 3 and all(len(group) == 3 for group in groups[1:])
+
+
+def _is_lottery(groups: list[str], before: str) -> bool:
+    """A draw is printed in rising order."""
+    numbers = list(map(int, groups))
+    is_rising = all(a < b for a, b in pairwise(numbers)) and numbers[-1] <= _HIGHEST_LOTTERY_NUMBER
+    return is_rising or bool(_NEAR_LOTTERY_WORD.search(before))
+
+
+def _is_identity(number: str, region: str) -> bool:
+    check = stdnum.get_cc_module(region, _IDENTITY_NAMES.get(region, "personalid"))
+    return check is not None and check.is_valid(number)

@@ -12,18 +12,20 @@ from pathlib import Path
 from tldcrawl import urls
 from tldcrawl.archive.folder import finished_path, parse_document, read_lines
 from tldcrawl.archive.log import parse_fetch
+from tldcrawl.corpus.convert.routing import ROUTED, routed
 from tldcrawl.corpus.document import CorpusDocument
 from tldcrawl.corpus.inputs import name_of
 from tldcrawl.engine.checkpoints import file_fingerprint, fingerprint
 from tldcrawl.ingest import IngestOptions, PageReader, Slice
 from tldcrawl.ingest.optouts import SiteOptOuts
 from tldcrawl.ingest.pages import identifier
-from tldcrawl.records import UNDETERMINED, Document, Flag, Outcome, WarcPlace
+from tldcrawl.records import UNDETERMINED, Document, Flag, Outcome, Paragraph, WarcPlace
 from tldcrawl.text.cleaning import clean
 from tldcrawl.text.codes import known_code
 from tldcrawl.text.language import Identifier
 
 _UNREADABLE = (ValueError, TypeError, KeyError, AttributeError, OverflowError)
+_CODE = re.compile("[a-z]{3}")
 
 
 @dataclass(frozen=True)
@@ -51,18 +53,22 @@ class CrawlFile:
     crawl: str
     path: Path
     is_log: bool
+    model: LanguageModel | None = None  # identifies the text again, if the crawl had another model
 
     def key(self) -> str:
         try:
-            return fingerprint(self.crawl, self.is_log, file_fingerprint(self.path))
+            content = file_fingerprint(self.path)
         except FileNotFoundError:  # a running crawl has just finished the file
-            return fingerprint(self.crawl, self.is_log, file_fingerprint(finished_path(self.path)))
+            content = file_fingerprint(finished_path(self.path))
+        return fingerprint(self.crawl, self.is_log, content, self.model and self.model.fingerprint)
 
     def documents(self, read: Counter[str], skipped: Counter[str]) -> Iterator[CorpusDocument]:
         for line in read_lines(self.path):
             try:
                 if not self.is_log:
-                    yield _converted(_checked(parse_document(line)), self.crawl, read)
+                    page = _checked(parse_document(line))
+                    page = self.model.load().label(page, urls.tld(page.url)) if self.model else page
+                    yield from _documents_of(page, self.crawl, read)
                 elif (fetch := parse_fetch(line)).outcome == Outcome.ANSWERED and not fetch.document:
                     read.update(other_responses=1, other_bytes=fetch.size_bytes)
             except _UNREADABLE:
@@ -86,7 +92,7 @@ class ArchiveSlice:
         self.model.load()
         reader = PageReader(IngestOptions(model=self.model.name), reservations=self.reservations, skipped=skipped)
         for document in reader.documents(self.slice):
-            yield _converted(document, name_of(self.slice.path), read)
+            yield from _documents_of(document, name_of(self.slice.path), read)
 
 
 InputPart = CrawlFile | ArchiveSlice
@@ -102,19 +108,32 @@ def _checked(document: Document) -> Document:
         id=str(document.id or ""),
         url=url,
         title=clean(document.title),
-        language=(document.language if re.fullmatch("[a-z]{3}", document.language) else known_code(document.language))
-        or UNDETERMINED,
+        language=_checked_code(document.language),
         script=document.script if re.fullmatch("[A-Z][a-z]{3}", document.script or "") else "Zzzz",
         confidence=float(document.confidence or 0),
         flags=tuple(map(str, document.flags)),
         size_bytes=int(document.size_bytes or 0),
-        paragraphs=tuple(replace(p, text=text) for p in document.paragraphs if (text := clean(p.text))),
+        paragraphs=tuple(
+            Paragraph(text, _checked_code(p.language), float(p.confidence or 0), tuple(map(str, p.flags)))
+            for p in document.paragraphs
+            if (text := clean(p.text))
+        ),
         warc=place and WarcPlace(str(place.file), int(place.offset), int(place.length), str(place.record_id)),
     )
 
 
-def _converted(document: Document, input_name: str, read: Counter[str]) -> CorpusDocument:
-    read.update(documents=1, page_bytes=document.size_bytes, text_bytes=len(document.text.encode()))
+def _checked_code(language: str) -> str:
+    return (language if _CODE.fullmatch(language) else known_code(language)) or UNDETERMINED
+
+
+def _documents_of(page: Document, input_name: str, read: Counter[str]) -> list[CorpusDocument]:
+    documents = [_converted(part, input_name, number) for number, part in enumerate(routed(page))]
+    read.update(documents=1, page_bytes=page.size_bytes, text_bytes=len(page.text.encode()))
+    read["routed"] += sum(ROUTED in document.flags for document in documents)
+    return documents
+
+
+def _converted(document: Document, input_name: str, page_part: int) -> CorpusDocument:
     return CorpusDocument(
         url=document.url,
         date=_utc(document.date),
@@ -127,6 +146,7 @@ def _converted(document: Document, input_name: str, read: Counter[str]) -> Corpu
         confidence=document.confidence,
         flags=[str(flag) for flag in document.flags if flag != Flag.DUPLICATE],
         page_id=document.id,
+        page_part=page_part,
         **({f"warc_{name}": value for name, value in asdict(document.warc).items()} if document.warc else {}),
     )
 

@@ -30,6 +30,7 @@ from tldcrawl.engine.parquet import (
 )
 from tldcrawl.engine.shuffle import Shuffle, partitions_for
 from tldcrawl.engine.stages import Folders, Plan
+from tldcrawl.text.tokens import MASKS
 
 FIRST_WORD_ID = 101
 _ASCII_PUNCTUATION_IDS = {mark: number for number, mark in enumerate(string.punctuation, 1)}
@@ -139,10 +140,10 @@ def _number_words(totals: list[Path], path: Path, database: Database) -> list[in
 
 
 def _numbered_punctuation(database: Database) -> pa.Table:
-    """ASCII's marks have fixed ids, and the commonest other marks the rest. Rarer ones are numbered as words."""
-    marks = database.sql(r"""
-        SELECT * FROM totals WHERE regexp_full_match(word, '[\pP\pS]+')
-        ORDER BY strlen(word) > 1, frequency DESC, word LIMIT 100
+    """ASCII's marks have fixed ids. Masks and the commonest other marks get the rest; rarer ones count as words."""
+    marks = database.sql(rf"""
+        SELECT * FROM totals WHERE word IN {MASKS} OR regexp_full_match(word, '[\pP\pS]+')
+        ORDER BY strlen(word) > 1, word NOT IN {MASKS}, frequency DESC, word LIMIT 100
     """).to_arrow_table()
     free_ids = iter(range(len(_ASCII_PUNCTUATION_IDS) + 1, FIRST_WORD_ID))
     rows = [row | {"id": _ASCII_PUNCTUATION_IDS.get(row["word"]) or next(free_ids, 0)} for row in marks.to_pylist()]

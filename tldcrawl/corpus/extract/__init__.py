@@ -12,29 +12,47 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress, groupby
-from operator import attrgetter
+from operator import attrgetter, not_
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tldcrawl.corpus.convert import Shard
 from tldcrawl.corpus.convert.readers import LanguageModel
+from tldcrawl.corpus.convert.routing import ROUTED
 from tldcrawl.corpus.dedup import DedupKey, Deduplicator, text_key
 from tldcrawl.corpus.document import CorpusDocument, write_part
+from tldcrawl.corpus.drops import DROPPED_FOLDER, Drops
 from tldcrawl.corpus.extract.sentences import with_sentences
-from tldcrawl.corpus.filter import decisions_file
+from tldcrawl.corpus.filter import NO_LANGUAGE, decisions_file, judged_folder
 from tldcrawl.corpus.folder import PART_TEXT_BYTES, Counts, Tables
-from tldcrawl.corpus.tables import CONVERTED
+from tldcrawl.corpus.options import BuildOptions
+from tldcrawl.corpus.tables import CONVERTED, FILTERED
+from tldcrawl.corpus.unknown.groups import UNKNOWN, UNKNOWN_FOLDER
+from tldcrawl.corpus.unknown.judgement import POSSIBLY_ANOTHER, failed_in, host_of
 from tldcrawl.engine.database import Database
 from tldcrawl.engine.executor import batches
-from tldcrawl.engine.parquet import part_name, read_rows, read_table, write_rows, write_table
+from tldcrawl.engine.parquet import part_name, read_rows, read_table, table_of, write_rows, write_table
 from tldcrawl.engine.stages import Folders, Plan, Task
 from tldcrawl.records import OPT_OUTS, Flag
+from tldcrawl.text.language.prose import is_prose
+
+FILTERED_FOLDER = "filtered"
 
 _MEAN_SENTENCE_BYTES = 100
-_SENTENCES = [("sentences", pa.list_(pa.string())), ("sentence_paragraphs", pa.list_(pa.int32()))]
-_SPLIT = pa.schema([*CONVERTED, ("id", pa.int64()), ("copies", pa.int64()), *_SENTENCES])
+_FOUNDING_SENTENCES = 3  # of running text, for a language that no page is written in
+_SPLIT = pa.schema(
+    [
+        *CONVERTED,
+        ("id", pa.int64()),
+        ("copies", pa.int64()),
+        ("sentences", pa.list_(pa.string())),
+        ("sentence_paragraphs", pa.list_(pa.int32())),
+        ("sentence_faults", pa.list_(pa.string())),
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +61,7 @@ class Extractor:
 
     corpus_folder: Path
     model: LanguageModel
-    abbreviations: frozenset[str]
+    options: BuildOptions
 
 
 @dataclass(frozen=True)
@@ -59,74 +77,137 @@ def extract(extractor: Extractor, shards: Sequence[Shard], kept_bytes: int, fold
     # Paragraphs are compared once more, since two may have differed only in foreign sentences.
     keys = kept_bytes // _MEAN_SENTENCE_BYTES
     passes = {kind: Deduplicator(folders.temp / kind, keys) for kind in ("paragraphs", "sentences")}
-    files = [(shard, folders.temp / "split" / part_name(shard.number)) for shard in shards]
-    dropped = yield [partial(_split_shard, extractor, shard, path, passes) for shard, path in files]
+    split = yield [partial(_split_shard, extractor, shard, passes, folders) for shard in shards]
     yield [task for dedup in passes.values() for task in dedup.reduce_tasks()]
     for dedup in passes.values():
         dedup.remove_keys()
-    written = yield [partial(_write_fragments, shard.ids, path, passes, folders.temp) for shard, path in files]
+    founding = sum((Counter(sentences) for _, sentences in split), Counter[str]())
+    founded = [code for code in founding if founding[code] >= _FOUNDING_SENTENCES or extractor.options.languages]
+    write = partial(_write_fragments, extractor.corpus_folder, frozenset(founded), passes, folders)
+    written = yield [partial(write, shard) for shard in shards]
     shutil.rmtree(folders.temp / "split", ignore_errors=True)
     yield list(_join_tasks([_Fragment(**row) for rows, _ in written for row in rows], folders))
-    return [*dropped, *(counts for _, counts in written)]
+    return [*(counts for counts, _ in split), *(counts for _, counts in written)]
+
+
+def _split_file(folders: Folders, shard: Shard, kind: str) -> Path:
+    return folders.temp / "split" / kind / part_name(shard.number)
 
 
 def _split_shard(
-    extractor: Extractor, shard: Shard, path: Path, passes: dict[str, Deduplicator], _: Database
-) -> Counts:
-    dropped: Counts = defaultdict(Counter)
-    identifier, documents = extractor.model.load(), []
-    for whole, decision in zip(
-        shard.documents(), read_rows(decisions_file(extractor.corpus_folder, shard)), strict=True
-    ):
-        paragraphs = [whole.paragraphs[position] for position in decision["kept_paragraphs"]]
-        kept = replace(whole, paragraphs=paragraphs, paragraph_flags=[""] * len(paragraphs), copies=decision["copies"])
-        if paragraphs and (document := with_sentences(kept, identifier, extractor.abbreviations, dropped)):
-            documents.append(document)
-    for kind, dedup in passes.items():
-        texts = ((one, n, text) for one in documents for n, text in enumerate(getattr(one, kind)))
-        dedup.send(
-            shard.number,
-            [DedupKey(text_key(one.language, text), int(one.opted_out), one.id, n) for one, n, text in texts],
-        )
-    write_rows(path, _SPLIT, list(map(vars, documents)))
-    return dropped
+    extractor: Extractor, shard: Shard, passes: dict[str, Deduplicator], folders: Folders, _: Database
+) -> tuple[Counts, Counter[str]]:
+    """Returns the drops by reason, and each language's sentences that count towards founding its corpus."""
+    identifier, drops, founding = extractor.model.load(), Drops(), Counter[str]()
+    failed = failed_in(judged_folder(extractor.corpus_folder), shard.ids)
+    documents, unknown = [], []
+    for document, reason in _filtered(extractor.corpus_folder, shard):
+        if document.id in failed:
+            drops.add_document(POSSIBLY_ANOTHER, document)
+            place = (document.id, document.url, host_of(document.url))
+            unknown.append((*place, document.language, document.opted_out, document.text))
+        elif reason:
+            drops.add_document(reason, document)
+        elif split := with_sentences(document, identifier, extractor.options, drops):
+            documents.append(split)
+            if founding[split.language] < _FOUNDING_SENTENCES:
+                weight = 1 if ROUTED in split.flags else _FOUNDING_SENTENCES
+                founding[split.language] += weight * sum(map(is_prose, split.sentences))
+    passes["paragraphs"].send(shard.number, [key for one in documents for key in _keys(one, one.paragraphs)])
+    passes["sentences"].send(
+        shard.number, [key for one in documents for key in _keys(one, one.sentences, one.sentence_faults)]
+    )
+    write_rows(_split_file(folders, shard, "documents"), _SPLIT, list(map(vars, documents)))
+    write_table(_split_file(folders, shard, "drops"), drops.table())
+    if unknown:
+        write_table(folders.out / UNKNOWN_FOLDER / part_name(shard.number), table_of(UNKNOWN, unknown))
+    return drops.counts, founding
+
+
+def _filtered(corpus_folder: Path, shard: Shard) -> Iterator[tuple[CorpusDocument, str | None]]:
+    """The documents that stage 2 kept, with only their kept paragraphs, and those of no known language."""
+    for whole, decision in zip(shard.documents(), read_rows(decisions_file(corpus_folder, shard)), strict=True):
+        if decision["reason"] == NO_LANGUAGE:
+            yield whole, NO_LANGUAGE
+        elif paragraphs := [whole.paragraphs[position] for position in decision["kept_paragraphs"]]:
+            decided = {name: decision[name] for name in ("copies", "priority")}
+            yield replace(whole, paragraphs=paragraphs, paragraph_flags=[""] * len(paragraphs), **decided), None
+
+
+def _keys(document: CorpusDocument, texts: Sequence[str], faults: Sequence[str | None] | None = None) -> list[DedupKey]:
+    return [
+        DedupKey(text_key(document.language, text), document.priority, document.id, position)
+        for position, text in enumerate(texts)
+        if not (faults and faults[position])
+    ]
 
 
 def _write_fragments(
-    ids: range, path: Path, passes: dict[str, Deduplicator], folder: Path, _: Database
+    corpus_folder: Path,
+    founded: frozenset[str],
+    passes: dict[str, Deduplicator],
+    folders: Folders,
+    shard: Shard,
+    _: Database,
 ) -> tuple[list[_Fragment], Counts]:
-    counts: Counts = defaultdict(Counter)
-    duplicates = {kind: {(one.document, one.position) for one in passes[kind].duplicates_in(ids)} for kind in passes}
-    by_language = defaultdict(list)
-    for row in read_rows(path):
-        document = _without(CorpusDocument(**row), **duplicates)
-        counts["paragraphs"]["differed only in foreign text"] += document.paragraph_flags.count(Flag.DUPLICATE)
-        counts["sentences"]["duplicate"] += len(row["sentences"]) - len(document.sentences)
-        if all(document.paragraph_flags):
-            counts["documents"]["only repeated paragraphs"] += 1
-            continue
-        by_language[document.language].append(document)
-        counts["opt_outs"].update(flag for flag in document.flags if flag in OPT_OUTS)
-        counts["language_documents"][document.language] += 1
-        counts["language_sentences"][document.language] += len(document.sentences)
+    duplicates = {
+        kind: {(one.document, one.position) for one in dedup.duplicates_in(shard.ids)} for kind, dedup in passes.items()
+    }
+    by_language, drops = defaultdict(list), Drops()
+    counts = drops.counts
+    for row in read_rows(_split_file(folders, shard, "documents")):
+        document = CorpusDocument(**row)
+        if document.language not in founded:
+            drops.add_document("too little running text for a corpus", document)
+        elif all((document := _without(document, drops, **duplicates)).paragraph_flags):
+            drops.add_document("only repeated paragraphs", document)
+        else:
+            by_language[document.language].append(document)
+            counts["opt_outs"].update(flag for flag in document.flags if flag in OPT_OUTS)
+            counts["language_documents"][document.language] += 1
+            counts["language_sentences"][document.language] += len(document.sentences)
+    dropped = pa.concat_tables([read_table(_split_file(folders, shard, "drops")), drops.table()])
+    _write_drops(dropped, read_table(decisions_file(corpus_folder, shard)), folders.out, shard)
     fragments = []
     for language, documents in by_language.items():
         for group in batches(documents, CorpusDocument.text_bytes, PART_TEXT_BYTES):
-            write_part(Tables(folder, language), group[0].id, group)
+            write_part(Tables(folders.temp, language), group[0].id, group)
             sizes = sum(len(one.sentences) for one in group), sum(map(CorpusDocument.text_bytes, group))
             fragments.append(_Fragment(language, group[0].id, *sizes))
     return fragments, counts
 
 
+def _write_drops(dropped: pa.Table, decisions: pa.Table, out: Path, shard: Shard) -> None:
+    """Writes the shard's parts of `dropped/`, and of `filtered/`: stage 2's decisions with this stage's reasons."""
+    write_table(out / DROPPED_FOLDER / f"sentences-{part_name(shard.number)}", dropped)
+    documents = dropped.filter(pc.equal(dropped["kind"], "documents"))
+    reasons = documents["reason"].take(pc.index_in(decisions["document"], documents["document"].combine_chunks()))
+    columns = dict(zip(decisions.column_names, decisions.columns, strict=True))
+    columns["reason"] = pc.coalesce(reasons, decisions["reason"])
+    write_table(out / FILTERED_FOLDER / part_name(shard.number), pa.table(columns, schema=FILTERED))
+
+
 def _without(
-    document: CorpusDocument, paragraphs: set[tuple[int, int]], sentences: set[tuple[int, int]]
+    document: CorpusDocument, drops: Drops, paragraphs: set[tuple[int, int]], sentences: set[tuple[int, int]]
 ) -> CorpusDocument:
-    """Flags duplicate paragraphs, and removes their sentences and duplicate ones. Each is a (document, position)."""
+    """Flags duplicate paragraphs, and removes their sentences and duplicate ones. Each is a (document, position).
+
+    Under `--sentences all`, a duplicate sentence stays in its place, with that as its fault.
+    """
     flags = [Flag.DUPLICATE if (document.id, n) in paragraphs else "" for n in range(len(document.paragraphs))]
-    positions = document.sentence_paragraphs
-    kept = [(document.id, n) not in sentences and not flags[position] for n, position in enumerate(positions)]
+    for text in compress(document.paragraphs, flags):
+        drops.add("paragraphs", "differed only in foreign text", document, text)
+    positions, faults = document.sentence_paragraphs, document.sentence_faults
+    is_repeated = [(document.id, n) in sentences for n in range(len(positions))]
+    kept = [not flags[at] and (faults is not None or not is_repeated[n]) for n, at in enumerate(positions)]
+    for text in compress(document.sentences, map(not_, kept)):
+        drops.add("sentences", "duplicate", document, text)
+    if faults is not None:
+        faults = list(compress(("duplicate" if is_repeated[n] else fault for n, fault in enumerate(faults)), kept))
     texts, positions = list(compress(document.sentences, kept)), list(compress(positions, kept))
-    return replace(document, paragraph_flags=flags, sentences=texts, sentence_paragraphs=positions)
+    return replace(
+        document, paragraph_flags=flags, sentences=texts, sentence_paragraphs=positions, sentence_faults=faults
+    )
 
 
 def _join_tasks(fragments: list[_Fragment], folders: Folders) -> Iterator[Task]:

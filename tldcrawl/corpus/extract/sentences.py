@@ -1,25 +1,32 @@
-"""The sentence filter: splits a document, and keeps the well-formed sentences that are in its language.
+"""The sentence filter: splits a document, and keeps the sentences that are in its language.
 
-Headings and other short lines stay in the document's text, but do not count as sentences. A document without a sentence
-is dropped.
+By Leipzig's rules, headings and other ill-formed lines stay in the document's text, but do not count as sentences.
+Under `--sentences all` they do, each with its fault. A document with neither a sentence nor running text is dropped.
 """
 
 from __future__ import annotations
 
 import re
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 
 import regex
 
-from tldcrawl.corpus.convert.masking import MASKS
+from tldcrawl.corpus.asis import MAX_LINE_CHARACTERS
 from tldcrawl.corpus.document import CorpusDocument
-from tldcrawl.corpus.folder import Counts
+from tldcrawl.corpus.drops import Drops
+from tldcrawl.corpus.options import BuildOptions
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.text.language import Identifier
+from tldcrawl.text.language.prose import is_prose, without_names
 from tldcrawl.text.sentences import split_sentences
+from tldcrawl.text.tokens import MASKS, without_masks
 
 _MOST_WORDS_IN_ITEM, _FEWEST_ITEMS_IN_LIST = 7, 3
+_FEWEST_TELLING_CHARACTERS = 25
+_FEWEST_PLAIN_WORDS, _SURE_WITHOUT_NAMES = 3, 0.9
+_TOO_LONG, _NO_CAPITAL, _NO_STOP = "too long", "no capital at the start", "no punctuation at the end"
+_DOUBTFUL = "doubtful language"
 MIN_CHARACTERS, MAX_CHARACTERS = 15, 255
 
 _START = regex.compile(r"[\p{Pi}\p{Pf}\p{Ps}\"'¿¡\-–— ]{0,4}+([\p{L}\p{N}])")
@@ -40,39 +47,63 @@ _CAPITALS = regex.compile(r"^[^\p{Ll}\p{Lo}]*+$|\p{Lu}(?:[ ,.\-]{0,2}\p{Lu}){20}
 
 
 def with_sentences(
-    document: CorpusDocument, identifier: Identifier, abbreviations: frozenset[str], dropped: Counts
+    document: CorpusDocument, identifier: Identifier, options: BuildOptions, drops: Drops
 ) -> CorpusDocument | None:
-    """The document with its well-formed sentences and without foreign ones, or None. Adds its drops to `dropped`."""
+    """The document with its sentences and without foreign ones, or None. Adds what it drops to `drops`."""
     if (language := document.language) not in identifier.languages:
-        dropped["documents"]["language unknown to the model (see --model)"] += 1
+        drops.add_document("language unknown to the model (see --model)", document)
         return None
-    split = [split_sentences(text, language, abbreviations) for text in document.paragraphs]
-    foreign = iter(_language_faults([sentence for found in split for sentence in found], language, identifier))
-    paragraphs, sentences, positions = list[str](), [], []
+    split = [split_sentences(text, language, options.abbreviations) for text in document.paragraphs]
+    foreign = iter(_language_faults([without_masks(one) for found in split for one in found], language, identifier))
+    paragraphs, sentences, positions, faults = list[str](), [], [], []
+    has_prose = False
     for paragraph, found in zip(document.paragraphs, split, strict=True):
-        own = []
-        for sentence in found:
-            if not (reason := next(foreign)):
+        own, reasons = [], list(islice(foreign, len(found)))
+        tolerated = _tolerated(found, reasons) if options.all_sentences else ()
+        for n, (sentence, reason) in enumerate(zip(found, reasons, strict=True)):
+            if is_own := not reason or n in tolerated:
                 own.append(sentence)
-            if reason := reason or fault(sentence, language):
-                dropped["sentences"][reason] += 1
+            reason = reason or fault(sentence, language)
+            if reason and not (is_own and options.all_sentences and len(sentence) <= MAX_LINE_CHARACTERS):
+                drops.add("sentences", reason, document, sentence)
+                has_prose = has_prose or (reason in (_TOO_LONG, _NO_CAPITAL, _NO_STOP) and is_prose(sentence))
             else:
                 sentences.append(sentence)
                 positions.append(len(paragraphs))
+                faults.append(reason)
         if own:
             paragraphs.append(paragraph if own == found else " ".join(own))
-    if not sentences:
-        dropped["documents"]["no well-formed sentence"] += 1
+    if not sentences and not has_prose:
+        drops.add_document("no sentence in its language" if not paragraphs else "no well-formed sentence", document)
         return None
-    document = replace(document, paragraphs=paragraphs, paragraph_flags=[""] * len(paragraphs))
-    return replace(document, sentences=sentences, sentence_paragraphs=positions)
+    return replace(
+        document,
+        paragraphs=paragraphs,
+        paragraph_flags=[""] * len(paragraphs),
+        sentences=sentences,
+        sentence_paragraphs=positions,
+        sentence_faults=faults if options.all_sentences else None,
+    )
+
+
+def _tolerated(sentences: list[str], reasons: list[str | None]) -> list[int]:
+    """A paragraph that is mostly in its language keeps its doubtful and its very short sentences, to have no holes."""
+    if sum(len(text) * (-1 if reason else 1) for text, reason in zip(sentences, reasons, strict=True)) <= 0:
+        return []
+    return [n for n, text in enumerate(sentences) if reasons[n] == _DOUBTFUL or len(text) < _FEWEST_TELLING_CHARACTERS]
 
 
 def _language_faults(sentences: list[str], language: str, identifier: Identifier) -> list[str | None]:
     """For each sentence, why it does not count as the page's language, or None if it does."""
-    reasons = {language: None, UNDETERMINED: "doubtful language"}
+    reasons = {language: None, UNDETERMINED: _DOUBTFUL}
     guesses = identifier.identify_sentences(sentences, language)
     faults = [reasons.get(guess.language, "another language than its page") for guess in guesses]
+    # Foreign names can outweigh the rest of a sentence, so one with several has a second chance without them.
+    plain = {n: without_names(sentences[n]) for n, fault in enumerate(faults) if fault}
+    plain = {n: text for n, text in plain.items() if _FEWEST_PLAIN_WORDS <= _words(text) < _words(sentences[n]) - 1}
+    for n, guess in zip(plain, identifier.identify_sentences([*plain.values()], language), strict=True):
+        if guess.language == language and guess.confidence >= _SURE_WITHOUT_NAMES:
+            faults[n] = None
     # A few words say little, so some items of any long foreign list pass. Taken together, they give themselves away.
     for is_short, run in groupby(range(len(sentences)), lambda n: sentences[n].count(" ") < _MOST_WORDS_IN_ITEM):
         items = list(run)
@@ -85,16 +116,20 @@ def _language_faults(sentences: list[str], language: str, identifier: Identifier
     return faults
 
 
+def _words(text: str) -> int:
+    return text.count(" ") + 1
+
+
 def fault(sentence: str, language: str) -> str | None:
     """Why it is not a well-formed sentence by the rules of the Leipzig Corpora Collection, or None if it is one."""
     if len(sentence) < MIN_CHARACTERS:
         return "too short"
     if len(sentence) > MAX_CHARACTERS:
-        return "too long"
+        return _TOO_LONG
     if not (_starts_well(sentence) or sentence.startswith(MASKS)):
-        return "no capital at the start"
+        return _NO_CAPITAL
     if not (_END.match(sentence) or _HAS_NO_FULL_STOP.search(sentence[-1]) or (language, sentence[-1]) == ("ell", ";")):
-        return "no punctuation at the end"
+        return _NO_STOP
     for reason, pattern in _FAULT_PATTERNS.items():
         if pattern.search(f" {sentence}"):
             return reason

@@ -59,7 +59,7 @@ def read_examples(paths: Sequence[Path], warn: Callable[[str], None]) -> dict[st
 
 def full_label(code: str, texts: Sequence[str], script: str = "") -> str:
     if code == UNDETERMINED:
-        return f"{code}_{NO_SCRIPT}"
+        return f"{code}_{script or NO_SCRIPT}"
     return f"{code}_{script or script_of(' '.join(text[:20] for text in texts[:: len(texts) // 20 + 1]))}"
 
 

@@ -35,6 +35,8 @@ _CLASSES = {
     _CODE: "[={}]",
     _VISIBLE: r"\S",
 }
+_HEBREW_AND_ARABIC = range(0x591, 0x700)
+_VOWEL_MARKS = [code for code in _HEBREW_AND_ARABIC if unicodedata.category(chr(code)) in ("Mn", "Lm")]  # and tatweel
 _MIX = np.uint32(0x9E3779B1)
 _PLACE_FACTORS = np.cumprod(np.full(32, 0x2C9277B5, np.uint32), dtype=np.uint32)
 
@@ -62,10 +64,16 @@ def encode(text: str) -> Codes:
     return np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
 
 
-def clean(texts: Sequence[str]) -> Cleaned:
-    """Keeps letters and inner apostrophes, drops addresses and code, and makes each ideograph a word."""
+def clean(texts: Sequence[str], keeps_vowel_marks: bool = False) -> Cleaned:
+    """Keeps letters and inner apostrophes, drops addresses and code, and makes each ideograph a word.
+
+    The vowel marks of Arabic and Hebrew go too, since any text may be written with or without them. Models of format 1
+    were trained with them.
+    """
     lines = [" " + unicodedata.normalize("NFKC", text).replace("\n", " ") + " \n" for text in texts]
     codes = encode("".join(lines).replace("\xad", "").lower())
+    if not keeps_vowel_marks and (codes - _HEBREW_AND_ARABIC.start < len(_HEBREW_AND_ARABIC)).any():
+        codes = codes[~np.isin(codes, _VOWEL_MARKS, kind="table")]
     kinds = _kinds().take(codes, mode="clip")
     ends = codes == _NEWLINE
     starts = np.concatenate(([0], ends.nonzero()[0][:-1] + 1))

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tldcrawl.records import UNDETERMINED, Document, Paragraph
-from tldcrawl.text.language import priors
+from tldcrawl.text.language import features, priors
 from tldcrawl.text.language.lexicon import Scores
 from tldcrawl.text.language.model import LONGEST_TEXT, FirstPass, Model
 from tldcrawl.text.language.passages import SAMPLE_CHARACTERS, weigh_passages
 from tldcrawl.text.language.scripts import NO_SCRIPT, script_of
 from tldcrawl.text.language.store import Parts, load_parts
+from tldcrawl.text.language.vocabulary import Vocabulary
 
 LEAST_CONFIDENCE = 0.5  # a language must be likelier than all the others together
 
@@ -89,6 +90,14 @@ class Identifier:
             confidence=page.confidence,
             title_language=answer_of[-1][0],
         )
+
+    def words(self, texts: Sequence[str]) -> features.Features:
+        """The texts' words, hashed as a vocabulary counts them."""
+        return features.words(self._model.clean(texts).codes)
+
+    def vocabularies(self, language: str) -> list[Vocabulary]:
+        """One for each label of the language. Another maker's classifier borrows those of the bundled model."""
+        return self._model.vocabularies(language) if language != UNDETERMINED else []
 
     def _identify(self, texts: Sequence[str], prior: Scores, context: str) -> list[Guess]:
         is_context = (self._codes == context) & (context != UNDETERMINED)

@@ -11,13 +11,15 @@ import zstandard
 from numpy.typing import NDArray
 
 from tldcrawl.text.language import features
-from tldcrawl.text.language.features import BUCKETS, Codes, Features
+from tldcrawl.text.language.features import BUCKETS, WORD_BITS, Codes, Features
 
 Scores = NDArray[np.float64]
 
 _STEP = 0.5  # weights are whole multiples of this many nats
 _FLOOR = 1e-6  # the probability of a word or 4-gram that a label never had
 _RAREST = 5e-6  # rarer ones would take a fifth of the table and add no accuracy
+_BOOSTS = np.arange(1, 1.5, 0.005)
+_MOST_TOTAL = 1.1  # rounded weights can add up to more than 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +47,15 @@ class Lexicon:
         cells += self.columns.take(entries)
         sums = np.bincount(cells, self.weights.take(entries), texts * width)
         return np.asarray(sums.reshape(texts, width) * _STEP)
+
+    def word_chances(self, column: int) -> tuple[Codes, Scores]:
+        """The sorted buckets of a label's words, and the probability of each, as nearly as its weight tells."""
+        entries = (self.columns[: self.starts[2**WORD_BITS]] == column).nonzero()[0].astype(np.int32)
+        nats = self.weights[entries] * _STEP
+        # The boost of an added language is not stored. It is the least one under which the probabilities add up to 1.
+        boost = next((b for b in _BOOSTS if np.expm1(nats / b).sum() * _FLOOR < _MOST_TOTAL), _BOOSTS[-1])
+        buckets = self.starts.searchsorted(entries, "right") - 1
+        return buckets.astype(np.uint32), np.expm1(nats / boost) * _FLOOR
 
     def to_bytes(self) -> bytes:
         lengths = np.diff(self.starts).astype(np.uint16)

@@ -14,6 +14,7 @@ from tldcrawl.text.language import features
 from tldcrawl.text.language.features import Indexes
 from tldcrawl.text.language.lexicon import Lexicon, Scores
 from tldcrawl.text.language.store import Parts
+from tldcrawl.text.language.vocabulary import Vocabulary
 
 JUNK = "und_Zzzz"
 LONGEST_TEXT = 3000  # characters; a longer one is sampled
@@ -51,6 +52,7 @@ class Model:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         self.is_reranked = parts.is_reranked
+        self._vocabularies: dict[str, list[Vocabulary]] = {}
         if parts.is_reranked:
             own = [f"__label__{label}" for label in parts.lexicon.labels]
         else:
@@ -63,13 +65,23 @@ class Model:
         added = {label[:3] for label in labels[len(own) :]}
         self._rivals = np.array([parts.is_reranked or label[:3] not in added for label in parts.lexicon.labels])
 
+    def clean(self, texts: Sequence[str]) -> features.Cleaned:
+        return features.clean(texts, self._parts.keeps_vowel_marks)
+
+    def vocabularies(self, language: str) -> list[Vocabulary]:
+        if language not in self._vocabularies:
+            lexicons = filter(None, (self._parts.lexicon, self._parts.overlay))
+            labels = ((one, n) for one in lexicons for n, label in enumerate(one.labels) if label[:3] == language)
+            self._vocabularies[language] = [Vocabulary.of(*label) for label in labels]
+        return self._vocabularies[language]
+
     def first_pass(self, texts: Sequence[str], longest: int, expected: Sequence[int] = ()) -> FirstPass:
         """Scores the texts' words. A text of more than `longest` characters is sampled."""
         samples = [text if len(text) <= longest else sample(text, longest) for text in texts]
         lines: list[str] = []
         columns: list[tuple[Indexes, Indexes, Scores, Scores, Scores]] = []
         for batch in _batches(samples):
-            cleaned = features.clean(samples[batch])
+            cleaned = self.clean(samples[batch])
             lines += cleaned.lines()
             words = features.words(cleaned.codes)
             scores = self._word_scores(words)

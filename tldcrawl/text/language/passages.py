@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tldcrawl.text.language.features import Indexes, clean
+from tldcrawl.text.language.features import Indexes
 from tldcrawl.text.language.lexicon import Scores
 from tldcrawl.text.language.model import FirstPass, Model, sample
 
@@ -87,6 +87,6 @@ def _evidence(model: Model, first: FirstPass, groups: dict[int, list[int]], alon
         return np.empty((0, len(model.languages)))
     texts = [sample(first.texts[place], _LONGEST_ALONE) for place in alone]
     is_read = (first.shares[alone] == 1).all()
-    own = [first.lines[place] for place in alone] if is_read else clean(texts).lines()
+    own = [first.lines[place] for place in alone] if is_read else model.clean(texts).lines()
     lines = samples(first.lines) + [sample(line, 2 * _LONGEST_ALONE) for line in own]  # cleaning can lengthen
     return model.evidence(lines if model.is_reranked else samples(first.texts) + texts, lines)

@@ -18,9 +18,11 @@ _HOMES = """
     cl spa; cm fra; cn zho bod uig; co spa; cr spa; cu spa; cv por kea; cw pap; cy ell tur; cz ces; de deu; dj som fra;
     dk dan; do spa; dz arb kab; ec spa; ee est; eg arb arz; er tir; es spa cat glg eus ast; et amh gaz tir som;
     eus eus; fi fin swe; fj fij; fo fao; fr fra bre oci; gal glg; ge kat; gh twi ewe; gl kal dan; gr ell; gt spa;
-    hk zho yue; hn spa; hr hrv; ht hat fra; hu hun; id ind jav sun mad min ban ace bjn bug bew mak mui rej; ie gle;
+    hk zho yue; hn spa; hr hrv; ht hat fra; hu hun; id ind jav sun mad min ban ace bjn bug bew mak mui rej
+    abs aoz bbc bhp mkn nij; ie gle;
     il heb; in hin ben mar tel tam guj urd kan ory mal pan asm mai; iq arb ckb; ir pes azb; is isl; it ita; jo arb;
-    jp jpn; ke swh kik luo kam guz lwg mas som teo tuv; kg kir; kh khm; kr kor; kw arb; kz kaz rus; la lao; lb arb;
+    jp jpn; ke swh kik luo kam guz lwg mas som teo tuv kln dav;
+    kg kir; kh khm; kr kor; kw arb; kz kaz rus; la lao; lb arb;
     li deu; lk sin tam; ls sot; lt lit; lu ltz fra deu; lv lvs ltg; ly arb; ma arb ary tzm; md ron; me srp; mg plt;
     mk mkd; ml fra bam; mm mya shn kac; mn khk; mt mlt; mv div; mw nya tum; mx spa; my zsm; mz por tso; ne hau fra;
     ng hau yor ibo fuv knc; ni spa; nl nld fry lim; no nob nno; np npi mai; nz mri; om arb; pa spa; pe spa quy ayr;
@@ -38,3 +40,9 @@ _LANGUAGES_AT_HOME = {entry.split()[0]: entry.split()[1:] for entry in _HOMES.sp
 def languages_at_home(tld: str) -> list[str]:
     """The languages of a TLD's country, given as `id`, `.ID` or `ac.id`."""
     return _LANGUAGES_AT_HOME.get(tld.rpartition(".")[2].lower(), [])
+
+
+def home_tlds(language: str) -> list[str]:
+    """The TLDs under which a language is at home, first those where it is the first language."""
+    homes = {tld: languages.index(language) for tld, languages in _LANGUAGES_AT_HOME.items() if language in languages}
+    return sorted(homes, key=homes.__getitem__)

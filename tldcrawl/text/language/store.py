@@ -26,7 +26,7 @@ from tldcrawl.durable import replacing
 from tldcrawl.errors import UserError
 from tldcrawl.text.language.lexicon import Lexicon
 
-FORMAT = 1
+FORMAT = 2  # format 1 kept the vowel marks of Arabic and Hebrew
 MANIFEST, CLASSIFIER, LEXICON, OVERLAY = "model.json", "classifier.ftz", "lexicon.zst", "overlay.zst"
 ADDED = "added.json"  # the cleaned lines behind the overlay, from which it is rebuilt when a language is added
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
@@ -43,6 +43,7 @@ class Parts:
     is_reranked: bool  # false for another maker's classifier: the lexicon is then the bundled one, of other labels
     fingerprint: str
     overlay: Lexicon | None = None
+    keeps_vowel_marks: bool = False  # as it was trained
 
 
 def load_parts(model: str | None) -> Parts:
@@ -94,6 +95,8 @@ def _bundled() -> Traversable:
 def _folder(folder: Path) -> Parts:
     manifest = read_manifest(folder)
     parts = load_parts(manifest["base"]) if "base" in manifest else _trained(folder)
+    if "base" not in manifest:
+        parts = replace(parts, keeps_vowel_marks=manifest["format"] == 1)
     if not (folder / OVERLAY).exists():
         return parts
     overlay, digest = _lexicon(folder / OVERLAY)

@@ -16,6 +16,7 @@ import fasttext
 import regex
 
 from tldcrawl.errors import UserError
+from tldcrawl.records import UNDETERMINED
 from tldcrawl.text.language import store
 from tldcrawl.text.language.features import clean
 from tldcrawl.text.language.lexicon import build_lexicon
@@ -91,7 +92,7 @@ def cleaned_lines(lines: Sequence[str]) -> Iterator[str]:
 
 def _suits(line: str, label: str) -> bool:
     """Collections in other scripts hold stray lines in Latin letters, which would be learnt as theirs."""
-    if label.endswith("_Latn") or label == JUNK:
+    if label.endswith("_Latn") or label.startswith(UNDETERMINED):
         return not line.isspace()
     return 2 * (len(line.encode("ascii", "ignore")) - line.count(" ")) < len(line) - line.count(" ")
 
@@ -125,6 +126,8 @@ def _write_crops(prepared: Mapping[str, Sequence[str]], path: Path) -> int:
     for label, lines in prepared.items():
         if label[:3] in NEIGHBOURS and label.endswith("_Latn"):
             count = 2 * usual
+        elif label.startswith(UNDETERMINED) and label != JUNK:
+            count = usual // 2
         else:
             count = usual // 4 if sharing[label[4:]] == 1 and label != JUNK else usual
         split = [line.split() for line in lines]

@@ -1,0 +1,150 @@
+"""Writes the training text of the bundled language model, for `tldcrawl model train`.
+
+    python -m training.language FOLDER | tldcrawl model train - --out tldcrawl/text/language/bundled
+
+FOLDER holds the texts of the model's CREDITS.md, as .tsv.gz files of `LABEL TAB SOURCE TAB TEXT`. This mends their
+known faults, and adds classes of `und`: known languages in scripts that the model has no real text of. Without them,
+Tamil in Latin letters or Uzbek in Cyrillic gets the label of whichever language looks most like it.
+"""
+
+from __future__ import annotations
+
+import argparse
+import gzip
+import random
+import re
+import sys
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from anyascii import anyascii
+
+_RELABELLED = {("nso_Latn", "ntrex"): "sot_Latn"}
+_SOURCES_WITH_ENGLISH = ("storybook-other", "lacuna")  # some lines were left untranslated
+_COMMON_ENGLISH_WORDS, _MOST_ENGLISH_SHARE = 3000, 0.7
+
+# Languages that look alike in the other script share a class. ISO 15924 leaves Qaaa to Qabx for private use.
+_IN_OTHER_SCRIPTS = {
+    "Qaaa": "tam_Taml mal_Mlym",
+    "Qaab": "tel_Telu kan_Knda",
+    "Qaac": "hin_Deva pan_Guru guj_Gujr",
+    "Qaad": "mar_Deva npi_Deva ben_Beng",
+    "Qaae": "amh_Ethi tir_Ethi kor_Hang",
+    "Qaaf": "rus_Cyrl ukr_Cyrl bul_Cyrl",
+    "Qaag": "ell_Grek kat_Geor hye_Armn",
+    "Qaah": "kaz_Cyrl kir_Cyrl khk_Cyrl",
+    "Qaai": "uzn_Latn azj_Latn tuk_Latn ron_Latn",
+}
+_LINES_IN_OTHER_SCRIPT = 1200  # of each language
+_SILENT_FINAL_A = ("Deva", "Guru", "Gujr", "Beng")
+_INDIC = (*_SILENT_FINAL_A, "Taml", "Mlym", "Telu", "Knda")
+_INDIC_NAME = re.compile(r"\w+ (LETTER|VOWEL SIGN|SIGN) (?:.* )?(\w+)")
+_NASAL_SIGNS = ("ANUSVARA", "CANDRABINDU", "BINDI")
+# How people type them: one line takes each change or leaves it.
+_INDIC_SPELLINGS = [
+    ("aa", "a"), ("ii", "i"), ("ii", "ee"), ("uu", "u"), ("uu", "oo"), ("(?<=[aeiou])t(?=[aeiou])", "th"), ("v", "w"),
+]  # fmt: skip
+_TAMIL_VOICING = [
+    (r"(?<=[aeioun])k(?=[aeiou])", "g"),
+    (r"(?<=[aeioun])th?(?=[aeiou])", "dh"),
+    (r"(?<!ch)ch(?!ch)", "s"),
+]
+_CYRILLIC = dict(
+    pair.split(":")
+    for pair in """
+        sh:ш ch:ч yo:ё yu:ю ya:я ye:е o':ў g':ғ ea:я a:а b:б c:к d:д e:е f:ф g:г h:ҳ i:и j:ж k:к l:л m:м n:н o:о p:п q:қ
+        r:р s:с t:т u:у v:в w:в x:х y:й z:з ç:ч ş:ш ș:ш ț:ц ţ:ц ə:ә ä:ә ö:ө ü:ү ı:ы ğ:ғ ň:ң ý:й ž:ж ă:э â:ы î:ы
+    """.split()  # noqa: SIM905
+)
+_OWN_CYRILLIC = {"azj": {"c": "ҹ", "y": "ј", "q": "г", "h": "һ"}, "tuk": {"y": "ы", "h": "х"}, "ron": {"h": "х"}}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    texts = read_texts(parser.parse_args().folder)
+    for label, lines in [*texts.items(), *in_other_scripts(texts)]:
+        sys.stdout.writelines(f"{label}\t{line}\n" for line in lines)
+
+
+def read_texts(folder: Path) -> dict[str, list[str]]:
+    rows = [
+        line.split("\t", 2)
+        for path in sorted(folder.glob("*.tsv.gz"))
+        for line in gzip.decompress(path.read_bytes()).decode().split("\n")
+        if line
+    ]
+    counts = Counter(word for label, _, text in rows if label == "eng_Latn" for word in _words(text))
+    english = {word for word, _ in counts.most_common(_COMMON_ENGLISH_WORDS)}
+    texts = defaultdict(list)
+    for label, source, text in rows:
+        words = _words(text) if source in _SOURCES_WITH_ENGLISH else []
+        if sum(word in english for word in words) <= _MOST_ENGLISH_SHARE * len(words):
+            texts[_RELABELLED.get((label, source), label)].append(text)
+    return texts
+
+
+def in_other_scripts(texts: dict[str, list[str]]) -> Iterator[tuple[str, list[str]]]:
+    chance = random.Random(0)
+    for name, labels in _IN_OTHER_SCRIPTS.items():
+        for label in labels.split():
+            lines = chance.sample(texts[label], _LINES_IN_OTHER_SCRIPT)
+            yield f"und_{name}", [transliterate(line, label, chance) for line in lines]
+
+
+def transliterate(line: str, label: str, chance: random.Random) -> str:
+    """From Latin letters to Cyrillic, and from any other script to Latin."""
+    language, script = label.split("_")
+    if script == "Latn":
+        letters = _CYRILLIC | _OWN_CYRILLIC.get(language, {})
+        line = re.sub("[ʻ‘’ʼ`]", "'", line.replace("İ", "i").lower())
+        return re.sub("|".join(letters), lambda found: letters[found[0]], line)
+    line = re.sub("[A-Za-z]+", "", line)  # English words would be learnt as the class's own
+    if script == "Ethi":  # the sixth order has no vowel, and the first is typed with an e
+        return anyascii(re.sub(r"\w", _ethiopic_syllable, line))
+    if script not in _INDIC:
+        return anyascii(line)
+    line = _romanised(line, script in _SILENT_FINAL_A)
+    for pattern, typed in _INDIC_SPELLINGS + _TAMIL_VOICING * (script == "Taml"):
+        line = re.sub(pattern, typed, line) if chance.random() < 0.6 else line
+    return line
+
+
+def _ethiopic_syllable(letter: re.Match[str]) -> str:
+    if "ETHIOPIC SYLLABLE" not in (name := unicodedata.name(letter[0], "")):
+        return letter[0]
+    sound = re.sub("AA$|EE$|A$|E$", lambda end: {"AA": "A", "EE": "E", "A": "E", "E": ""}[end[0]], name.split()[-1])
+    return sound.replace("C", "CH").lower() or "e"
+
+
+def _romanised(line: str, has_silent_final_a: bool) -> str:
+    """Spells out the Unicode names of Indic letters. `A` is the vowel of a consonant that has no vowel sign."""
+    text = ""
+    for character in line:
+        kind, sound = found.groups() if (found := _INDIC_NAME.match(unicodedata.name(character, ""))) else ("", "")
+        vowel = {"EE": "e", "OO": "o", "R": "ri"}.get(sound, sound.lower())
+        if kind == "LETTER" and sound[0] not in "AEIOU":
+            consonant = re.sub(r"(.)\1+", r"\1", sound.removesuffix("A")).replace("C", "CH").lower()
+            text += {"ng": "n", "ny": "n"}.get(consonant, consonant) + "A" * sound.endswith("A")
+        elif kind == "LETTER":
+            text += vowel
+        elif kind == "VOWEL SIGN" or sound == "VIRAMA":
+            text = text.removesuffix("A") + vowel * (sound != "VIRAMA")
+        elif sound in _NASAL_SIGNS:
+            text += "n" if has_silent_final_a else "m"
+        elif unicodedata.category(character)[0] not in "MC":
+            text += character
+    if has_silent_final_a:
+        text = re.sub(r"(?<=\w\w)A\b", "", text)
+        text = re.sub(r"([aeiouA][^\WaeiouA]h?)A(?=[^\WaeiouA]h?[aeiou])", r"\1", text)
+    return text.lower()
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d]+", text.lower())
+
+
+if __name__ == "__main__":
+    main()
