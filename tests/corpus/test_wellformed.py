@@ -49,3 +49,10 @@ def test_sentences(sentence):
 )
 def test_what_is_no_sentence(line, reason):
     assert fault(line, "fao") == reason
+
+
+@pytest.mark.parametrize(
+    ("language", "sentence"), [("amh", "ተማሪዎቹ ወደ ትምህርት ቤት አልሄዱም፡፡"), ("hin", "यह हिंदी का एक पूरा वाक्य है |")]
+)
+def test_a_typed_stop_ends_a_sentence_well(language, sentence):
+    assert fault(sentence, language) is None

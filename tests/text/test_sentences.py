@@ -34,12 +34,37 @@ from tldcrawl.text.sentences import split_sentences
         ("kat", "ეს სახლია.|ის დიდია."),
         ("ell", "Πού είσαι;|Είμαι εδώ."),
         ("spa", "Vino la Sra. Ruiz.|¿Quién es?|¡Nadie!"),
+        ("amh", "ዝናብ ዘነበ፡፡|ተማሪዎቹ አልሄዱም::|ነገ በ10:30 ይቀጥላል ፡፡"),
+        ("hin", "डॉ. ए. पी. जे. कलाम आए थे.|वे खुश हैं.|हम भी गए."),
+        ("hin", "यह पं. नेहरू का घर है।|वह बड़ा है।"),
+        ("mar", "ते सातारा जि. मधील प्रा. एस. जोशी आहेत.|उद्या तुम्ही या.|आम्ही घरी आहोत."),
+        ("guj", "આ ડૉ. પટેલનું ઘર છે.|તે મોટું છે."),
+        ("tam", "திரு. மு. கண்ணன் வந்தார்.|அவர் பேசினார்."),
+        ("arb", "جاء د. أحمد اليوم.|ثم ذهب."),
+        ("kor", "그가 왔어요.|네.|저도 봤어요."),
+        ("hye", "Սա տուն է:|Այն մեծ է:"),
+        ("ind", "Acara mulai pk. 08.00 di Gd. 4 bersama Pdt. Simon.|Jaraknya 5 kg.|20 orang ikut."),
+        ("ind", "Berita itu ada di detik.Com dan di Jl.Merdeka dekat rumah Dr.Budi yang baru."),
+        ("eng", "You can call java.lang.String here, or use os.Exit when you call Console.WriteLine in ASP.NET code."),
         ("und", "One thing.|Another thing."),
     ],
 )
 def test_a_paragraph_comes_apart_at_the_marks(language, marked):
     paragraph = marked.replace("|", "" if language in ("zho", "jpn") else " ")
     assert split_sentences(paragraph, language) == marked.split("|")
+
+
+@pytest.mark.parametrize(
+    ("language", "sentences"),
+    [
+        ("ind", ["Mereka tiba di Jakarta.", "Presiden datang pada 2020.", "Apakah itu benar?", "Tidak ada yang tahu."]),
+        ("swh", ["Mvua ilinyesha jana usiku.", "“Tumefurahi sana,” alisema."]),
+        ("hin", ["यह घर है।", "वह बड़ा है|", "हम खुश हैं।"]),
+        ("zho", ["他来了.", "你好吗?", "我很好。"]),
+    ],
+)
+def test_sentences_with_no_space_between_them(language, sentences):
+    assert split_sentences("".join(sentences), language) == sentences
 
 
 def test_thai_is_split_at_spaces_between_long_runs():
@@ -53,7 +78,7 @@ def test_a_users_abbreviation_ends_no_sentence():
     assert split_sentences(text, "fao", frozenset({"Løgtm."})) == [text]
 
 
-@given(st.text('aB1 .!?"”(。…\n') | st.text(), st.sampled_from(["fao", "deu", "ell", "tha", "und"]))
+@given(st.text('aB1 .!?"”(。…\nሰ፡:क|') | st.text(), st.sampled_from(["fao", "amh", "hin", "deu", "ell", "tha", "und"]))
 def test_nothing_is_lost_or_empty(text, language):
     sentences = split_sentences(text, language)
     assert all(sentence and sentence == sentence.strip() for sentence in sentences)

@@ -17,11 +17,17 @@ _ORDINAL_LANGUAGES = frozenset(
 )
 _BORROWED_LISTS = {
     "nob": "dan", "nno": "dan", "zsm": "ind", "sun": "ind", "min": "ind", "ban": "ind", "mad": "ind", "ace": "ind",
-    "bjn": "ind", "bug": "ind", "bew": "ind",
+    "bjn": "ind", "bug": "ind", "bew": "ind", "mak": "ind", "mui": "ind", "rej": "ind", "abs": "ind", "aoz": "ind",
+    "bbc": "ind", "bhp": "ind", "mkn": "ind", "nij": "ind", "npi": "hin", "bho": "hin", "mai": "hin", "mag": "hin",
+    "awa": "hin", "hne": "hin", "asm": "ben", "arz": "arb", "ary": "arb",
 }  # fmt: skip
 _DOTTED = regex.compile(r"(?:\p{L}\p{M}*){1,2}(?:\.-?(?:\p{L}\p{M}*){1,2})+")  # U.S, o.s.fr, S.Pd
 _DOMAIN = regex.compile(r"\p{L}{2}\.\p{L}{2}")
 _INITIAL = regex.compile(r"(?:\p{Lu}\p{M}*\.?-)?\p{Lu}\p{M}*")
+# Scripts without capitals shorten a word to its first letter or syllable: जि., প্র., د., წ.
+_SYLLABLE = r"(?:\p{L}\p{M}?\p{Canonical_Combining_Class=Virama}\u200d?){0,2}\p{L}\p{M}{0,3}"
+_INDIC = r"(?=[\u0900-\u0d7f])"
+_CASELESS_INITIALS = regex.compile(rf"{_INDIC}{_SYLLABLE}(?:\.{_SYLLABLE})*|[\p{{Arabic}}\p{{Hebrew}}\p{{Georgian}}]")
 _ORDINAL = regex.compile(r"(?:\d{1,3}\.?[-–/])?\d{1,3}|\d{1,2}\.\d{1,2}|[IVX]{2,5}")
 
 
@@ -36,6 +42,7 @@ class Conventions:
     starters: frozenset[str] = frozenset()  # have a capital only when they start a sentence
     counted: frozenset[str] = frozenset()  # make the number before them an ordinal: Mai, Jahrhundert
     articles: frozenset[str] = frozenset()  # make the number after them an ordinal
+    words: frozenset[str] = frozenset()  # of one syllable, and yet no abbreviations: है, છે
 
     def is_listed(self, key: str) -> bool:
         return key in self.leading or key in self.closing
@@ -46,6 +53,8 @@ class Conventions:
         if self.is_listed(key) or self.is_listed(f"{key}.{following.partition('.')[0].lower()}"):  # z. B.
             return True
         if key in self.numbering and following[:1].isdigit():
+            return True
+        if not word.isascii() and following and key not in self.words and _CASELESS_INITIALS.fullmatch(word):
             return True
         if "." in word and _DOTTED.fullmatch(word):
             return not _DOMAIN.fullmatch(word)

@@ -11,11 +11,31 @@ _WIDE_STOPS = "。！？｡"
 _STOPS = r"[\p{Sentence_Terminal}…\u037e།--[၊]]"
 _END = regex.compile(
     rf"(?V1)(?P<stop>{_STOPS}++)(?:(?<=[{_WIDE_STOPS}።။])[\p{{Pe}}\p{{Pf}}]*+"
-    rf"|(?:{_CLOSERS}|\s[»”](?=\s|$))*+(?:\[\d{{1,3}}\])*+(?=\s)|(*SKIP)(*FAIL))"
+    rf"|(?:{_CLOSERS}|\s[»”](?=\s|$))*+(?:\[\d{{1,3}}\])*+(?=\s)"
+    r"|(?<=[।؟۔។፧])(?=\p{L})"
+    r"""|(?P<glued>[”)]?)(?=["“]?\p{Lu}\p{Ll})"""
+    r"|(*SKIP)(*FAIL))"
 )
+# Keyboards often lack a script's own stop. Each of these finds what is typed instead, and gives the real one.
+_TYPED_STOPS = [
+    ("amh tir", r"(?<=\p{Ethiopic}[\d )”»]{0,6})(?:[፡:] ?[፡:])", "።"),
+    ("asm awa ben bho hin hne mag mai mar npi ory pan san", r"(?<=[\u0900-\u0b7f]\)? ?)(?:\|\|?|৷)", "।"),
+    ("hye", r"(?<=\p{Armenian}[»)]?):", "։"),
+    ("ell", ";", "?"),
+    ("urd", r"(?<=\p{Arabic})[-ـ](?= |$)", "۔"),
+    ("mya", "၊၊", "။"),
+    ("zho yue jpn", r"(?<=[\p{Han}\p{Hiragana}\p{Katakana}])[.!?]++(?=[\p{Han}\p{Hiragana}\p{Katakana}])", "。"),
+]
+_TYPED_STOP_OF = {
+    language: (regex.compile(pattern), stop) for codes, pattern, stop in _TYPED_STOPS for language in codes.split()
+}
+# A stop with no space after it also occurs in addresses and code: detik.Com, java.lang.String, os.Exit(1)
+_BEFORE_GLUED = regex.compile(r"""(?r)(?:\S+ ){2}[("“]?(?:[\p{L}\p{M}'’-]*[\p{Ll}\p{M}]|\p{Lu}{3,6}|\d+)[)”]?$""")
+_AFTER_GLUED = regex.compile(r"""["“]?(?!(?:Com|Co|Net|Org|Id|Js|Io|Pdf)\b)\p{Lu}[\p{Ll}\p{M}'’-]+[,:]? \S""")
 _NEXT = regex.compile(r"\s*+(?P<opening>[^\w\s]{0,4}+\s?[^\w\s]{0,2}+)(?P<word>\w{0,30}\.?)")
 _ITEM_NUMBER = regex.compile(r"\d{1,3}(?:\.\d{1,2})*|[A-Za-z]|[IVX]{2,4}")
 _CLAUSE_GAP = regex.compile(r"(?<=[\p{Thai}\p{Lao}--[ๆໆฯ\d]])\s+(?=[\p{Thai}\p{Lao}--[ๆໆฯ\d]])", regex.V1)
+_NO_VOWEL = regex.compile(r"[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,3}")
 _SHORTEST_UNMARKED_SENTENCE = 60  # characters
 
 
@@ -23,7 +43,7 @@ def split_sentences(paragraph: str, language: str, abbreviations: frozenset[str]
     """The sentences in order. Nothing is lost or changed but the white space between them."""
     rules = conventions(language, abbreviations)
     text = paragraph.strip()
-    ends = _END.finditer(text.replace(";", "?") if language == "ell" else text)
+    ends = _END.finditer(with_real_stops(text, language))
     sentences, start = [], 0
     for end in ends:
         if end.end() < len(text) and _ends_sentence(text, start, end, rules):
@@ -34,6 +54,14 @@ def split_sentences(paragraph: str, language: str, abbreviations: frozenset[str]
     if language in ("tha", "lao"):
         return [part for sentence in sentences for part in _split_at_spaces(sentence)]
     return sentences
+
+
+def with_real_stops(text: str, language: str) -> str:
+    """The text, at the same length, with the language's own stop wherever something else was typed for it."""
+    if language not in _TYPED_STOP_OF:
+        return text
+    pattern, stop = _TYPED_STOP_OF[language]
+    return str(pattern.sub(lambda typed: stop * len(typed[0]), text))
 
 
 def _ends_sentence(text: str, start: int, end: regex.Match[str], rules: Conventions) -> bool:
@@ -47,6 +75,10 @@ def _ends_sentence(text: str, start: int, end: regex.Match[str], rules: Conventi
     word = word.lstrip(OPENERS)
     if before.endswith(".") and rules.is_listed((spaced := before.lstrip(OPENERS) + word).lower()):
         word = spaced  # z. B.
+    if end["glued"] is not None:
+        is_spaced = _BEFORE_GLUED.match(text[max(start, end.start() - 80) : end.start()])
+        if not (is_spaced and _AFTER_GLUED.match(text, end.end()) and (len(word) > 2 or next_word in rules.starters)):
+            return False
     if _is_lower(next_word):
         # Where even the paragraph starts in lower case, the lack of a capital tells nothing.
         is_plain = end[0] in ".!?" and len(word) > 3 and word.isalpha()
@@ -64,6 +96,8 @@ def _full_stop_ends(before: str, word: str, next_word: str, rules: Conventions) 
         return False
     if rules.is_abbreviation(word, next_word):
         return starts_afresh
+    if next_word[:1].isdigit() and _NO_VOWEL.fullmatch(word) and not before[-1:].isdigit():  # pk. 19.30, but not 5 km.
+        return False
     if rules.is_ordinal(word) and not starts_afresh:
         is_counted = next_word.rstrip(".").lower() in rules.counted or next_word[:1].isdigit()
         return not (is_counted or before.lower() in rules.articles)

@@ -31,7 +31,7 @@ _TOKEN = regex.compile(
         ){_LETTER}++)*+
     | [\p{{Katakana}}ー]++
     | {_MASK.pattern}
-    | \.{{2,}}+ | -{{2,}}+
+    | \.{{2,}}+ | -{{2,}}+ | ፡፡
     | \p{{Regional_Indicator}}{{1,2}}  # a flag; the next branch would look back over the whole run for each
     | \X
     """,

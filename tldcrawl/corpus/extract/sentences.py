@@ -19,7 +19,7 @@ from tldcrawl.corpus.options import BuildOptions
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.text.language import Identifier
 from tldcrawl.text.language.prose import is_prose, without_names
-from tldcrawl.text.sentences import split_sentences
+from tldcrawl.text.sentences import split_sentences, with_real_stops
 from tldcrawl.text.tokens import MASKS, without_masks
 
 _MOST_WORDS_IN_ITEM, _FEWEST_ITEMS_IN_LIST = 7, 3
@@ -128,10 +128,10 @@ def fault(sentence: str, language: str) -> str | None:
         return _TOO_LONG
     if not (_starts_well(sentence) or sentence.startswith(MASKS)):
         return _NO_CAPITAL
-    if not (_END.match(sentence) or _HAS_NO_FULL_STOP.search(sentence[-1]) or (language, sentence[-1]) == ("ell", ";")):
+    if not (_END.match(stopped := with_real_stops(sentence, language)) or _HAS_NO_FULL_STOP.search(sentence[-1])):
         return _NO_STOP
     for reason, pattern in _FAULT_PATTERNS.items():
-        if pattern.search(f" {sentence}"):
+        if pattern.search(f" {stopped}"):
             return reason
     if sentence.count(",") + sentence.count(";") > _MAX_COMMAS:
         return "list"
