@@ -17,8 +17,10 @@ import sys
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
+import pykakasi
 from anyascii import anyascii
 
 _RELABELLED = {("nso_Latn", "ntrex"): "sot_Latn"}
@@ -34,10 +36,12 @@ _IN_OTHER_SCRIPTS = {
     "Qaae": "amh_Ethi tir_Ethi kor_Hang",
     "Qaaf": "rus_Cyrl ukr_Cyrl bul_Cyrl",
     "Qaag": "ell_Grek kat_Geor hye_Armn",
-    "Qaah": "kaz_Cyrl kir_Cyrl khk_Cyrl",
+    "Qaah": "kaz_Cyrl kir_Cyrl khk_Cyrl tat_Cyrl uig_Arab",
     "Qaai": "uzn_Latn azj_Latn tuk_Latn ron_Latn",
+    "Qaaj": "zho_Hans jpn_Jpan",
+    "Qaak": "pes_Arab arz_Arab",
 }
-_LINES_IN_OTHER_SCRIPT = 1200  # of each language
+_LINES_IN_OTHER_SCRIPT = 1000  # of each language
 _SILENT_FINAL_A = ("Deva", "Guru", "Gujr", "Beng")
 _INDIC = (*_SILENT_FINAL_A, "Taml", "Mlym", "Telu", "Knda")
 _INDIC_NAME = re.compile(r"\w+ (LETTER|VOWEL SIGN|SIGN) (?:.* )?(\w+)")
@@ -59,6 +63,9 @@ _CYRILLIC = dict(
     """.split()  # noqa: SIM905
 )
 _OWN_CYRILLIC = {"azj": {"c": "ҹ", "y": "ј", "q": "г", "h": "һ"}, "tuk": {"y": "ы", "h": "х"}, "ron": {"h": "х"}}
+_TURKIC_LATIN = str.maketrans(dict(zip("әөүұқғңышчжҗйцх", "äöüūqğñışçjcycx", strict=True)))
+_ARABIC_LATIN = str.maketrans("اآأإىویيةع", "aaaeaoiiaa")
+_CHAT_DIGITS = str.maketrans("عحق", "372")
 
 
 def main() -> None:
@@ -104,12 +111,38 @@ def transliterate(line: str, label: str, chance: random.Random) -> str:
     line = re.sub("[A-Za-z]+", "", line)  # English words would be learnt as the class's own
     if script == "Ethi":  # the sixth order has no vowel, and the first is typed with an e
         return anyascii(re.sub(r"\w", _ethiopic_syllable, line))
+    if script == "Jpan":
+        return " ".join(word["hepburn"] for word in _kakasi().convert(re.sub("[はをのがにでも]", _particle, line)))
+    if script == "Hans":  # some syllables are joined into words
+        return re.sub("(?=[A-Z])", lambda _: " " * (chance.random() < 0.7), anyascii(line)).lower()
+    if script == "Arab" and language != "uig":
+        return re.sub(r"\w+", lambda word: _with_vowels(word[0], language), line)
     if script not in _INDIC:
-        return anyascii(line)
+        has_accents = language in ("kaz", "tat") and chance.random() < 0.7  # as their official Latin alphabets do
+        line = line.lower().translate(_TURKIC_LATIN) if has_accents else line
+        return re.sub("[^äöüūğñışç]+", lambda rest: anyascii(rest[0]), line)
     line = _romanised(line, script in _SILENT_FINAL_A)
     for pattern, typed in _INDIC_SPELLINGS + _TAMIL_VOICING * (script == "Taml"):
         line = re.sub(pattern, typed, line) if chance.random() < 0.6 else line
     return line
+
+
+_kakasi = cache(pykakasi.kakasi)
+
+
+def _particle(kana: re.Match[str]) -> str:
+    """After a kanji or katakana, these are words of their own."""
+    is_particle = kana.start() and not "ぁ" <= kana.string[kana.start() - 1] <= "ん"
+    return f" {kana[0].replace('は', 'わ')} " if is_particle else kana[0]
+
+
+def _with_vowels(word: str, language: str) -> str:
+    """The script leaves short vowels out, so they are guessed: always alike for one word."""
+    chance = random.Random(word)
+    word = anyascii((word.translate(_CHAT_DIGITS) if language == "arz" else word).translate(_ARABIC_LATIN)).lower()
+    word = re.sub("^o(?=[aeio])|(?<=a)o", "v" if language == "pes" else "w", re.sub("^i(?=[aeio])", "y", word))
+    word = re.sub("(?<=[^aeioskg])h$", "e", word)
+    return re.sub("([skg]h|[^aeio](?!h))(?=[^aeio])", lambda c: c[0] + chance.choice(["a", "a", "e", "o", ""]), word)
 
 
 def _ethiopic_syllable(letter: re.Match[str]) -> str:
