@@ -14,7 +14,7 @@ ROUTED = "routed"
 
 # A paragraph's confidence already allows for the language of the rest of its page.
 _LEAST_CONFIDENCE = 0.9
-_LEAST_SURE_CONFIDENCE, _FEWEST_SURE_BYTES = 0.99, 70  # a page needs this much of a language to have it at all
+_LEAST_SURE_CONFIDENCE, _FEWEST_SURE_BYTES = 0.97, 50  # a page needs this much of a language to have it at all
 
 
 def routed(page: Document) -> list[Document]:

@@ -28,6 +28,7 @@ from tldcrawl.engine.shuffle import Shuffle, partitions_for
 from tldcrawl.engine.stages import Task
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.text.language import Identifier
+from tldcrawl.text.language.features import OFTEN_UNACCENTED, unaccented
 from tldcrawl.text.language.model import sample
 from tldcrawl.text.language.prose import is_prose
 from tldcrawl.text.language.vocabulary import Vocabulary, WordCounts, pooled
@@ -124,7 +125,9 @@ def _count(identifier: Identifier, found: Sequence[tuple[CorpusDocument, str]]) 
     for (document, text), (size, counts) in zip(found, count([text for _, text in found]), strict=True):
         margins = [vocabulary.margin(one, False) for vocabulary, one in zip(vocabularies, counts, strict=True)]
         if size and max(margins, default=_BENEFIT) < _BENEFIT:
-            [(size, counts)] = count([_without_foreign_sentences(identifier, text, language)])
+            own = _without_foreign_sentences(identifier, text, language)
+            spellings = [own, unaccented(own)] if language in OFTEN_UNACCENTED else [own]
+            size, counts = max(count(spellings), key=lambda found: max(one.known for one in found[1]))
         known, common = [one.known for one in counts], [one.common for one in counts]
         yield _Counted(text_key(host_of(document.url)), language, document.url, document.id, size, known, common)
 

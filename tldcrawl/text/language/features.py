@@ -20,6 +20,8 @@ from tldcrawl.arrays import Mask
 Codes = NDArray[np.uint32]
 Indexes = NDArray[np.intp]
 
+OFTEN_UNACCENTED = frozenset({"ace", "ban", "bew", "bug", "ibo", "jav", "kam", "kik", "mad", "mri", "sun", "yor"})
+"""Languages whose accents people leave out, or type with other marks. A model learns them with and without."""
 WORD_BITS = 21
 GRAM_BITS = 20
 BUCKETS = 2**WORD_BITS + 2**GRAM_BITS
@@ -62,6 +64,10 @@ class Cleaned:
 
 def encode(text: str) -> Codes:
     return np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
+
+
+def unaccented(text: str) -> str:
+    return str(regex.sub(r"\p{Mn}", "", unicodedata.normalize("NFD", text)))
 
 
 def clean(texts: Sequence[str], keeps_vowel_marks: bool = False) -> Cleaned:

@@ -131,13 +131,15 @@ class Identifier:
 
     def _lean_on_page(self, scores: Scores, votes: Scores, title: int) -> Scores:
         """Each passage's prior is the mix of languages in the others."""
-        own = _chances(scores) * votes[:, None]
+        chances = _chances(scores)
+        own = chances * votes[:, None]
         own[:, self._model.junk] = 0
         others = np.maximum(own.sum(0) - own, 0)
-        leaning = np.log1p(others * (_PAGE_ODDS / (others.sum(1, keepdims=True) + _LITTLE_TEXT)))
+        odds = 1 + others * (_PAGE_ODDS / (others.sum(1, keepdims=True) + _LITTLE_TEXT))
         if not votes[title]:
-            leaning[title] *= _TITLE_LEANING
-        return _chances(scores + leaning)
+            odds[title] **= _TITLE_LEANING
+        chances *= odds
+        return np.asarray(chances / chances.sum(1, keepdims=True))
 
     def _decide(self, chances: Scores) -> tuple[list[int], list[float]]:
         """The likeliest column of each row, and the chance of its language in any script."""

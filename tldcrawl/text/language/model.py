@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -104,7 +105,7 @@ class Model:
 
     def _evidence(self, texts: Sequence[str], lines: Sequence[str]) -> Scores:
         parts = self._parts
-        scores = self._classify(lines if parts.is_reranked else texts)
+        scores = self._classify(lines) if parts.is_reranked else self._classify_unranked(texts)
         if not parts.is_reranked and not parts.overlay:
             return scores
         codes = features.encode("\n".join(lines) + "\n")
@@ -130,17 +131,22 @@ class Model:
         lead = np.minimum(lead, -_misfit(gram_scores, parts.overlay.usual, lengths))
         return np.hstack((scores, scores.max(1, keepdims=True) + lead))
 
-    def _classify(self, texts: Sequence[str]) -> Scores:
-        chances = np.full((len(texts), len(self._column)), _FASTTEXT_FLOOR)
+    def _classify(self, lines: Sequence[str]) -> Scores:
+        scores = np.full((len(lines), len(self._column)), math.log(_FASTTEXT_FLOOR))
         predict = self._parts.classifier.f.predict  # the wrapper above it costs more than a short text does
+        for row, line in enumerate(lines):
+            for chance, label in predict(f"{line}\n", _CANDIDATES, _FASTTEXT_FLOOR / 10, "replace"):
+                scores[row, self._column[label]] = math.log(chance)
+        return scores
+
+    def _classify_unranked(self, texts: Sequence[str]) -> Scores:
+        """Another maker's probabilities are taken as they are, so what the candidates leave is doubt."""
+        chances = np.full((len(texts), len(self._column)), _FASTTEXT_FLOOR / len(self._column))
         for row, text in zip(chances, texts, strict=True):
-            if not self.is_reranked:
-                text = " ".join(sample(text, LONGEST_TEXT).encode(errors="replace").decode().split())
-            for chance, label in predict(f"{text}\n", _CANDIDATES, 0.0, "replace"):
+            line = " ".join(sample(text, LONGEST_TEXT).encode(errors="replace").decode().split())
+            for chance, label in self._parts.classifier.f.predict(f"{line}\n", _CANDIDATES, 0.0, "replace"):
                 row[self._column[label]] = chance
-        if not self.is_reranked:  # its probabilities are taken as they are, so what the candidates leave is doubt
-            chances[chances == _FASTTEXT_FLOOR] /= len(self._column)
-            chances[:, self.junk] += np.maximum(1 - chances.sum(1), 0)
+        chances[:, self.junk] += np.maximum(1 - chances.sum(1), 0)
         return np.asarray(np.log(chances))
 
 
@@ -162,8 +168,8 @@ def sample(text: str, characters: int) -> str:
     if len(text) <= characters:
         return text
     size = characters // 4
-    pieces = (text[start : start + size] for start in range(0, len(text) - size + 1, (len(text) - size) // 3))
-    return f" {' '.join(piece.partition(' ')[2].rpartition(' ')[0] or piece for piece in pieces)} "
+    pieces = [text[start : start + size] for start in range(0, len(text) - size + 1, (len(text) - size) // 3)]
+    return f" {' '.join([piece.partition(' ')[2].rpartition(' ')[0] or piece for piece in pieces])} "
 
 
 def _batches(texts: Sequence[str]) -> Iterator[slice]:

@@ -23,7 +23,7 @@ _AMPLE_WORDS = 40_000
 
 def add_language(code: str, lines: Sequence[str], folder: Path, model: str | None) -> str:
     """Writes a model folder: `model`, or else what the folder held, with the language. Returns its label."""
-    own = [line for line in dict.fromkeys(cleaned_lines(lines)) if not line.isspace()]
+    own = [line for line in dict.fromkeys(cleaned_lines(lines, keeps_vowel_marks=True)) if not line.isspace()]
     if (words := len({word for line in own for word in line.split()})) < FEWEST_WORDS:
         raise UserError(
             f"the text has {words} different words, and {FEWEST_WORDS} are the least. "
@@ -38,6 +38,8 @@ def add_language(code: str, lines: Sequence[str], folder: Path, model: str | Non
         raise UserError(f"{folder} holds a trained model other than {model}. Choose another --out.")
     label = full_label(code, own)
     added[label] = own
+    keeps_vowel_marks = store.load_parts(base).keeps_vowel_marks
+    added = {label: list(cleaned_lines(lines, keeps_vowel_marks)) for label, lines in added.items()}
     folder.mkdir(parents=True, exist_ok=True)
     overlay = build_lexicon(added, {label: _boost(lines) for label, lines in added.items()})
     store.write_whole(folder / store.ADDED, json.dumps(added, ensure_ascii=False).encode())

@@ -8,7 +8,8 @@ _WIDESPREAD = """
     arb bul ces dan deu ell fin fra heb hin hun ind ita jpn kor nld nob pes pol por ron rus spa swe tha tur ukr
     vie zho
 """
-WEB_NATS = dict.fromkeys(_WIDESPREAD.split(), 1.0) | {"eng": 2.5}
+_NEAR_INDONESIAN = "abs bew bhp mkn mui"  # informal Indonesian shares their words, and outnumbers them by thousands
+WEB_NATS = dict.fromkeys(_WIDESPREAD.split(), 1.0) | {"eng": 2.5} | dict.fromkeys(_NEAR_INDONESIAN.split(), -1.0)
 """A few words that fit both English and Limburgish are far more often English."""
 
 _HOMES = """

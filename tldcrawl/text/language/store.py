@@ -100,6 +100,8 @@ def _folder(folder: Path) -> Parts:
     if not (folder / OVERLAY).exists():
         return parts
     overlay, digest = _lexicon(folder / OVERLAY)
+    if manifest["format"] == 1 and any(label.endswith(("_Arab", "_Hebr")) for label in overlay.labels):
+        parts = replace(parts, keeps_vowel_marks=True)
     return replace(parts, overlay=overlay, fingerprint=f"{parts.fingerprint}+{digest}")
 
 

@@ -7,18 +7,16 @@ import random
 import string
 import sys
 import tempfile
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import fasttext
-import regex
 
 from tldcrawl.errors import UserError
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.text.language import store
-from tldcrawl.text.language.features import clean
+from tldcrawl.text.language.features import OFTEN_UNACCENTED, clean, unaccented
 from tldcrawl.text.language.lexicon import build_lexicon
 from tldcrawl.text.language.model import JUNK
 
@@ -28,7 +26,6 @@ NEIGHBOURS = frozenset(
     | {"ind", "zsm", "jav", "sun", "mad", "min", "ban", "ace", "bjn", "bug"}
 )
 """Faroese, Swahili, Indonesian and the languages met beside them, which get more of the training."""
-_OFTEN_UNACCENTED = frozenset({"ace", "ban", "bew", "bug", "ibo", "jav", "kam", "kik", "mad", "mri", "sun", "yor"})
 _CROPS = 9000  # for each label
 _CROP_WORDS = (3, 16)
 _KEPT_ROWS = 270_000
@@ -79,15 +76,15 @@ def prepare(examples: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     junk = junk_lines(min(6000, max(300, *map(len, examples.values()))), mixed, chance)
     prepared = {}
     for label, lines in sorted({**examples, JUNK: [*examples.get(JUNK, ()), *junk]}.items()):
-        if label[:3] in _OFTEN_UNACCENTED and label.endswith("_Latn"):
-            lines = [_unaccented(line) if chance.random() < 0.4 else line for line in lines]
+        if label[:3] in OFTEN_UNACCENTED and label.endswith("_Latn"):
+            lines = [unaccented(line) if chance.random() < 0.4 else line for line in lines]
         prepared[label] = [line for line in dict.fromkeys(cleaned_lines(lines)) if _suits(line, label)]
     return prepared
 
 
-def cleaned_lines(lines: Sequence[str]) -> Iterator[str]:
+def cleaned_lines(lines: Sequence[str], keeps_vowel_marks: bool = False) -> Iterator[str]:
     for start in range(0, len(lines), 1000):
-        yield from clean(lines[start : start + 1000]).lines()
+        yield from clean(lines[start : start + 1000], keeps_vowel_marks).lines()
 
 
 def _suits(line: str, label: str) -> bool:
@@ -139,10 +136,6 @@ def _write_crops(prepared: Mapping[str, Sequence[str]], path: Path) -> int:
     with path.open("wb") as stream:
         stream.writelines(crops)
     return len(crops)
-
-
-def _unaccented(line: str) -> str:
-    return str(regex.sub(r"\p{Mn}", "", unicodedata.normalize("NFD", line)))
 
 
 def junk_lines(count: int, real_lines: Sequence[str], chance: random.Random) -> list[str]:
