@@ -20,6 +20,7 @@ from tldcrawl.archive.folder import DECLINED, all_files, parse_row, part_lines, 
 from tldcrawl.archive.log import read_fetches
 from tldcrawl.archive.lookup import read_capture
 from tldcrawl.archive.stored import is_need_met
+from tldcrawl.bulk import source_of
 from tldcrawl.crawl.config.attach import folder_id
 from tldcrawl.crawl.config.options import Options
 from tldcrawl.crawl.config.scope import Scope
@@ -27,13 +28,14 @@ from tldcrawl.engine.database import Database, open_database
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Control, Snapshot
 from tldcrawl.frontier.entries import KINDS, MAX_DEPTH, Entry, Kind, seen_key
+from tldcrawl.frontier.families import Prior, classify_address
 from tldcrawl.frontier.queue import Addition, batches
 from tldcrawl.graph.rows import pair_batches, streamed
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.http.robots import MAX_ROBOTS_BYTES, Robots, sitemap_urls
 from tldcrawl.ordering.strategy import MAX_PRIORITY
 from tldcrawl.progress import Progress
-from tldcrawl.records import RENDER, REQUISITE, RESOURCE, ROBOTS, SITE_RULES, Capture, Fetch, Refusal
+from tldcrawl.records import RENDER, REQUISITE, RESOURCE, ROBOTS, SITE_RULES, Capture, Fetch, Outcome, Refusal
 from tldcrawl.text.page import PageOptions
 from tldcrawl.text.steps import MENU_LINKS, extract, is_challenge
 
@@ -111,7 +113,7 @@ class Audit:
         def done() -> Iterator[tuple[str, int, int, bool]]:
             for folder, fetch in self._log("Log lines read"):
                 is_answer = fetch.is_answer and not was_challenge(folder, fetch)
-                self._answers += fetch.is_answer and fetch.kind not in SITE_RULES
+                self._answers += fetch.is_answer and fetch.outcome == Outcome.ANSWERED and fetch.kind not in SITE_RULES
                 if is_need_met(fetch):
                     yield seen_key(fetch.url, KINDS[fetch.kind]), KINDS[fetch.kind], fetch.depth, False
                 elif is_answer or fetch.reason in _REFUSALS:
@@ -165,6 +167,9 @@ class Audit:
         """What was tried in vain, and what sitemaps, feeds and robots.txt list. The latter is only in the WARCs."""
         options = PageOptions(max_sitemap_bytes=self.options.max_sitemap_bytes)
         for folder, fetch in self._log("Log lines searched for sitemaps and feeds"):
+            if KINDS.get(fetch.kind) == Kind.BULK:
+                yield from self._next_bulk_request(folder, fetch)
+                continue
             if fetch.kind in (REQUISITE, RENDER, RESOURCE):
                 continue
             if fetch.kind not in SITE_RULES and (not fetch.is_answer or fetch.version == 1):
@@ -179,13 +184,22 @@ class Audit:
                 links = (link for link in extract(capture, options).links if link.follow)
                 yield from ((fetch.url, link.target, KINDS[link.kind], 1, _LINK) for link in links)
 
+    def _next_bulk_request(self, folder: Path, fetch: Fetch) -> Iterator[_Edge]:
+        """Bulk is only a short cut to pages, so nothing but a new frontier needs to know where it had got to."""
+        if self.is_rebuilding and (source := source_of(fetch.url)) and (answer := stored_capture(folder, fetch)):  # noqa: SIM102
+            if following := source.read(answer, self.options.download_maxsize).next_request:
+                yield None, following, Kind.BULK, fetch.depth, _SEED
+
     def _wanted(self, url: str, kind: int, depth: int, role: int) -> Entry | None:
         wanted = Kind.PAGE if Kind(kind).is_site_rules else Kind(kind)
-        reason = self.scope.refusal(url, wanted) if role == _LINK else self.scope.seed_refusal(url)
+        reason = self.scope.refusal(url, wanted, is_seed=not depth) if role == _LINK else self.scope.seed_refusal(url)
         if reason := reason or Refusal.TOO_DEEP * (depth > (self.options.depth_limit or MAX_DEPTH)):
             self.left[reason] += 1
             return None
-        return Entry(url, wanted, MAX_PRIORITY if role else MAX_PRIORITY // 2, depth, is_bare=role == _BARE_SEED)
+        if role:
+            return Entry(url, wanted, MAX_PRIORITY, depth, is_bare=role == _BARE_SEED)
+        family, prior = classify_address(url) if wanted in (Kind.PAGE, Kind.FEED) else (0, Prior.VOUCHED)
+        return Entry(url, wanted, MAX_PRIORITY // 2, depth, family=family, prior=prior)
 
 
 def stored_capture(folder: Path, fetch: Fetch) -> Capture | None:
