@@ -218,3 +218,10 @@ def test_a_relative_under_a_known_label_fails_and_the_true_language_on_that_host
     [group] = read_groups(corpus.folder)
     assert group.pools[0][:2] == ["a.fo", "fao"]
     assert "í" not in group.telling_words
+
+
+@pytest.mark.parametrize("shell_date", ["2026-01-31T12:00:00Z", "2026-02-01T00:00:00Z"])
+def test_a_rendered_page_beats_its_empty_shell_even_if_that_is_newer(tmp_path, shell_date):
+    shell = page("http://a.fo/", prose(0, 1), date=shell_date, flags=(Flag.NEEDS_JAVASCRIPT,))
+    crawl = write_crawl(tmp_path / "crawl", [shell, page("http://a.fo/", prose(0, 1), prose(10))])
+    assert texts(build([crawl], tmp_path / "corpus")[0], "documents") == [f"{prose(0, 1)}\n{prose(10)}"]
