@@ -7,13 +7,22 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tldcrawl.cli import drops
 from tldcrawl.cli.identify import MODEL_HELP
-from tldcrawl.corpus.options import FORMATS, STANDARD_SIZES, TRAINING_ITERATIONS, BuildOptions, ExportOptions
+from tldcrawl.corpus.options import (
+    BALANCES,
+    FORMATS,
+    STANDARD_SIZES,
+    TRAINING_ITERATIONS,
+    BuildOptions,
+    ExportOptions,
+    Filters,
+)
 from tldcrawl.engine.sizes import parse_size
 from tldcrawl.errors import UserError
+from tldcrawl.records import Genre
 from tldcrawl.text.codes import language_code
 
 if TYPE_CHECKING:
@@ -51,6 +60,7 @@ def _add_build(parser: argparse.ArgumentParser) -> None:
         help="leipzig, the default: only well-formed ones, once each; all: every sentence in the language, in order",
     )
     add("--no-mask", action="store_true", help="keep e-mail addresses, phone numbers and identity numbers")
+    add("--include-spam", action="store_true", help="keep whole pages of spam, for an export that asks for them")
     add("--abbreviations", type=Path, metavar="FILE", help="more abbreviations, one a line")
     add("--udpipe", action="append", default=[], metavar="LANG=MODEL", help="tag and parse a language; may be repeated")
     add("--counts", choices=("all", "leipzig"), default="all", help="leipzig: only words and its two co-occurrences")
@@ -72,8 +82,20 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="DIR")
     add("--size", help="a random sample of so many sentences: 10K, 30K,1M, or standard for all that fit; default: all")
     add("--max-per-site", type=_count, metavar="N", help="take at most so many sentences from one site")
-    add("--include-opt-outs", action="store_true", help="also export pages whose publishers opted out")
+    add("--balance", type=_balance, choices=BALANCES, help="give each an equal share of the --size, as far as it can")
     add("--tar", action="store_true", help="also pack each folder as .tar.gz")
+    add = parser.add_argument_group(
+        "which pages", "The corpus's report shows how many there are of each kind."
+    ).add_argument
+    listed: dict[str, Any] = {"type": _names, "action": "extend", "default": []}
+    add("--genre", metavar="GENRE[,GENRE]", help=", ".join(Genre), **listed)
+    add("--topic", metavar="TOPIC[,TOPIC]", help="such as sports, or the number of a found topic", **listed)
+    add("--license", metavar="NAME[,NAME]", help="such as CC-BY-4.0; CC-BY for all its versions; or any", **listed)
+    add("--years", type=_years, metavar="YEAR[-YEAR]", help="of publication, such as 2024, 2015-2020 or 2015-")
+    add("--min-quality", type=_quality, default=0, metavar="Q", help="from 0 to 1; 0.5 leaves out most lists and junk")
+    add("--include-opt-outs", action="store_true", help="also export pages whose publishers opted out")
+    add("--include-adult", action="store_true", help="also export pornography")
+    add("--include-spam", action="store_true", help="also export pages of spam, if the build had this option too")
     _add_resources(parser)
 
 
@@ -102,6 +124,29 @@ def _count(text: str) -> int:
 
 def _format(text: str) -> str:
     return _OTHER_FORMAT_NAMES.get(text.lower(), text.lower())
+
+
+def _names(text: str) -> list[str]:
+    if not (names := [name.strip() for name in text.lower().split(",") if name.strip()]):
+        raise argparse.ArgumentTypeError("it names nothing")
+    return names
+
+
+def _balance(text: str) -> str:
+    return text.lower().replace("_", "-").removesuffix("s")
+
+
+def _years(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{4})? *(?:([-–]|\.\.) *([0-9]{4})?)?", text.strip())
+    if not match or not (match[1] or match[3]) or (match[1] or "") > (match[3] or "9999"):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a year or a span of years, such as 2024, 2015-2020 or 2015-")
+    return int(match[1] or 0), int(match[3] or 9999) if match[2] else int(match[1])
+
+
+def _quality(text: str) -> float:
+    if not re.fullmatch(r"0?[.,][0-9]+|0|1(?:[.,]0*)?", text.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1, such as 0.5")
+    return float(text.replace(",", "."))
 
 
 def _codes(names: str | None) -> tuple[str, ...]:
@@ -134,6 +179,7 @@ def _build_options(options: argparse.Namespace) -> BuildOptions:
         min_frequency=options.min_frequency,
         all_sentences=options.sentences == "all",
         mask=not options.no_mask,
+        include_spam=options.include_spam,
     )
 
 
@@ -179,6 +225,16 @@ def _export(options: argparse.Namespace) -> None:
         max_per_domain=options.max_per_site,
         include_opt_outs=options.include_opt_outs,
         tar=options.tar,
+        filters=Filters(
+            genres=tuple(dict.fromkeys(options.genre)),
+            topics=tuple(dict.fromkeys(options.topic)),
+            licenses=tuple(dict.fromkeys(name.replace(" ", "-") for name in options.license)),
+            years=options.years,
+            min_quality=options.min_quality,
+            include_adult=options.include_adult,
+            include_spam=options.include_spam,
+        ),
+        balance=options.balance or "",
     )
     for line in export_corpus(options.corpus, options.out, chosen, _resources(options)):
         print(line)

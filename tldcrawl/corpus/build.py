@@ -28,6 +28,7 @@ from tldcrawl.corpus.folder import FORMAT_VERSION, MANIFEST_FILE, Counts, Langua
 from tldcrawl.corpus.inputs import Inputs, find_inputs, find_text_files
 from tldcrawl.corpus.options import BuildOptions
 from tldcrawl.corpus.report import write_build_report
+from tldcrawl.corpus.topics.found import find_topics
 from tldcrawl.corpus.unknown.groups import group_unknown_text
 from tldcrawl.durable import read_versioned, write_json
 from tldcrawl.engine.budget import Resources, open_job
@@ -53,6 +54,9 @@ def build_corpus(paths: Sequence[Path], folder: Path, options: BuildOptions, res
         key, counts = (
             _copy_lines(job, inputs, options.as_is) if options.as_is else _convert_filter_extract(job, inputs, options)
         )
+        if not options.as_is:
+            codes = sorted(counts["language_documents"])
+            job.stage("topics", key, {code: partial(find_topics, Tables(folder, code)) for code in codes})
         key = fingerprint(key, options.abbreviations, dict(zip(options.udpipe_models, models, strict=True)))
         sizes = _annotate_and_count(job, key, counts["language_sentences"], options)
         documents, parsed = counts["language_documents"], options.udpipe_models
@@ -104,8 +108,8 @@ def _convert_filter_extract(job: Job, inputs: Inputs, options: BuildOptions) -> 
     _mark_unfinished(job.folder)
     converted.remove_others()
 
-    key = fingerprint(converted.keys, takedowns, options.languages, model.fingerprint)
-    plan = partial(filter_documents, options.languages, model, converted.shards)
+    key = fingerprint(converted.keys, takedowns, options.languages, options.include_spam, model.fingerprint)
+    plan = partial(filter_documents, options.languages, model, converted.shards, include_spam=options.include_spam)
     filtered = job.stage("filter", key, {"all": plan})["all"]
     kept_bytes = _added_up(filtered)["kept"]["text_bytes"]
     _check_space(job.folder, kept_bytes, is_guess=False)
@@ -154,6 +158,7 @@ def _write_manifest(
         "min_frequency": options.min_frequency,
         "all_sentences": options.all_sentences and not options.as_is,
         "masked": options.mask and not options.as_is,
+        "include_spam": options.include_spam,
         "languages": {code: asdict(language) for code, language in languages.items()},
         "dropped": {
             kind: dict(sorted(counts[kind].items())) for kind in ("records", "documents", "paragraphs", "sentences")

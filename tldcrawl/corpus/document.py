@@ -13,8 +13,9 @@ import pyarrow as pa
 from tldcrawl import urls
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.tables import DOCUMENTS, FAULT, PARAGRAPHS, SENTENCES
+from tldcrawl.corpus.topics.named import topic_of
 from tldcrawl.engine.parquet import write_rows, write_table
-from tldcrawl.records import OPT_OUTS
+from tldcrawl.records import OPT_OUTS, Flag
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class CorpusDocument:
     warc_length: int | None = None
     warc_record_id: str | None = None
     page_part: int = 0
+    published: str = ""
+    license: str = ""
+    genre: str = ""
+    quality: float | None = None
     id: int = 0  # set when a shard is read
     copies: int = 1  # set from stage 2
     priority: int = 0  # from stage 2: of the documents that share a text, the lowest keeps it
@@ -45,9 +50,14 @@ class CorpusDocument:
     sentence_faults: Sequence[str | None] | None = None  # under `--sentences all`
 
     @property
+    def is_page(self) -> bool:
+        """Or else it is a run of a text file's lines."""
+        return self.url.startswith(("http://", "https://"))
+
+    @property
     def domain(self) -> str:
         """The registrable domain, or the name of a text file. The tables call it `site`."""
-        return urls.domain(self.url) if self.url.startswith(("http://", "https://")) else self.url
+        return urls.domain(self.url) if self.is_page else self.url
 
     @property
     def opted_out(self) -> bool:
@@ -68,8 +78,7 @@ class CorpusDocument:
 
 def write_part(tables: Tables, number: int, documents: Sequence[CorpusDocument], first_sentence_id: int = 1) -> None:
     """Writes one file each of the tables `documents`, `paragraphs` and `sentences`."""
-    rows = [vars(one) | {"site": one.domain, "opted_out": one.opted_out, "text": one.text} for one in documents]
-    write_rows(tables.part("documents", number), DOCUMENTS, rows)
+    write_rows(tables.part("documents", number), DOCUMENTS, list(map(_row, documents)))
     kept = [one.clean_paragraphs for one in documents]
     paragraphs = _columns(documents, kept, [by_position.values() for by_position in kept])
     write_table(tables.part("paragraphs", number), pa.table(paragraphs, schema=PARAGRAPHS))
@@ -82,6 +91,17 @@ def write_part(tables: Tables, number: int, documents: Sequence[CorpusDocument],
         faults = [fault for one in documents for fault in one.sentence_faults or ()]
         table = table.append_column(FAULT, pa.array(faults, FAULT.type))
     write_table(tables.part("sentences", number), table)
+
+
+def _row(document: CorpusDocument) -> dict[str, Any]:
+    text = document.text
+    return vars(document) | {
+        "site": document.domain,
+        "opted_out": document.opted_out,
+        "text": text,
+        "topic": topic_of(document.language, text) if document.is_page else "",
+        "adult": Flag.ADULT in document.flags,
+    }
 
 
 def _columns(documents: Sequence[CorpusDocument], positions: list[Any], texts: list[Any]) -> list[Any]:

@@ -5,17 +5,20 @@ from __future__ import annotations
 import fcntl
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from tldcrawl.archive.manifest import CORPUS_MANIFEST_FILE, is_corpus_folder
 from tldcrawl.archive.takedowns import Takedowns, read_takedowns
-from tldcrawl.corpus.tables import TABLES
+from tldcrawl.corpus.tables import DOCUMENTS, EMPTY_FIELDS, TABLES
 from tldcrawl.durable import read_versioned
 from tldcrawl.engine.database import Database
-from tldcrawl.engine.parquet import create_view, part_name
+from tldcrawl.engine.parquet import create_view, part_name, read_table
 from tldcrawl.errors import UserError
 
 FORMAT_VERSION = 1
@@ -46,7 +49,27 @@ class Tables:
     def create_views(self, database: Database, *tables: str) -> None:
         """A DuckDB view for each table, under its name. A table that was not built is empty."""
         for table in tables:
-            create_view(database, table, self.files(table), TABLES[table])
+            files = self.files(table)
+            if table == "documents" and files and "genre" not in pq.read_schema(files[0]).names:
+                create_view(database, "stored_documents", files, DOCUMENTS)
+                database.from_arrow(_empty_fields(1)).create_view("empty_fields")
+                database.execute("CREATE OR REPLACE VIEW documents AS FROM stored_documents, empty_fields")
+            else:
+                create_view(database, table, files, TABLES[table])
+
+    def read_documents(self, name: str, columns: Sequence[str] = (*DOCUMENTS.names, "found_topic")) -> pa.Table:
+        """The file of `documents` that has this name, with each one's `found_topic`."""
+        stored, topics = read_table(self.folder("documents") / name, columns), self.folder("found_topics") / name
+        empty = _empty_fields(len(stored))
+        found = read_table(topics)["found_topic"] if topics.exists() else empty["topic"]
+        tables = {column: stored if column in stored.column_names else empty for column in columns}
+        return pa.table({column: found if column == "found_topic" else tables[column][column] for column in columns})
+
+
+def _empty_fields(rows: int) -> pa.Table:
+    return pa.table(
+        {name: pa.array([value] * rows, DOCUMENTS.field(name).type) for name, value in EMPTY_FIELDS.items()}
+    )
 
 
 @dataclass(frozen=True)
@@ -73,6 +96,7 @@ class Corpus:
     min_frequency: int  # of n-grams and subtrees
     all_sentences: bool = False  # if so, `sentences` has the column `fault`
     masked: bool = True
+    include_spam: bool = False
 
     @property
     def report(self) -> Path:
@@ -100,7 +124,7 @@ def open_corpus(folder: Path) -> Corpus:
         places = [(folder / place).resolve() for crawl in row["crawl_folders"] for place in crawl.values()]
         languages = {code: Language(**counts) for code, counts in row["languages"].items()}
         options = (row[name] for name in ("as_is", "all_counts", "min_frequency"))
-        later = {name: row[name] for name in ("all_sentences", "masked") if name in row}
+        later = {name: row[name] for name in ("all_sentences", "masked", "include_spam") if name in row}
         return Corpus(folder, row["key"], languages, tuple(dict.fromkeys(places)), *options, **later)
     except (KeyError, TypeError, AttributeError):
         raise UserError(f"{folder / MANIFEST_FILE} is damaged. Run `tldcrawl corpus build` again.") from None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 STANDARD_SIZES = (10_000, 30_000, 100_000, 300_000, 1_000_000)
 FORMATS = ("leipzig", "csv", "vertical", "conllu", "text", "huggingface")
+BALANCES = ("genre", "topic", "found-topic", "site")
 TRAINING_ITERATIONS = 10
 
 
@@ -24,6 +25,20 @@ class BuildOptions:
     min_frequency: int = 2  # of n-grams and subtrees
     all_sentences: bool = False  # or else only those that Leipzig's rules allow
     mask: bool = True  # personal data
+    include_spam: bool = False  # whole pages of it
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Which pages an export takes. An empty field takes all, and names are in lower case."""
+
+    genres: tuple[str, ...] = ()
+    topics: tuple[str, ...] = ()  # named ones, and the numbers of found ones
+    licenses: tuple[str, ...] = ()  # SPDX names, with or without a version, or `any`
+    years: tuple[int, int] | None = None  # of publication: the first and the last
+    min_quality: float = 0
+    include_adult: bool = False
+    include_spam: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,3 +50,5 @@ class ExportOptions:
     max_per_domain: int | None = None  # sentences
     include_opt_outs: bool = False
     tar: bool = False
+    filters: Filters = field(default_factory=Filters)
+    balance: str = ""  # one of BALANCES: each of its values gets an equal share of a sample

@@ -12,6 +12,8 @@ import numpy as np
 from tldcrawl.corpus.count.words import Sizes
 from tldcrawl.corpus.drops import drops_by_language, summarise_drops
 from tldcrawl.corpus.folder import REPORT_FILE, Counts, Language, Tables
+from tldcrawl.corpus.makeup import makeup_tables, measure_makeup
+from tldcrawl.corpus.tables import IS_PRESENTABLE
 from tldcrawl.corpus.unknown.groups import read_groups
 from tldcrawl.corpus.unknown.report import unknown_section
 from tldcrawl.engine.checkpoints import fingerprint
@@ -79,16 +81,18 @@ def _statistics(tables: Tables, sizes: Sizes, database: Database) -> Statistics:
         "sample": f"""
             WITH drawn AS (
                 SELECT id, document, text FROM sentences
-                WHERE document NOT IN (SELECT id FROM documents WHERE opted_out)
+                WHERE document IN (SELECT id FROM documents WHERE {IS_PRESENTABLE})
                 ORDER BY hash(id, text), id LIMIT {_SAMPLE_SENTENCES}
             )
             SELECT drawn.text, url FROM drawn JOIN documents ON documents.id = document
             ORDER BY hash(drawn.id, drawn.text), drawn.id
         """,
+        "adult": "SELECT count(*) FROM documents WHERE adult",
         "bytes": "SELECT (SELECT sum(strlen(text)) FROM documents), (SELECT sum(strlen(text)) FROM sentences)",
     }
     tables.create_views(database, "documents", "sentences", "words")
-    return {name: database.execute(query).fetchall() for name, query in queries.items()} | {"lengths": sizes.lengths}
+    found = {name: database.execute(query).fetchall() for name, query in queries.items()}
+    return found | {"lengths": sizes.lengths, "makeup": measure_makeup(tables, database)}
 
 
 def _write(
@@ -113,6 +117,7 @@ def _write(
     blocks += [*left_out, *_opt_outs(counts)]
     if languages:
         charted = dict(list(statistics.items())[:_CHARTED_LANGUAGES])
+        blocks += _makeup(statistics)
         blocks += [Heading("Word frequencies and sentence lengths"), *_charts(charted), Heading("Each language")]
         blocks += [_language_section(code, languages[code], found) for code, found in statistics.items()]
     more = f" and {len(inputs) - 5:,} more" if len(inputs) > 5 else ""
@@ -152,6 +157,20 @@ def _opt_outs(counts: Counts) -> Iterator[Block]:
         yield Heading("Opt-outs")
         yield Table(("signal", "documents"), sorted(counts["opt_outs"].items()))
         yield Note("These pages are in the figures above. They stay out of the samples below, and out of exports.")
+
+
+def _makeup(statistics: Mapping[str, Statistics]) -> Iterator[Block]:
+    yield Heading("Make-up")
+    yield Note(
+        "Genres, topics and quality are model-labelled. Years and licences are as the pages state them. A found topic "
+        "is a cluster of the language's own documents, shown by its keywords. `corpus export` filters by all of these."
+    )
+    for code, found in statistics.items():
+        blocks: list[Block] = [*makeup_tables(found["makeup"])]
+        if adult := found["adult"][0][0]:
+            blocks.append(Note(f"Adult pages among these, which stay out of samples and exports: {adult:,}."))
+        facets = ", ".join(block.columns[0] for block in blocks if isinstance(block, Table))
+        yield Folded(f"{language_name(code)} ({code}): by {facets}", blocks)
 
 
 def _charts(statistics: Mapping[str, Statistics]) -> Iterator[Picture]:

@@ -20,10 +20,17 @@ _ORIGIN = [
     ("warc_length", _COUNT),
     ("warc_record_id", _TEXT),
 ]
+_DESCRIPTION = [
+    ("published", _TEXT),  # YYYY-MM-DD; like the next two, empty if unknown
+    ("license", _TEXT),
+    ("genre", _TEXT),
+    ("quality", pa.float64()),  # null if unknown
+]
 
 CONVERTED = pa.schema(
     [
         *_ORIGIN,
+        *_DESCRIPTION,
         ("language", _TEXT),
         ("paragraphs", _TEXTS),
         ("paragraph_flags", _TEXTS),  # the first flag of each paragraph, or the empty string
@@ -45,13 +52,29 @@ FILTERED = pa.schema(
 )
 """What became of each converted document."""
 
-# In the next five tables, files of the same name hold the same documents, in the order of their ids. Those of
+# In the next six tables, files of the same name hold the same documents, in the order of their ids. Those of
 # `sentences`, `tokens` and `word_ids` match row by row. Sentences are numbered from 1; a document keeps its converted
 # number, so those have gaps.
 
 DOCUMENTS = pa.schema(
-    [("id", _COUNT), *_ORIGIN, ("site", _TEXT), ("opted_out", pa.bool_()), ("copies", _COUNT), ("text", _TEXT)]
+    [
+        ("id", _COUNT),
+        *_ORIGIN,
+        ("site", _TEXT),
+        ("opted_out", pa.bool_()),
+        ("copies", _COUNT),
+        ("text", _TEXT),
+        *_DESCRIPTION,
+        ("topic", _TEXT),  # empty where the model is unsure, or the language has none
+        ("adult", pa.bool_()),
+    ]
 )
+EMPTY_FIELDS = {"published": "", "license": "", "genre": "", "quality": None, "topic": "", "adult": False}
+"""The columns that the `documents` of a corpus from an earlier release lack, and what they are read as."""
+IS_PRESENTABLE = "NOT (opted_out OR adult OR list_contains(flags, 'spam'))"
+"""In SQL: the documents that a report may quote."""
+FOUND_TOPICS = pa.schema([("id", _COUNT), ("found_topic", _TEXT)])
+"""Matches `documents` row by row. A topic is its number and its keywords, as in `3: fiskur skip tons`, or empty."""
 PARAGRAPHS = pa.schema([("document", _COUNT), ("position", pa.int32()), ("text", _TEXT)])
 SENTENCES = pa.schema([("id", _COUNT), ("document", _COUNT), ("paragraph", pa.int32()), ("text", _TEXT)])
 FAULT = pa.field("fault", _TEXT)
@@ -103,6 +126,7 @@ SIMILAR_WORDS = pa.schema(
 
 TABLES = {
     "documents": DOCUMENTS,
+    "found_topics": FOUND_TOPICS,
     "paragraphs": PARAGRAPHS,
     "sentences": SENTENCES,
     "tokens": TOKENS,

@@ -19,13 +19,15 @@ from tldcrawl.engine.checkpoints import file_fingerprint, fingerprint
 from tldcrawl.ingest import IngestOptions, PageReader, Slice
 from tldcrawl.ingest.optouts import SiteOptOuts
 from tldcrawl.ingest.pages import identifier
-from tldcrawl.records import UNDETERMINED, Document, Flag, Outcome, Paragraph, WarcPlace
+from tldcrawl.records import UNDETERMINED, Document, Flag, Genre, Outcome, Paragraph, WarcPlace
 from tldcrawl.text.cleaning import clean
 from tldcrawl.text.codes import known_code
 from tldcrawl.text.language import Identifier
+from tldcrawl.text.metadata.quality import text_quality
 
 _UNREADABLE = (ValueError, TypeError, KeyError, AttributeError, OverflowError)
 _CODE = re.compile("[a-z]{3}")
+_SPDX_NAME = re.compile("[A-Za-z0-9][A-Za-z0-9.+-]{0,63}")
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def _checked(document: Document) -> Document:
     """Normalises a document that another tool may have written. Raises one of `_UNREADABLE` if it is invalid."""
     if not (url := urls.canonical(document.url)):
         raise ValueError(document.url)
-    place = document.warc
+    place, quality = document.warc, document.quality
     return replace(
         document,
         id=str(document.id or ""),
@@ -113,6 +115,10 @@ def _checked(document: Document) -> Document:
         confidence=float(document.confidence or 0),
         flags=tuple(map(str, document.flags)),
         size_bytes=int(document.size_bytes or 0),
+        published=_utc(str(document.published)[:10])[:10],
+        license=name if _SPDX_NAME.fullmatch(name := str(document.license)) else "",
+        genre=document.genre if document.genre in tuple(Genre) else "",
+        quality=float(quality) if isinstance(quality, int | float) and 0 <= quality <= 1 else None,
         paragraphs=tuple(
             Paragraph(text, _checked_code(p.language), float(p.confidence or 0), tuple(map(str, p.flags)))
             for p in document.paragraphs
@@ -127,7 +133,12 @@ def _checked_code(language: str) -> str:
 
 
 def _documents_of(page: Document, input_name: str, read: Counter[str]) -> list[CorpusDocument]:
-    documents = [_converted(part, input_name, number) for number, part in enumerate(routed(page))]
+    parts = routed(page)
+    if len(parts) > 1 and page.quality is not None:
+        parts = [
+            replace(part, quality=text_quality("\n".join(p.text for p in part.clean_paragraphs))) for part in parts
+        ]
+    documents = [_converted(part, input_name, number) for number, part in enumerate(parts)]
     read.update(documents=1, page_bytes=page.size_bytes, text_bytes=len(page.text.encode()))
     read["routed"] += sum(ROUTED in document.flags for document in documents)
     return documents
@@ -147,6 +158,10 @@ def _converted(document: Document, input_name: str, page_part: int) -> CorpusDoc
         flags=[str(flag) for flag in document.flags if flag != Flag.DUPLICATE],
         page_id=document.id,
         page_part=page_part,
+        published=document.published,
+        license=document.license,
+        genre=str(document.genre),
+        quality=document.quality,
         **({f"warc_{name}": value for name, value in asdict(document.warc).items()} if document.warc else {}),
     )
 

@@ -164,14 +164,21 @@ def _sample(
     return strata
 
 
-def _write(job: Job, corpus: Corpus, tables: Tables, size: int, eligible: Eligible, out: Path, options: ExportOptions) -> Path:
+def _write(
+    job: Job, corpus: Corpus, tables: Tables, size: int, eligible: Eligible, out: Path, options: ExportOptions
+) -> Path:
     """Writes one package. Its folder appears whole, in place of any of the same name."""
     draft = job.folder / "draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
     filters = options.filters
     method = Method(
-        corpus.as_is, corpus.masked, [*as_arguments(filters)], filters.include_adult, filters.include_spam, eligible.left_out
+        corpus.as_is,
+        corpus.masked,
+        [*as_arguments(filters)],
+        filters.include_adult,
+        filters.include_spam,
+        eligible.left_out,
     )
     with open_database(job.database_bytes, job.folder) as database:
         tables.create_views(database, "documents", "found_topics", "sentences")

@@ -91,4 +91,4 @@ def name_suffix(options: ExportOptions) -> str:
 
 
 def _years(years: tuple[int, int]) -> str:
-    return "-".join(map(str, dict.fromkeys(years)))
+    return "-".join(f"{year:04}" for year in dict.fromkeys(years))

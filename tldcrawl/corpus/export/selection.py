@@ -1,13 +1,13 @@
 """Selects the sentences that an export may hold, and draws a random sample of them.
 
 Each sentence is ranked by its own hash, and a sample takes the lowest. So the same command gives the same sample, and a
-smaller sample lies within a larger one. In a balanced sample the strata, such as genres, take turns to give their lowest.
+smaller sample lies within a larger one. In a balanced sample, the strata (such as genres) take turns.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ class Criteria:
     takedowns: Takedowns
     include_opt_outs: bool
     max_per_domain: int | None
-    filters: Filters = Filters()  # noqa: RUF009 (it is frozen)
+    filters: Filters = field(default_factory=Filters)
     balance: str = ""
     only_well_formed: bool = False  # of a corpus that has the column `fault`
 

@@ -38,6 +38,10 @@ def sample_of(text: str) -> str:
     return f"{text[:half]} {text[max(len(text) // 2, half) :][:half]}"
 
 
+def text_quality(text: str) -> float:
+    return quality_of(sample := sample_of(text), sample.lower().split())
+
+
 def quality_of(sample: str, words: list[str]) -> float:
     """From 0 to 1, given a text's sample and its words in lower case."""
     if not words:
