@@ -4,6 +4,7 @@ corpus_v1/ was written by commit e94a588: `ingest a.warc.gz --out ingested`, `co
 the viewer's index. Only the absolute paths in its JSON files were changed, to /elsewhere. Its text is model-written.
 """
 
+import csv
 import shutil
 from pathlib import Path
 
@@ -44,6 +45,19 @@ def test_the_corpus_opens_and_exports(old, tmp_path):
     assert export(corpus, tmp_path / "text", "text")[".txt"].read_text(encoding="utf-8").splitlines() == PUBLIC
     sentences = export(corpus, tmp_path / "leipzig", "leipzig")["-sentences.txt"].read_text(encoding="utf-8")
     assert [line.split("\t")[1] for line in sentences.splitlines()] == sorted(PUBLIC)
+
+
+def test_its_documents_export_with_empty_fields_until_their_archive_is_ingested_again(tldcrawl, old, tmp_path):
+    def fields(corpus, out):
+        with export(corpus, out, "csv")["-documents.csv"].open(encoding="utf-8-sig") as file:
+            return {(row["genre"], bool(row["quality"]), row["adult"]) for row in csv.DictReader(file)}
+
+    corpus = open_corpus(old / "corpus")
+    assert fields(corpus, tmp_path / "before") == {("", False, "false")}
+    for format in ("leipzig", "vertical", "huggingface"):  # these read the old tables themselves, and no sample
+        assert export(corpus, tmp_path / format, format, include_opt_outs=True)
+    tldcrawl("ingest", old / "a.warc.gz", "--out", old / "again", "--workers", 1)
+    assert fields(build([old / "again"], old / "corpus")[0], tmp_path / "after") == {("article", True, "false")}
 
 
 @pytest.mark.parametrize("has_index", [True, False])

@@ -85,7 +85,7 @@ def test_a_leipzig_package_adds_up(corpus, tmp_path, sizes):
     assert len(loaded) == 7
     assert all((tmp_path / name / file).is_file() for file in loaded)
     with tarfile.open(tmp_path / f"{name}.tar.gz") as tar:
-        assert len(tar.getnames()) == 1 + len(files) == 10
+        assert len(tar.getnames()) == 1 + len(files) == 11
     assert sorted(path.name for path in tmp_path.iterdir()) == [name, f"{name}.tar.gz"]
 
 
@@ -186,7 +186,7 @@ def test_the_datasets_library_loads_the_dataset(corpus, tmp_path, monkeypatch):
     assert [config["config_name"] for config in head["configs"]] == ["fao_Latn", "swh_Latn"]
     faroese = datasets.load_dataset(str(out), "fao_Latn", split="train", cache_dir=str(tmp_path / "cache"))
     assert " ".join(faroese["text"]).split() == " ".join(PUBLIC).split()
-    assert faroese[0] | {"text": "", "url": ""} == {
+    assert faroese[0] | {"text": "", "url": "", "topic": ""} == {
         "text": "",
         "url": "",
         "id": "id of http://big.fo/0",
@@ -198,6 +198,9 @@ def test_the_datasets_library_loads_the_dataset(corpus, tmp_path, monkeypatch):
         "language_script": "Latn",
         "minhash_cluster_size": 1,
         "opt_outs": [],
+        **dict.fromkeys(("published", "license", "genre", "topic", "found_topic"), ""),
+        "quality": None,
+        "adult": False,
     }
 
 

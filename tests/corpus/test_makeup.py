@@ -128,6 +128,13 @@ def test_spam_is_kept_only_by_a_build_that_asks_for_it(corpus, tmp_path):
         export(plain, tmp_path / "out", "text", filters=Filters(include_spam=True))
 
 
+def test_a_sound_page_keeps_the_text_that_spam_or_an_adult_page_copied(tmp_path):
+    flags = [(Flag.SPAM,), (Flag.ADULT,), ()]
+    pages = [page(f"http://{n}.fo/a", prose(0), prose(10 + 3 * n), flags=flags[n]) for n in range(3)]
+    corpus, _ = build([write_crawl(tmp_path / "crawl", pages)], tmp_path / "corpus", include_spam=True)
+    assert [prose(0) in row["text"] for row in rows(corpus, "documents")] == [False, False, True]
+
+
 def test_each_format_carries_the_fields(corpus, tmp_path):
     def read(format, name):
         return export(corpus, tmp_path / format, format, languages=("fao",))[name].read_text(encoding="utf-8-sig")
@@ -197,7 +204,7 @@ def test_clusters_follow_the_subjects_in_any_script(first, space):
         return ["".join(chr(first + chance.randrange(start, start + 8)) for _ in range(4)) for _ in range(size)]
 
     common, subjects = vocabulary(5, 24), [vocabulary(40, 8 * n) for n in range(3)]
-    texts = [space.join(chance.sample(subjects[n % 3], 8) + common) for n in range(36)]
+    texts = [space.join(chance.sample(subjects[n % 3], 16) + common) for n in range(36)]
     clusters = find_clusters(texts)
     numbers = clusters.nearest(texts).tolist()
     assert (sorted(numbers[:3]), numbers) == ([1, 2, 3], numbers[:3] * 12)

@@ -43,6 +43,7 @@ NO_LANGUAGE = "no known language"
 @dataclass(frozen=True)
 class _Passes:
     languages: frozenset[str]  # all, if empty
+    unwanted_flags: frozenset[str]
     urls: Deduplicator
     shared: SharedParagraphs
     documents: Deduplicator
@@ -51,12 +52,17 @@ class _Passes:
 
 
 def filter_documents(
-    languages: frozenset[str], model: LanguageModel, shards: Sequence[Shard], folders: Folders
+    languages: frozenset[str],
+    model: LanguageModel,
+    shards: Sequence[Shard],
+    folders: Folders,
+    include_spam: bool = False,
 ) -> Plan:
     """Returns the counts of `_write_decisions` for each shard."""
     documents, paragraphs = sum(len(shard.ids) for shard in shards), sum(shard.paragraphs for shard in shards)
     passes = _Passes(
         languages,
+        NOT_CONTENT - {Flag.SPAM} if include_spam else NOT_CONTENT,
         Deduplicator(folders.temp / "urls", documents),
         SharedParagraphs(folders.temp / "shared", paragraphs),
         Deduplicator(folders.temp / "documents", documents * minhash.BANDS),
@@ -84,24 +90,22 @@ def judged_folder(folder: Path) -> Path:
     return folder / CHECKPOINTS / "judged"
 
 
-def _drop_reason(document: CorpusDocument, languages: frozenset[str]) -> str | None:
+def _drop_reason(document: CorpusDocument, passes: _Passes) -> str | None:
     """Why a document is dropped for its own content, or None."""
-    if flags := NOT_CONTENT.intersection(document.flags):
+    if flags := passes.unwanted_flags.intersection(document.flags):
         return f"flagged {min(flags)}"
     if all(document.paragraph_flags):
         return "no text"
     if document.language == UNDETERMINED:
         return NO_LANGUAGE
-    if languages and document.language not in languages:
+    if passes.languages and document.language not in passes.languages:
         return "language not asked for"
     return None
 
 
 def _surviving(passes: _Passes, shard: Shard, dropped: dict[int, Any]) -> Iterator[CorpusDocument]:
     return (
-        document
-        for document in shard.documents()
-        if document.id not in dropped and not _drop_reason(document, passes.languages)
+        document for document in shard.documents() if document.id not in dropped and not _drop_reason(document, passes)
     )
 
 
@@ -163,7 +167,7 @@ def _write_decisions(passes: _Passes, shard: Shard, out: Path, _: Database) -> C
     groups, drops = passes.shared.groups_in(shard.ids), Drops()
     decisions, judged = [], []
     for document in shard.documents():
-        reason, copy_of = copies.get(document.id) or (_drop_reason(document, passes.languages), None)
+        reason, copy_of = copies.get(document.id) or (_drop_reason(document, passes), None)
         kept = {}
         if not reason:
             document = _without_repeats(document, repeated.get(document.id, {}), drops)

@@ -21,6 +21,7 @@ from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import part_name, read_range, table_of, write_query
 from tldcrawl.engine.shuffle import Shuffle, partitions_for
 from tldcrawl.engine.stages import Task
+from tldcrawl.records import Flag
 
 _LISTING = re.compile(
     r"""
@@ -58,10 +59,11 @@ def has_listing_address(url: str) -> bool:
 def priority(document: CorpusDocument, groups: int = 0) -> int:
     """Of the documents that share a text, the lowest keeps it. `groups` is from `SharedParagraphs.groups_in`.
 
-    An article that opts out beats a listing that does not, or the listing would carry its text into exports.
+    An article that opts out or is adult beats a listing, or the listing would carry its text into exports.
     """
     groups += _FRONT_PAGE_GROUPS * bool(_FRONT_PAGE.fullmatch(urls.path_and_query(document.url)))
-    return has_listing_address(document.url) << 33 | document.opted_out << 32 | groups
+    is_spam, is_withheld = Flag.SPAM in document.flags, document.opted_out or Flag.ADULT in document.flags
+    return is_spam << 34 | has_listing_address(document.url) << 33 | is_withheld << 32 | groups
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,10 @@ def _bare_post(tree: BlockTree) -> list[int]:
         return []
     unseen = tree.nearest(HIDDEN | CONCEALED | OFFSCREEN | BITS["noscript"])
     shown = [number for number, owner in enumerate(tree.owners) if not unseen[owner]]
-    return [] if tree.names[article] or any(tree.owners[number] < article for number in shown) else shown
+    if tree.names[article] or any(tree.owners[number] < article for number in shown):
+        return []
+    # A link that stands in no paragraph leads away from the post.
+    return [n for n in shown if tree.owners[n] != article or tree.linked[n] < len(tree.texts[n])]
 
 
 def _best_expected_f1(probabilities: Numbers, sizes: Numbers) -> float:
