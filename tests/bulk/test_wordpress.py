@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests import wordpress as wp
 from tldcrawl import bulk, urls
 from tldcrawl.bulk import wordpress as source
+from tldcrawl.bulk.intake import Intake, read_answer
 from tldcrawl.bulk.source import Batch, Skip
 from tldcrawl.records import Capture, Flag
 
@@ -52,6 +53,19 @@ def test_two_requests_give_every_public_post_and_page(wordpress):
     for post, article in zip(posts_of(batches), wordpress.public, strict=True):
         assert (post.url, post.title, post.published) == (article.url, article.title, article.published)
         assert all(paragraph in post.html for paragraph in article.paragraphs)
+
+
+@pytest.mark.parametrize("last_posts", [0, 1])
+def test_a_list_has_ended_even_if_nothing_is_taken_from_its_last_answer(last_posts):
+    intake, url = Intake(), FIRST
+    for rows in (range(100), range(100), range(100, 100 + last_posts)):  # the first answer is asked for twice
+        assert not intake.has_ended
+        answer = response(url, json.dumps([row(n, f"<p>{wp.prose(n)[0]}</p>") for n in rows]).encode())
+        step = read_answer(answer, intake, LIMIT, lambda _: True)
+        for marks in intake.checks.values():
+            marks.update(dict.fromkeys(marks, ""))
+        url = step.next_request
+    assert intake.has_ended and not step.posts
 
 
 def test_a_site_without_pretty_permalinks(wordpress):

@@ -23,6 +23,8 @@ NOTHING = {"result": Result.NOTHING, "has_text": True, "is_document": True}
         ("print/", Prior.ACTION),
         ("/index.php?title=X&action=history", Prior.ACTION),
         ("/shop/?orderby=price", Prior.ACTION),
+        ("/printthread.php?t=7", Prior.ACTION),
+        ("/cardiff?t=7", Prior.ORDINARY),
         ("/wiki/Serstakt:Random", Prior.NAMESPACE),
         ("/wiki/Star_Wars:_A_New_Hope", Prior.ORDINARY),
         ("/tag/fiskur/", Prior.INDEX),

@@ -35,6 +35,7 @@ class Intake:
     opt_outs: list[str] = field(default_factory=list)
     licenses: list[str] = field(default_factory=list)  # that witnesses link to; empty text for one that has none
     follow: bool = True
+    has_ended: bool = False  # a list from which posts were taken has been read to its end
 
     @classmethod
     def unpack(cls, packed: bytes) -> Intake:
@@ -73,11 +74,6 @@ class Step:
     next_request: str | None = None
     batch: Batch = field(default_factory=Batch)
 
-    @property
-    def is_complete(self) -> bool:
-        """Whether a list has been read to its end."""
-        return bool(self.posts) and not self.next_request
-
 
 def read_answer(answer: Capture, intake: Intake, limit_bytes: int, may_take: Callable[[str], bool]) -> Step:
     """Changes `intake`. `may_take` says whether robots.txt and the crawl's scope allow a post's address."""
@@ -93,6 +89,7 @@ def read_answer(answer: Capture, intake: Intake, limit_bytes: int, may_take: Cal
         return Step(intake)
     posts = tuple(post for post in batch.posts if post.url not in (check or ()) and may_take(post.url))
     pages, number = tuple(filter(may_take, batch.skipped_urls)), intake.answers.get(name, 0)
+    intake.has_ended |= bool(number or check) and not batch.next_request
     if check is None and (number in _CHECKED_ANSWERS or not batch.next_request):
         count = LATER_WITNESSES if number else FIRST_WITNESSES
         if len(posts) <= count + 1 or not (chosen := witnesses(posts, count)):  # a check would save nothing

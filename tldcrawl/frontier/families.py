@@ -36,6 +36,7 @@ _ACTIONS = frozenset(
     sort_by sortorder subscribe trackback ucp wp-login
     """.split()  # noqa: SIM905
 )
+_ACTION_SCRIPT = re.compile(r"(new|page|show|view|w|wiki)?(diff|edit|history|print|reply)(page|post|thread|topic)?")
 _INDEXES = frozenset("archive archives author cat category label page paged tag tags".split())  # noqa: SIM905
 _VERB_NAMES = frozenset("act action cmd do format mode op task tmpl view".split())  # noqa: SIM905
 _OWN, _ANY, _NUMBER = "~", "*", "0"
@@ -85,9 +86,10 @@ def _path_parts(path: str, own: frozenset[str], has_query: bool) -> tuple[list[s
     parts: list[str] = []
     for number, segment in enumerate(segments):
         stem, is_last = segment.partition(".")[0], number == len(segments) - 1
-        if stem in _ACTIONS or (stem in _INDEXES and not is_last):
+        is_action = stem in _ACTIONS or (is_last and has_query and _ACTION_SCRIPT.fullmatch(stem))
+        if is_action or (stem in _INDEXES and not is_last):
             parts.append(stem)
-            prior = max(prior, Prior.ACTION if stem in _ACTIONS else Prior.INDEX)
+            prior = max(prior, Prior.ACTION if is_action else Prior.INDEX)
         elif namespace := _namespace(segment):
             return [*parts, namespace], max(prior, Prior.NAMESPACE)
         elif segment in own:

@@ -63,7 +63,7 @@ def note_bulk(attempt: Attempt, ack: Ack, posts: list[Ack], is_wanted: bool) -> 
         first = (_entry(url, Kind.BULK, entry)._replace(depth=entry.depth + 1) for url in reversed(requests))
         ack.additions += (Addition(request, at_front=True) for request in first)
         return
-    ack.bulk = intake.pack()
+    ack.bulk, ack.has_all_posts = intake.pack(), intake.has_ended and not intake.refusal
     if intake.refusal and not had_refused:
         ack.count("bulk:sites crawled as pages")
         logger.info("No more bulk from %s, which is crawled as pages: %s.", urls.origin(entry.url), intake.refusal)
@@ -74,7 +74,6 @@ def _note_answer(attempt: Attempt, ack: Ack, posts: list[Ack]) -> None:
     assert step
     ack.posts = [post.lease.entry.url for post in posts]
     ack.text_hashes = [key for post in posts for key in post.text_hashes]
-    ack.has_all_posts = step.is_complete
     for post in posts:
         ack.additions += post.additions
         ack.new_words += post.new_words

@@ -19,6 +19,7 @@ function endings.again(domain, entry) try_again(domain, entry, true) end
 -- The pages that a request for many posts gave, and what is now known of their site's interface.
 local function note_bulk(domain, origin, ack)
   redis.call('HSET', site_key(origin), 'bulk', ack.bulk)
+  redis.call('HDEL', site_key(origin), 'has_all_posts')
   if ack.has_all_posts then redis.call('HSET', site_key(origin), 'has_all_posts', 1) end
   for _, post in ipairs(ack.posts) do
     add_hash('seen', post[3])
