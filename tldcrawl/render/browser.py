@@ -14,6 +14,7 @@ from typing import Protocol
 import psutil
 from playwright import async_api as playwright
 
+from tldcrawl import urls
 from tldcrawl.render.requests import Answer, Rendering, Unanswered
 
 # Playwright's routing misses WebSockets, WebRTC, preconnects and the browser's own traffic. So no name or address
@@ -57,7 +58,7 @@ class _Round:
     html: bytes
     answerer: Answerer
     has_begun: bool = False
-    is_held_up: bool = False  # by a request that will be answered in a later round
+    held: list[playwright.Route] = field(default_factory=list)  # requests that a later round will answer
     under_way: int = 0
     answered_at: float = field(default_factory=time.monotonic)
     asked: set[str] = field(default_factory=set)
@@ -80,7 +81,7 @@ class _Round:
             accept = request.headers.get("accept", "")
             answer = await asyncio.to_thread(self.answerer, request.url, request.resource_type, accept)
             if answer is Unanswered.LATER:
-                self.is_held_up = True  # it is left hanging, since a failure would send the page down other paths
+                self.held.append(route)  # it is left hanging, since a failure would send the page down other paths
             elif answer is Unanswered.NEVER:
                 await route.abort()
             else:
@@ -98,13 +99,14 @@ class _Round:
         if request.frame.parent_frame is None and len(self.destinations) < _MAX_DESTINATIONS:
             self.destinations.append(request.url)
 
-    async def run(self, context: playwright.BrowserContext) -> Rendering:
-        await context.add_init_script((files(__package__) / "prepare.js").read_text())
-        await context.route("**", self.route)
-        page = await context.new_page()
+    async def release(self) -> None:
+        """Playwright keeps a task for each request until it is answered."""
+        await asyncio.gather(*(route.abort() for route in self.held), return_exceptions=True)
+
+    async def run(self, page: playwright.Page) -> Rendering:
         await page.goto(self.url, wait_until="commit", timeout=0)
         await self._settle(page)
-        if self.is_held_up:
+        if self.held:
             return Rendering()
         shown = await page.evaluate("given => __tldcrawl.snapshot(given)", [_MAX_CHARACTERS, self.destinations])
         return Rendering(str(shown["html"]).encode(errors="replace"), str(shown["longestLine"]))
@@ -116,7 +118,7 @@ class _Round:
             asked_at, progress = time.monotonic(), await page.evaluate("__tldcrawl.progress()")
             if progress["size"] != size or self.under_way:
                 size, changed_at = progress["size"], time.monotonic()
-            is_ready = self.is_held_up or (progress["isLoaded"] and progress["hasText"] and not progress["hasTimers"])
+            is_ready = self.held or (progress["isLoaded"] and progress["hasText"] and not progress["hasTimers"])
             if asked_at - max(changed_at, self.answered_at) >= (_QUIET_SECONDS if is_ready else _PATIENT_SECONDS):
                 return
             if asked_at - self.answered_at >= _RESTLESS_SECONDS:
@@ -124,19 +126,20 @@ class _Round:
 
 
 class Browser:
-    """Renders one page at a time, each in a fresh profile. It starts when first needed, and again after a fault."""
+    """Renders one page at a time, and keeps nothing of it. It starts when first needed, and again after a fault."""
 
     def __init__(self, program: str, user_agent: str, limit_seconds: float, limit_bytes: int) -> None:
         self._program, self._user_agent = program, user_agent
         self._limit_seconds, self._limit_bytes = limit_seconds, limit_bytes
         self._opened = AsyncExitStack()
         self._chromium: playwright.Browser | None = None
+        self._round: _Round | None = None
         self._processes: list[psutil.Process] = []
         self._rounds = self._idle_bytes = 0
 
-    async def start(self) -> playwright.Browser:
+    async def start(self) -> None:
         if self._chromium and self._chromium.is_connected() and self._rounds < _ROUNDS_FOR_ONE_BROWSER:
-            return self._chromium
+            return
         await self.close()
         try:
             driver = await self._opened.enter_async_context(playwright.async_playwright())
@@ -148,19 +151,20 @@ class Browser:
             )
             self._opened.push_async_callback(chromium.close)
             self._inspector = await chromium.new_browser_cdp_session()
+            self._context = await chromium.new_context(
+                user_agent=self._user_agent, viewport=_WINDOW, service_workers="block", accept_downloads=False
+            )
+            await self._context.add_init_script((files(__package__) / "prepare.js").read_text())
+            await self._context.route("**", self._route)
+            await self._context.new_page()  # keeps the window open, since making one costs as much as a page
             self._rounds, self._idle_bytes = 0, await self._memory_bytes()
         except (playwright.Error, OSError) as error:
             await self.close()
             raise BrowserError(str(error)) from None
         self._chromium = chromium
-        return chromium
 
     async def close(self) -> None:
-        """It holds nothing worth saving, and a page may have hung it, so it is killed."""
-        for process in self._processes:
-            with suppress(psutil.Error):
-                process.kill()
-        self._chromium, self._processes = None, []
+        self._kill()
         with suppress(Exception):
             await asyncio.wait_for(self._opened.aclose(), _CLOSE_SECONDS)
 
@@ -168,9 +172,10 @@ class Browser:
         self, url: str, html: bytes, answerer: Answerer, must_stop: Callable[[], bool] = bool
     ) -> Rendering:
         """One round. Whatever the page does, it ends within the limits."""
-        chromium = await self.start()
+        await self.start()
         self._rounds += 1
-        work = asyncio.ensure_future(self._load(chromium, _Round(url, html, answerer)))
+        self._round = one = _Round(url, html, answerer)
+        work = asyncio.ensure_future(self._load(one))
         watch = asyncio.ensure_future(self._watch(must_stop))
         try:
             done, _ = await asyncio.wait((work, watch), timeout=self._limit_seconds, return_when="FIRST_COMPLETED")
@@ -179,16 +184,37 @@ class Browser:
             work.cancel()
             watch.cancel()
             await asyncio.gather(work, watch, return_exceptions=True)
+        self._round = None
+        if rendering.fault:
+            self._kill()
+        await one.release()
         if rendering.fault:
             await self.close()
         return rendering
 
-    async def _load(self, chromium: playwright.Browser, one: _Round) -> Rendering:
-        context = await chromium.new_context(
-            user_agent=self._user_agent, viewport=_WINDOW, service_workers="block", accept_downloads=False
-        )
-        rendering = await one.run(context)
-        await context.close()
+    def _kill(self) -> None:
+        """It holds nothing worth saving, and a page may have hung it."""
+        for process in self._processes:
+            with suppress(psutil.Error):
+                process.kill()
+        self._chromium, self._processes = None, []
+
+    async def _route(self, route: playwright.Route) -> None:
+        if self._round:
+            await self._round.route(route)
+        else:
+            await asyncio.gather(route.abort(), return_exceptions=True)
+
+    async def _load(self, one: _Round) -> Rendering:
+        blank = self._context.pages[0]
+        rendering = await one.run(await self._context.new_page())
+        while len(pages := self._context.pages) > 1:  # the page, and any that it opened
+            await pages[-1].close()
+        # No frame of another origin is ever loaded, so this is all that the page can have left.
+        inspector = await self._context.new_cdp_session(blank)
+        await inspector.send("Storage.clearDataForOrigin", {"origin": urls.origin(one.url), "storageTypes": "all"})
+        await inspector.detach()
+        await self._context.clear_cookies()
         return rendering
 
     async def _watch(self, must_stop: Callable[[], bool]) -> Rendering:

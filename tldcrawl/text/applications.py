@@ -13,6 +13,7 @@ from tldcrawl.text.blocks import BlockTree
 
 _NO_TEXT = 40  # characters of the page's own main text
 _FRAME_TEXT = 200  # such as a site's name and address, round a place that scripts are to fill
+_FULL_PAGE_TEXT = 2000  # outside links. Such a page came whole, even if no main text was found in it
 _MAX_MOUNT_POINTS = 20
 
 _LOADING = (
@@ -49,6 +50,8 @@ _MAIN = re.compile(r"<main(?:\s[^<>]*+)?>")
 
 def needs_javascript(tree: BlockTree, paragraphs: Sequence[str], is_bare: bool, leads_on: bool) -> bool:
     """For a page whose main text is short. It is bare if it has no long menus either, and leads on if it has links."""
+    if sum(map(len, tree.texts)) - sum(tree.linked) > _FULL_PAGE_TEXT:
+        return False
     markup = tree.markup
     is_template = any(map(_UNFILLED.search, tree.texts)) and bool(_TEMPLATE_DIRECTIVE.search(markup))
     lines = (_UNFILLED.sub("", line) if is_template else line for line in paragraphs)
