@@ -48,9 +48,7 @@ async def measure(name, replies):
             first_rounds, began, began_wall = rounds, cpu_seconds(), time.monotonic()
     await asyncio.sleep(1)  # until the last page's processes have ended
     seconds, wall_seconds = (cpu_seconds() - began) / PAGES, (time.monotonic() - began_wall - 1) / PAGES
-    print(
-        f"{name:<10} first page {first_rounds} rounds; then {rounds} rounds, {seconds:.2f} CPU-s and {wall_seconds:.1f} s"
-    )
+    print(f"{name:<10} {first_rounds} rounds at first, then {rounds}: {seconds:.2f} CPU-s and {wall_seconds:.1f} s")
     await browser.close()
 
 

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from tests.crawl.testweb import Reply, plain, prose
 from tldcrawl.records import Capture
-from tldcrawl.render.requests import Requests
+from tldcrawl.render.requests import Requests, follow
 
 ROOT = "http://app.fo/"
 CDN = "http://cdn.example/"
@@ -79,9 +80,10 @@ async def render(browser, url, html, replies, stored, most_rounds=10, most_reque
         requests = Requests(stored.get, bool, given_up, most_requests, 10**8, 1700000000, number == most_rounds)
         rendering = await browser.render(url, html, requests)
         if rendering.html or rendering.fault:
-            return type(rendering)(rendering.html, rendering.longest_line, rendering.fault or requests.fault), number
-        for wanted in requests.missing:
-            given_up.add(wanted)
-            if reply := replies.get(wanted):
+            return replace(rendering, fault=rendering.fault or requests.fault), number
+        given_up.update(requests.missing)
+        for wanted in {follow(one, stored.get)[0] for one in requests.missing}:
+            while reply := wanted not in stored and (replies.get(wanted) or replies.get(wanted.partition("?")[0])):
                 stored[wanted] = Capture(wanted, "", reply.status, tuple(reply.headers.items()), reply.body)
+                wanted = follow(wanted, stored.get)[0]
     raise AssertionError("the last round must give a page")

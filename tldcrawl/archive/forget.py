@@ -28,6 +28,7 @@ from tldcrawl.archive.gzip_members import Damage, MemberWriter
 from tldcrawl.archive.log import fetch_line, parse_fetch
 from tldcrawl.archive.manifest import now
 from tldcrawl.archive.repair import repair
+from tldcrawl.archive.stored import keep_shared_payloads
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, add_takedowns, read_takedowns
 from tldcrawl.archive.warc import RECORD_END, new_record_id
 from tldcrawl.durable import is_locked, replacing, rewriting
@@ -79,6 +80,7 @@ def forget(folder: Path, takedowns: Takedowns) -> Holdings:
             if (wider := with_sources(folder, takedowns)) != takedowns:
                 add_takedowns(folder, wider)
                 takedowns, clean = wider, set()
+            keep_shared_payloads(folder, takedowns)
             files = [(part, path) for part in SUFFIXES for path in part_files(folder, part) if path not in clean]
             progress = Progress("Files cleared", len(files))
             for part, path in files:

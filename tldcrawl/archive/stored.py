@@ -9,7 +9,7 @@ from __future__ import annotations
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,8 +18,10 @@ import xxhash
 from tldcrawl import urls
 from tldcrawl.archive import cdxj
 from tldcrawl.archive.folder import part_files
-from tldcrawl.archive.lookup import read_record
+from tldcrawl.archive.lookup import read_capture, read_record
+from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.archive.warc import EarlierCapture, Record, payload_digest
+from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.durable import exclusive
 from tldcrawl.errors import UserError
 from tldcrawl.progress import tracked
@@ -28,6 +30,8 @@ from tldcrawl.records import RENDER, REQUISITE, RESOURCE, Capture, Fetch, Refusa
 ALREADY_STORED = "already stored"  # in the log: why a requisite or a resource took no request
 NOT_STORED = "not stored"  # why a page could not be rendered
 _FINAL_REASONS = frozenset({*Refusal, ALREADY_STORED, NOT_STORED})
+_REVISIT = "warc/revisit"
+_COLUMNS = frozenset({"url", "mime", "status", "digest", "filename", "offset"})
 _FILE = "stored.sqlite"
 _VERSION = 1
 _LOCK_SECONDS = 20
@@ -137,14 +141,49 @@ def is_need_met(fetch: Fetch) -> bool:
     return fetch.reason in _FINAL_REASONS if fetch.reason else fetch.warc is not None
 
 
+def keep_shared_payloads(folder: Path, takedowns: Takedowns) -> None:
+    """Before a takedown, stores a whole response for each other URL whose revisit would lose its original.
+
+    One site's copy of a script may be the original for every site that has the same.
+    """
+    warcs = part_files(folder, "warc")
+    originals = {
+        row["digest"]: row
+        for row in _index_rows(warcs)
+        if takedowns.covers(row["url"]) and row["mime"] != _REVISIT and row["status"] == "200"
+    }
+    sharing = [row for row in _index_rows(warcs) if row["digest"] in originals and not takedowns.covers(row["url"])]
+    whole = {(row["url"], row["digest"]) for row in sharing if row["mime"] != _REVISIT}
+    orphans = [row for row in sharing if (row["url"], row["digest"]) not in whole]
+    with closing(FolderWriter(folder)) as writer:
+        for row in orphans:
+            with suppress(UserError):  # `verify` reports a record that is missing
+                revisit, original = (
+                    read_capture(folder, WarcPlace(one["filename"], int(one["offset"]), 0))
+                    for one in (row, originals[row["digest"]])
+                )
+                if may_be_shared(capture := replace(revisit, body=original.body)):
+                    writer.write_capture(capture)
+    if orphans and (folder / _FILE).exists():
+        with closing(StoredResponses(folder)) as stored:
+            stored.prepare()
+
+
+def _index_rows(warcs: Iterable[Path]) -> Iterator[dict[str, str]]:
+    """Of responses and revisits."""
+    for warc in warcs:
+        for line in cdxj.index_lines(warc):
+            with suppress(ValueError):  # `verify` reports a damaged index
+                if not line.startswith(cdxj.CONVERSION_KEY) and (row := cdxj.parse_line(line)).keys() >= _COLUMNS:
+                    yield row
+
+
 def _rows_of(warc: Path) -> Iterator[_Row]:
-    for line in cdxj.index_lines(warc):
-        with suppress(ValueError, KeyError):  # `verify` reports a damaged index
-            row = cdxj.parse_line(line)
-            if not line.startswith(cdxj.CONVERSION_KEY) and int(row["status"]) < 500 and row["status"] != "429":
-                yield _url_key(row["url"]), row["filename"], int(row["offset"])
-                if row["status"] == "200" and row["mime"] not in ("warc/revisit", "text/html"):
-                    yield _payload_key(row["digest"]), row["filename"], int(row["offset"])
+    for row in _index_rows([warc]):
+        if row["status"] < "500" and row["status"] != "429":
+            yield _url_key(row["url"]), row["filename"], int(row["offset"])
+        if row["status"] == "200" and row["mime"] not in (_REVISIT, "text/html"):
+            yield _payload_key(row["digest"]), row["filename"], int(row["offset"])
 
 
 def _url_key(url: str) -> int:

@@ -59,7 +59,7 @@ def _archives_in(folder: Path) -> list[Path]:
         named = (path for path in folder.rglob("[!.]*") if ARCHIVE_NAME.fullmatch(path.name))
         paths = sorted(path for path in named if path.is_file())
     if not paths:
-        raise UserError(f"{folder} holds no WARC, ARC, WET or .source file. Name the archives themselves.")
+        raise UserError(f"{folder} holds no WARC, WACZ, ARC, WET or .source file. Name the archives themselves.")
     return paths
 
 
@@ -72,7 +72,7 @@ def survey(path: Path) -> Survey:
     offset = skip = skip_bytes = filled_bytes = records = 0
     for found in read_records(path, kind, warn=warnings.append):
         if found.place and found.is_seekable:
-            offset, skip, skip_bytes = found.place.offset, 0, 0
+            offset, skip, skip_bytes = found.base + found.place.offset, 0, 0
         # A file that was gzipped whole must be read from its start for each slice, so its later slices are longer.
         if not starts or filled_bytes >= max(slice_bytes, skip_bytes // 4):
             starts.append((offset, skip, records))

@@ -1,0 +1,28 @@
+"""`tldcrawl pack`: a crawl as one WACZ file."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folders", nargs="+", type=Path, metavar="FOLDER", help="a crawl; with a recrawl, name the earlier ones too"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.wacz", help="it is replaced if it exists")
+    parser.add_argument("--title", default="", help="what a replay tool shows; default: the file's name")
+
+
+def run(options: argparse.Namespace) -> None:
+    from tldcrawl.archive.wacz import pack
+    from tldcrawl.engine.sizes import format_size
+    from tldcrawl.progress import counted
+
+    packed = pack(options.folders, options.out, options.title)
+    print(
+        f"Packed {counted(packed.pages, 'page')} and {counted(packed.captures, 'response')} in all, "
+        f"from {counted(packed.warcs, 'WARC')}, as {options.out} ({format_size(options.out.stat().st_size)})."
+    )
+    if packed.left_out:
+        print(f"Left out {counted(packed.left_out, 'record')} on the takedown list. `tldcrawl forget` removes them.")
