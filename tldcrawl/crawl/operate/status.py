@@ -15,7 +15,7 @@ from typing import Any
 import orjson
 
 from tldcrawl.archive.folder import SUFFIXES, all_files, read_lines
-from tldcrawl.archive.log import parse_fetch
+from tldcrawl.archive.log import parse_fetch, purchase_counts
 from tldcrawl.archive.manifest import Manifest, read_manifest
 from tldcrawl.archive.stored import ALREADY_STORED, is_need_met
 from tldcrawl.crawl.config.attach import attach, has_frontier
@@ -94,6 +94,8 @@ class Status:
     needs: dict[str, int] = field(default_factory=dict)  # requisites and resources fetched, and pages rendered
     render_faults: dict[str, int] = field(default_factory=dict)
     scripted_sites: int = 0  # domains that have a page with no text without its scripts
+    bought: dict[str, int] = field(default_factory=dict)  # requests, by what they gave
+    saved: dict[str, int] = field(default_factory=dict)  # pages that needed no request of their own
 
 
 def read_status(folder: Path, may_read_files: bool = True) -> Status:
@@ -207,6 +209,8 @@ def _with_counts(status: Status, counts: Mapping[str, int]) -> Status:
         needs=group(counts, "needs"),
         render_faults=group(counts, "render fault"),
         scripted_sites=counts.get("scripted sites", 0),
+        bought=group(counts, "bought"),
+        saved=group(counts, "saved"),
     )
 
 
@@ -215,7 +219,7 @@ def counts_of(fetch: Fetch) -> dict[str, int]:
     counts = {} if fetch.outcome == Outcome.UNSENT else {"requests": 1, "bytes": fetch.size_bytes}
     if fetch.reason in (Refusal.TOO_DEEP, Refusal.TOO_MANY_REDIRECTS):
         counts[f"unfollowed:{fetch.reason}"] = 1
-    elif fetch.reason in (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE):
+    elif fetch.reason in (Refusal.ROBOTS, Refusal.FORGOTTEN, Refusal.MIDDLEWARE, Refusal.NO_BULK):
         counts[f"refused:{fetch.reason}"] = fetch.kind not in SITE_RULES
     elif fetch.reason and fetch.reason != ALREADY_STORED:
         counts[f"error:{fetch.reason}"] = 1
@@ -227,7 +231,7 @@ def counts_of(fetch: Fetch) -> dict[str, int]:
         language = fetch.language or UNDETERMINED
         counts |= {"documents": 1, f"language:{language}": 1, "new_characters": fetch.new_characters}
         counts |= dict.fromkeys(("new_words", f"words:{language}"), fetch.new_words)
-    return counts
+    return counts | purchase_counts(fetch)
 
 
 def _document_counts(row: dict[str, Any]) -> dict[str, int]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from scrapy import Request
 
 from tldcrawl.archive.warc import Conversion, EarlierCapture
+from tldcrawl.bulk.intake import Step
 from tldcrawl.crawl.items import PageItem
 from tldcrawl.fetch.errors import FetchError
 from tldcrawl.fetch.fetcher import Trace
@@ -26,6 +27,7 @@ class Attempt:
     abort_at: float  # when a download must have hung up, since the lease may soon be another worker's
     site_opt_outs: frozenset[Flag] = frozenset()
     earlier: EarlierCapture | None = None
+    needs_no_request: bool = False  # its sitemap calls it unchanged, or it is a post that came in bulk
     is_scheduled: bool = False
     is_used: bool = False  # the one request that the lease allows has been begun
     trace: Trace = field(default_factory=Trace)
@@ -37,6 +39,9 @@ class Attempt:
     conversion: Conversion | None = None  # of a RENDER that is done
     postponement: Postponement | None = None  # of one that waits
     is_provisional: bool = False  # its document is an empty shell, which the rendered page will supersede
+    bulk_step: Step | None = None  # what a bulk answer means
+    posts: list[Attempt] = field(default_factory=list)  # that it holds. They share its lease, and end with it
+    items_done: int = 0  # its own item comes first, and then those of its posts
 
     @property
     def url(self) -> str:
@@ -46,6 +51,11 @@ class Attempt:
     def document(self) -> Document | None:
         """The one to store."""
         return self.item.page.document if self.item and not self.error and not self.is_dropped else None
+
+    @property
+    def current(self) -> Attempt:
+        """The one whose item is in the pipelines: itself, or one of its posts."""
+        return self.posts[self.items_done - 1] if self.items_done else self
 
     def may_send(self) -> bool:
         return not self.is_finished and uptime() < self.send_until
