@@ -1,18 +1,15 @@
 """Our index and revisit records, against the tools that replay them."""
 
 import gzip
-import os
 import shutil
 
-import httpx
 import pytest
 import surt
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from tests.archive import replay
 from tests.archive.crawls import capture, only, store_page, warc_records
-from tests.conftest import ROOT
-from tests.crawl.processes import Process, free_port, wait_until
 from tldcrawl import urls
 from tldcrawl.archive import cdxj, warc
 from tldcrawl.archive.lookup import read_capture
@@ -96,30 +93,7 @@ def test_a_304_that_was_stored_with_its_head_is_still_read():
     assert warc.Record(fields, head).capture().headers == (("ETag", '"2"'),)
 
 
-@pytest.fixture
-def pywb(tmp_path):
-    """Starts pywb on some crawl folders. .ci/run gives it its own environment, since it needs an old redis."""
-    program = shutil.which("wayback", path=f"{ROOT / '.venv/pywb/bin'}:{os.environ['PATH']}")
-    if not program:
-        pytest.skip("pywb is not installed")
-    port, servers = free_port(), []
-
-    def start(folders):
-        for pattern, name in (("*.warc.gz", "archive"), ("*.cdxj", "indexes")):
-            (collection := tmp_path / "collections/fo" / name).mkdir(parents=True)
-            for path in (path for folder in folders for path in (folder / "warc").glob(pattern)):
-                shutil.copy(path, collection)
-        servers.append(Process([program, "--bind", "127.0.0.1", "--port", port], tmp_path / "pywb.log", cwd=tmp_path))
-        wait_until(lambda: "Starting Gevent Server" in servers[0].output)
-        transport = httpx.HTTPTransport(retries=8)
-        return httpx.Client(base_url=f"http://127.0.0.1:{port}/fo", transport=transport, trust_env=False, timeout=60)
-
-    yield start
-    for server in servers:
-        server.crash()
-
-
-def test_pywb_replays_first_captures_and_both_kinds_of_revisit(tmp_path, pywb):
+def test_pywb_replays_first_captures_and_both_kinds_of_revisit(tmp_path):
     pages = [f"http://www.a.fo/{path}" for path in ("", "?a%5Bb%5D=7", "%7Ejon/", "?q=a%2Cb", "f%C3%B8royar?b=1&a=2")]
     writer = FolderWriter(tmp_path / "2026")
     for url in pages:
@@ -135,10 +109,14 @@ def test_pywb_replays_first_captures_and_both_kinds_of_revisit(tmp_path, pywb):
             writer.write_revisit(again, earlier.lookup(url))
         writer.close()
 
-    client = pywb(list(tmp_path.glob("202?")))
-    for year in (2026, 2027, 2028):
-        for url in pages:
-            reply = client.get(f"/{year}0131120000id_/{url}")
-            assert (reply.status_code, reply.text) == (200, f"<p>Text of {url}</p>")
-            assert f"31 Jan {year}" in reply.headers["Memento-Datetime"]
-    assert client.get("/20260131120000id_/http://a.fo/coded").text == "<p>hey"
+    for pattern, name in (("*.warc.gz", "archive"), ("*.cdxj", "indexes")):
+        (collection := tmp_path / "collections/fo" / name).mkdir(parents=True)
+        for path in tmp_path.glob(f"202?/warc/{pattern}"):
+            shutil.copy(path, collection)
+    with replay.pywb(tmp_path) as client:
+        for year in (2026, 2027, 2028):
+            for url in pages:
+                reply = client.get(f"/{year}0131120000id_/{url}")
+                assert (reply.status_code, reply.text) == (200, f"<p>Text of {url}</p>")
+                assert f"31 Jan {year}" in reply.headers["Memento-Datetime"]
+        assert client.get("/20260131120000id_/http://a.fo/coded").text == "<p>hey"

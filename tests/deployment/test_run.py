@@ -46,6 +46,8 @@ def run(tmp_path):
         ("python my.py", ""),
         ("tldcrawl corpus build a --udpipe fao=m", "[udpipe]"),
         ("tldcrawl corpus build a --scheduler tcp://a --udpipe fao=m", "[dask,udpipe]"),
+        ("tldcrawl crawl fo --render", "[render]"),
+        ("scrapy crawl tld -s RENDER=1", "[render]"),
         ("scrapyd-deploy", "[scrapyd]"),
         ("ruff check .", "[lint]"),
         ("mypy", "[dev]"),

@@ -22,7 +22,7 @@ LONG_MENU = (
         f'{MENU}<div id="__nuxt"></div><script id="__NUXT_DATA__" data-ssr="false">[]</script>',
         '<div style="display: contents"><script>__sveltekit_1 = {}; import("/_app/immutable/start.js")</script></div>',
         f'{MENU}<div id="app" data-page="{{&quot;component&quot;:&quot;Home&quot;}}"></div>{CODE}',
-        f'{MENU}<article v-if="story"><p>{{{{ story.introduction }}}} {{{{ story.body_of_the_text }}}}</p></article>{CODE}',
+        f'{MENU}<article v-if="story"><p>{{{{ story.introduction }}}} {{{{ story.whole_text }}}}</p></article>{CODE}',
         f"<body ng-app=a>{MENU}<div class=x ng-view></div>{CODE}",
         f"<div class=anything>Please wait...</div>{CODE}",
     ],

@@ -20,12 +20,18 @@ from tldcrawl.render.requests import Answer, Rendering, Unanswered
 # Playwright's routing misses WebSockets, WebRTC, preconnects and the browser's own traffic. So no name or address
 # resolves, whatever is left must use a proxy that therefore cannot be reached, and WebRTC may use nothing else.
 _NO_NETWORK = (
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ^NOTFOUND",  # the older ~NOTFOUND is now a name, which WebRTC asks mDNS for
     "--proxy-server=http://nowhere.invalid",
     "--proxy-bypass-list=<-loopback>",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
+)
+# With the first, WebRTC joins a multicast group. Only the last such switch counts, so Playwright's own are repeated.
+_FEATURES_OFF = (
+    "WebRtcHideLocalIpsWithMdns,MediaRouter,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,OptimizationHints,"
+    "NetworkTimeServiceQuerying,PreconnectToSearch,AimEnabled,LensOverlay,PaintHolding,DestroyProfileOnBrowserClose,"
+    "ThirdPartyStoragePartitioning,AvoidUnnecessaryBeforeUnloadCheckSync,AvoidCorsURLLoaderRestartOnRedirect"
 )
 _NO_PICTURES = ("--disable-gpu", "--disable-software-rasterizer", "--blink-settings=imagesEnabled=false")
 _WINDOW: playwright.ViewportSize = {"width": 1280, "height": 2000}
@@ -145,7 +151,7 @@ class Browser:
             driver = await self._opened.enter_async_context(playwright.async_playwright())
             chromium = await driver.chromium.launch(
                 executable_path=self._program,
-                args=[*_NO_NETWORK, *_NO_PICTURES],
+                args=[*_NO_NETWORK, *_NO_PICTURES, f"--disable-features={_FEATURES_OFF}"],
                 chromium_sandbox=os.geteuid() != 0,  # Chromium refuses to start with it as root
                 handle_sigint=False,
             )
