@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tldcrawl.records import UNDETERMINED, Document, Paragraph
-from tldcrawl.text.language import priors
+from tldcrawl.text.language import features, priors
 from tldcrawl.text.language.lexicon import Scores
 from tldcrawl.text.language.model import LONGEST_TEXT, FirstPass, Model
 from tldcrawl.text.language.passages import SAMPLE_CHARACTERS, weigh_passages
 from tldcrawl.text.language.scripts import NO_SCRIPT, script_of
 from tldcrawl.text.language.store import Parts, load_parts
+from tldcrawl.text.language.vocabulary import Vocabulary
 
 LEAST_CONFIDENCE = 0.5  # a language must be likelier than all the others together
 
@@ -90,6 +91,14 @@ class Identifier:
             title_language=answer_of[-1][0],
         )
 
+    def words(self, texts: Sequence[str]) -> features.Features:
+        """The texts' words, hashed as a vocabulary counts them."""
+        return features.words(self._model.clean(texts).codes)
+
+    def vocabularies(self, language: str) -> list[Vocabulary]:
+        """One for each label of the language. Another maker's classifier borrows those of the bundled model."""
+        return self._model.vocabularies(language) if language != UNDETERMINED else []
+
     def _identify(self, texts: Sequence[str], prior: Scores, context: str) -> list[Guess]:
         is_context = (self._codes == context) & (context != UNDETERMINED)
         expected = is_context.nonzero()[0].tolist() if self._model.is_reranked else []
@@ -122,13 +131,15 @@ class Identifier:
 
     def _lean_on_page(self, scores: Scores, votes: Scores, title: int) -> Scores:
         """Each passage's prior is the mix of languages in the others."""
-        own = _chances(scores) * votes[:, None]
+        chances = _chances(scores)
+        own = chances * votes[:, None]
         own[:, self._model.junk] = 0
         others = np.maximum(own.sum(0) - own, 0)
-        leaning = np.log1p(others * (_PAGE_ODDS / (others.sum(1, keepdims=True) + _LITTLE_TEXT)))
+        odds = 1 + others * (_PAGE_ODDS / (others.sum(1, keepdims=True) + _LITTLE_TEXT))
         if not votes[title]:
-            leaning[title] *= _TITLE_LEANING
-        return _chances(scores + leaning)
+            odds[title] **= _TITLE_LEANING
+        chances *= odds
+        return np.asarray(chances / chances.sum(1, keepdims=True))
 
     def _decide(self, chances: Scores) -> tuple[list[int], list[float]]:
         """The likeliest column of each row, and the chance of its language in any script."""
