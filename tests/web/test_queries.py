@@ -17,7 +17,7 @@ from tldcrawl.web.index import concordance, expressions, patterns
 from tldcrawl.web.index.concordance import Order
 from tldcrawl.web.index.cql import exact_query, query_label
 from tldcrawl.web.index.expressions import Deadline, QueryError, matching
-from tldcrawl.web.index.layout import alphabetical
+from tldcrawl.web.index.layout import FileArray, alphabetical
 from tldcrawl.web.index.queries import Syntax, parse
 from tldcrawl.web.index.subcorpus import Filter
 
@@ -291,3 +291,14 @@ def test_an_exact_query_finds_any_tokens_in_their_case(corpus):
     for triple, count in [item for item in triples.most_common() if {'"', "*", "IKAN"} & set(item[0])][:20]:
         assert len(search(corpus, exact_query(*triple))) == count
         assert query_label(exact_query(*triple)) == " ".join(triple)
+
+
+@seeded
+@given(st.lists(st.tuples(st.sampled_from([0, 1, 50, 3000]), st.sampled_from([0, 1, 7, 9000, 70_000])), max_size=12))
+def test_pieces_read_from_a_file_are_its_slices(tmp_path_factory, gaps_and_lengths):
+    folder, items = tmp_path_factory.getbasetemp(), np.arange(900_000, dtype=np.int32)[::-1]
+    if not (folder / "items.npy").exists():
+        np.save(folder / "items.npy", items)
+    starts, stops = np.cumsum(gaps_and_lengths, dtype=np.int32).reshape(-1, 2).T
+    slices = [items[start:stop] for start, stop in zip(starts, stops, strict=True)]
+    assert np.array_equal(FileArray(folder, "items").read(starts, stops), np.concatenate([items[:0], *slices]))

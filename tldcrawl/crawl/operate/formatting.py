@@ -6,11 +6,24 @@ import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from tldcrawl.frontier.control import DomainState
+from tldcrawl.frontier.control import Aside, DomainState
 from tldcrawl.progress import counted
 from tldcrawl.records import RENDER, REQUISITE, RESOURCE
 
 DAY_SECONDS = 24 * 3600
+ASIDE_MEANINGS = {
+    Aside.FAILED: "failed five times",
+    Aside.PARKED: "on sites that do not answer",
+    Aside.BARREN: "in parts of sites that gave no new text",
+    Aside.DROPPED: "on domains that the strategy gave up",
+    Aside.BLOCKED: "on blocked domains",
+}
+BY_DESIGN = {  # these are not work left undone
+    Aside.REDUNDANT: "of kinds that gave nothing new, such as reply links",
+    Aside.TWIN: "fetched under another name of their site",
+    Aside.EXCLUDED: "excluded by a pattern",
+    Aside.BUDGET: "past their domain's budget",
+}
 _UNITS = (("years", 365 * DAY_SECONDS), ("days", DAY_SECONDS), ("hours", 3600), ("minutes", 60))
 
 

@@ -11,27 +11,13 @@ from itertools import islice
 from pathlib import Path
 
 from tldcrawl.crawl.config.session import Session
-from tldcrawl.crawl.operate.formatting import needs_met, render_advice
+from tldcrawl.crawl.operate.formatting import ASIDE_MEANINGS, BY_DESIGN, needs_met, render_advice
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.connection import RedisAwayError
 from tldcrawl.frontier.control import Aside, Control, Snapshot
 from tldcrawl.progress import counted
 
 logger = logging.getLogger(__name__)
-
-ASIDE_MEANINGS = {
-    Aside.FAILED: "failed five times",
-    Aside.PARKED: "on sites that do not answer",
-    Aside.BARREN: "in parts of sites that gave no new text",
-    Aside.DROPPED: "on domains that the strategy gave up",
-    Aside.BLOCKED: "on blocked domains",
-}
-BY_DESIGN = {  # these are not work left undone
-    Aside.REDUNDANT: "of kinds that gave nothing new, such as reply links",
-    Aside.TWIN: "fetched under another name of their site",
-    Aside.EXCLUDED: "excluded by a pattern",
-    Aside.BUDGET: "past their domain's budget",
-}
 
 
 @contextmanager

@@ -75,7 +75,8 @@ class ParsedTokens:
         for attribute in (Attribute.WORD, Attribute.LC):
             path = self._folder / f"{attribute}.npy"
             np.save(path, np.load(path)[word_ids])
-        np.save(self._folder / "analysis_frequencies.npy", np.concatenate([[0], self._column("frequency").to_numpy()]))
+        path, frequencies = self._folder / "analysis_frequencies.npy", self._column("frequency").to_numpy()
+        np.save(path, np.concatenate([[0], frequencies], dtype=np.load(path).dtype))
         for attribute, name in _COLUMNS.items():
             texts = self._column(name)
             coded = pa.concat_arrays([pa.array([""], texts.type), *texts.chunks]).dictionary_encode()

@@ -97,7 +97,7 @@ def _build(tables: Tables, language: Language, folder: Path) -> Checkpoint:
 def _fill(tables: Tables, language: Language, index: sqlite3.Connection, folder: Path) -> None:
     index.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -10000;")
     index.executescript(files(__package__).joinpath("schema.sql").read_text(encoding="utf-8"))
-    word_starts = _add_words(tables, index, folder)
+    word_starts = _add_words(tables, index, folder, _position_type(language))
     with open_database(_DATABASE_BYTES, folder) as database:
         text = _Text(index, folder, language, word_starts)
         parsed = ParsedTokens(tables, database, folder, text.length) if language.parsed else None
@@ -113,7 +113,12 @@ def _fill(tables: Tables, language: Language, index: sqlite3.Connection, folder:
     index.commit()
 
 
-def _add_words(tables: Tables, index: sqlite3.Connection, folder: Path) -> Integers:
+def _position_type(language: Language) -> type[np.integer[Any]]:
+    """The smallest type that holds any position, and so any word's frequency."""
+    return np.int32 if 1 + language.tokens + language.sentences < 2**31 else np.int64
+
+
+def _add_words(tables: Tables, index: sqlite3.Connection, folder: Path, count_type: type[np.integer[Any]]) -> Integers:
     """Gives where each word's postings start."""
     rows = (row for file in tables.files("words") for row in read_rows(file))
     index.executemany(
@@ -134,9 +139,9 @@ def _add_words(tables: Tables, index: sqlite3.Connection, folder: Path) -> Integ
     Column(words, np.arange(len(words), dtype=np.int32)).save(folder, Attribute.WORD)
     _lower_case(index, words).save(folder, Attribute.LC)
     starts = np.concatenate([[0], frequencies.cumsum()])
-    np.save(folder / "word_starts.npy", starts)
-    np.save(folder / "analysis_frequencies.npy", frequencies)
-    np.save(folder / "word_sentences.npy", table["sentences"].fill_null(0).to_numpy())
+    np.save(folder / "word_starts.npy", starts.astype(count_type))
+    np.save(folder / "analysis_frequencies.npy", frequencies.astype(count_type))
+    np.save(folder / "word_sentences.npy", table["sentences"].fill_null(0).to_numpy().astype(count_type))
     np.save(folder / "word_lengths.npy", pc.utf8_length(words).to_numpy())
     return starts
 
@@ -160,7 +165,7 @@ class _Text:
         self.length = 1 + language.tokens + language.sentences
         self._next_posting = word_starts[:-1].copy()
         self._position, self._sentences, self._documents = 1, 0, 0
-        position_type = np.int32 if self.length < 2**31 else np.int64
+        position_type = _position_type(language)
         for name, item_type, length in (
             ("tokens", np.int32, self.length),
             ("postings", position_type, language.tokens),

@@ -14,7 +14,7 @@ from tldcrawl.web.index.patterns import Hits
 from tldcrawl.web.index.reading import Index
 from tldcrawl.web.index.subcorpus import UNKNOWN, Subcorpus
 
-_HITS_AT_ONCE = 1 << 20
+_HITS_AT_ONCE, _MOST_MERGES = 1 << 18, 20
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 Hashes = NDArray[np.uint64]
@@ -87,7 +87,7 @@ def count_forms(index: Index, hits: Hits, column: Column, deadline: Deadline) ->
     hashes: Hashes = np.empty(0, np.uint64)
     counts: Integers = np.empty(0, np.int64)
     rows = counts
-    for block in blocks(len(hits), _HITS_AT_ONCE):
+    for block in blocks(len(hits), max(_HITS_AT_ONCE, len(hits) // _MOST_MERGES)):
         deadline.check()
         new = _form_hashes(index, hits[block], column, deadline)
         hashes, counts, rows = _merged(

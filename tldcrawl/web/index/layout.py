@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import unicodedata
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from enum import IntEnum, StrEnum
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +82,10 @@ class Column:
 
     def totals(self, counts: Integers) -> Integers:
         """Adds up a count for each item into one for each value."""
-        return np.bincount(self.ids, counts, len(self.values)).astype(np.int64)
+        totals = np.zeros(len(self.values), np.int64)
+        for block in blocks(len(counts)):
+            np.add.at(totals, self.ids[block], counts[block].astype(np.int64))
+        return totals
 
 
 @dataclass(frozen=True)
@@ -93,8 +98,7 @@ class Arrays:
 
     tokens: Integers  # of all sentences, with a 0 before the first and after each
     analysis_frequencies: Integers
-    postings: Integers  # positions, by word and then rising
-    word_starts: Integers  # in `postings`
+    word_starts: Integers  # in the file `postings`, which has the positions by word and then rising
     by_word: Integers  # the word ids, in the order of `words.word`
     by_folded: Integers  # and of `words.folded`
     word_lengths: Integers  # in characters
@@ -120,6 +124,36 @@ class Dependencies:
     @classmethod
     def load(cls, folder: Path) -> Dependencies:
         return cls(load_array(folder, "heads"), Column.load(folder, "relations"))
+
+
+class FileArray:
+    """An array of which pieces are read from its file. Mapped, each piece that was once used would stay in memory."""
+
+    _NEAR, _WINDOW = 1 << 11, 1 << 16  # pieces that start near the last one's end, in one window, are read at once
+
+    def __init__(self, folder: Path, name: str) -> None:
+        header = np.load(folder / f"{name}.npy", mmap_mode="r")
+        self._type, self._offset = header.dtype, header.offset
+        self._file = os.open(folder / f"{name}.npy", os.O_RDONLY)
+        weakref.finalize(self, os.close, self._file)
+
+    def read(self, starts: Integers, stops: Integers) -> Integers:
+        """The items from each start to its stop, joined. The pieces must rise, and not overlap."""
+        places = np.concatenate([[0], (stops - starts).cumsum()])
+        items = np.empty(places[-1], self._type)
+        is_apart = (starts[1:] - stops[:-1] > self._NEAR) | (starts[:-1] // self._WINDOW != stops[1:] // self._WINDOW)
+        for first, stop in pairwise([0, *(1 + np.flatnonzero(is_apart)).tolist(), len(starts)] if len(starts) else ()):
+            into, start = items[places[first] : places[stop]], int(starts[first])
+            if len(into) == (length := int(stops[stop - 1]) - start):
+                self._fill(into, start)
+            else:
+                self._fill(stretch := np.empty(length, self._type), start)
+                into[:] = stretch[spans(starts[first:stop] - start, stops[first:stop] - start)]
+        return items
+
+    def _fill(self, items: Integers, start: int) -> None:
+        for block in blocks(len(items), 1 << 26):  # one read gives at most 2 GB
+            os.preadv(self._file, [items[block].data], self._offset + (start + block.start) * items.itemsize)
 
 
 def load_array(folder: Path, name: str) -> NDArray[Any]:
@@ -154,7 +188,7 @@ def spans(starts: Integers, stops: Integers) -> Integers:
     return numbers
 
 
-def span_blocks(starts: Integers, stops: Integers, size: int = 1 << 18) -> Iterator[tuple[slice, Integers]]:
+def span_blocks(starts: Integers, stops: Integers, size: int = 1 << 17) -> Iterator[tuple[slice, Integers]]:
     """`spans` in blocks of about `size` numbers, each with the pairs that it is made of."""
     ends, first = (stops - starts).cumsum(), 0
     while first < len(starts):

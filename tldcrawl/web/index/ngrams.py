@@ -16,7 +16,7 @@ from tldcrawl.web.index.layout import MOST_NGRAMS
 from tldcrawl.web.index.patterns import Hits, Token
 from tldcrawl.web.index.subcorpus import Subcorpus
 
-_TOKENS_PER_PASS = 1_000_000  # a pass counts the n-grams that begin with some of the words
+_TOKENS_PER_PASS = 500_000  # a pass counts the n-grams that begin with some of the words
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def _counted(corpus: Subcorpus, n: int, least: int, deadline: Deadline) -> Integ
     index, table = corpus.index, np.empty((0, n + 1), np.int64)
     is_frequent = (corpus.frequencies >= least)[index.words.ids]
     words = np.flatnonzero(corpus.frequencies >= least)
-    passes = corpus.frequencies[words].cumsum() // _TOKENS_PER_PASS
+    passes = (index.arrays.word_starts[words + 1] - index.arrays.word_starts[words]).cumsum() // _TOKENS_PER_PASS
     for firsts in np.split(words, np.flatnonzero(np.diff(passes)) + 1):
         starts = corpus.visible(index.postings(firsts))
         for offset in range(1, n):

@@ -25,13 +25,12 @@ from tldcrawl.web.index.layout import (
     Column,
     Dependencies,
     Facet,
+    FileArray,
     blocks,
     load_array,
-    spans,
 )
 
 _POSITIONS_AT_ONCE = 1 << 14  # their temporary arrays stay in the cache
-_LONG_POSTINGS = 200  # these are quicker to copy as slices
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,7 @@ class Index:
         self._querying = threading.Lock()
         try:
             self.arrays = Arrays.load(folder)
+            self._postings = FileArray(folder, "postings")
             self.dependencies = Dependencies.load(folder) if (folder / "heads.npy").exists() else None
             names = list(Attribute) if self.dependencies else [Attribute.WORD, Attribute.LC]
             self.attributes = {name: Column.load(folder, name) for name in names}
@@ -142,12 +142,9 @@ class Index:
     def postings(self, word_ids: Integers) -> Integers:
         """The positions of these words, rising, in any document."""
         starts, stops = self.arrays.word_starts[word_ids], self.arrays.word_starts[word_ids + 1]
-        if len(word_ids) == 1:
-            return self.arrays.postings[starts[0] : stops[0]]
-        is_long = stops - starts > _LONG_POSTINGS
-        slices = (self.arrays.postings[start:stop] for start, stop in zip(starts[is_long], stops[is_long], strict=True))
-        positions = np.concatenate([*slices, self.arrays.postings[spans(starts[~is_long], stops[~is_long])]])
-        positions.sort()
+        positions = self._postings.read(starts, stops)
+        if len(word_ids) > 1:
+            positions.sort()
         return positions
 
     def at(self, positions: Integers, offset: int, values: NDArray[Any]) -> NDArray[Any]:

@@ -23,7 +23,7 @@ UNKNOWN = "unknown"
 """Stands for the documents that have no year, genre or topic."""
 
 _DOCUMENTS_AT_ONCE = 5000
-_REMEMBERED_FILTERS = 3  # each may hold a few counts for every word
+_REMEMBERED_FILTERS = 2  # each may hold a few counts for every word
 _YEARS = re.compile(r"(\d{4})?\s*(?:[-–—:]|\.\.)\s*(\d{4})?|(\d{4})", re.ASCII)
 
 
@@ -82,9 +82,9 @@ class Subcorpus:
         arrays = self.index.arrays
         if self.is_whole:
             return arrays.analysis_frequencies
-        counts = np.zeros(len(arrays.analysis_frequencies), np.int64)
+        counts = np.zeros_like(arrays.analysis_frequencies)
         for positions in self.positions(self._is_minor):
-            np.add.at(counts, arrays.tokens[positions], 1)
+            np.add.at(counts, arrays.tokens[positions], counts.dtype.type(1))
         counts[0] = 0
         return counts if self._is_minor else arrays.analysis_frequencies - counts
 
@@ -97,9 +97,9 @@ class Subcorpus:
     @cached_property
     def word_sentences(self) -> Integers:
         """The number of sentences that have each word."""
-        counts = np.zeros(self.index.last_word_id + 1, np.int64)
+        counts = np.zeros_like(self.index.arrays.word_sentences)
         for positions in self.positions(self._is_minor):
-            np.add.at(counts, words_once_a_sentence(self.index, positions), 1)
+            np.add.at(counts, words_once_a_sentence(self.index, positions), counts.dtype.type(1))
         return counts if self._is_minor else self.index.arrays.word_sentences - counts
 
     @cached_property
@@ -112,7 +112,7 @@ class Subcorpus:
     def ranks(self) -> Integers:
         """Of each word, from 1; 0 for punctuation and for words that do not occur."""
         ranks = np.zeros(self.index.last_word_id + 1, np.int32)
-        ranks[self.ranking] = np.arange(1, len(self.ranking) + 1)
+        ranks[self.ranking] = np.arange(1, len(self.ranking) + 1, dtype=np.int32)
         return ranks
 
     def tokens_by(self, facet: Facet) -> Integers:
@@ -142,7 +142,7 @@ class Subcorpus:
 
     @property
     def _is_minor(self) -> bool:
-        return 2 * self.tokens < len(self.index.arrays.postings)
+        return 2 * self.tokens < int(self.index.arrays.word_starts[-1])
 
     def _narrowed(self, wanted: Filter) -> Subcorpus:
         return Subcorpus(self.index, self.documents & _passing(self, wanted), is_filtered=True) if wanted else self

@@ -11,9 +11,9 @@ from tldcrawl import urls
 from tldcrawl.archive.folder import find_document
 from tldcrawl.archive.history import Request as SentRequest
 from tldcrawl.archive.history import history
+from tldcrawl.crawl.operate.formatting import ASIDE_MEANINGS, BY_DESIGN
 from tldcrawl.crawl.operate.metrics import CONTENT_TYPE, prometheus_text
 from tldcrawl.crawl.operate.status import Status
-from tldcrawl.crawl.operate.summary import ASIDE_MEANINGS, BY_DESIGN
 from tldcrawl.crawl.operate.why import Fate, Verdict, fates
 from tldcrawl.errors import UserError
 from tldcrawl.records import Document
