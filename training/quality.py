@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ _SETTINGS = {"learning_rate": 0.06, "extra_trees": True, "min_data_in_leaf": 20,
 _JUNK_WEIGHT = 4  # it is a tenth of the judged text
 _SHORT_WEIGHT = 0.25
 _SOUND_WEIGHT = 0.5
+_SPOILT_WEIGHT, _INFORMAL_WEIGHT = 0.15, 0.15
 _TEXTS_PER_SOURCE = 12
 
 
@@ -37,7 +39,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     chance = Random(1)
     judged = [(text.replace(" ¶ ", "\n"), label == "sound") for label, _, text in read_labelled(options.judged)]
-    rows = [_rows(text, is_sound, 1 if is_sound else _JUNK_WEIGHT, chance) for text, is_sound in judged]
+    rows = [
+        [
+            _rows(text, is_sound, 1 if is_sound else _JUNK_WEIGHT, chance),
+            _rows(_spoilt(text, chance), False, _SPOILT_WEIGHT, chance),
+            _rows(_informal(text, chance), is_sound, _INFORMAL_WEIGHT, chance),
+        ]
+        for text, is_sound in judged
+    ]
     more = [
         _rows(text, True, _SOUND_WEIGHT, chance)
         for texts in _texts(options.sound).values()
@@ -46,14 +55,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if options.folds > 1:
         scores, is_sound = np.zeros(len(rows)), np.array([label for _, label in judged])
         for fold in range(options.folds):
-            others = [each for number, each in enumerate(rows) if number % options.folds != fold]
+            others = [each for number, forms in enumerate(rows) if number % options.folds != fold for each in forms]
             held_out = [text for text, _ in judged[fold :: options.folds]]
             scores[fold :: options.folds] = _scores(Forest.from_json(_trained(others + more)), held_out)
         wins = mannwhitneyu(scores[is_sound], scores[~is_sound]).statistic
         print(f"AUC {wins / is_sound.sum() / (~is_sound).sum():.3f} on {len(rows)} texts, cross-validated")
         _print_spread("judged sound", scores[is_sound])
         _print_spread("judged junk", scores[~is_sound])
-    model = _trained(rows + more)
+    model = _trained([each for forms in rows for each in forms] + more)
     for name, texts in _texts(options.spread).items():
         _print_spread(name, _scores(Forest.from_json(model), texts))
     if options.out:
@@ -71,6 +80,26 @@ def _texts(paths: Sequence[Path]) -> dict[str, list[str]]:
             yield " ".join(lines[start : start + chance.randint(3, 12)])
 
     return {name: list(runs(lines)) for name, lines in sorted(sentences.items()) if len(lines) > 2}
+
+
+def _spoilt(text: str, chance: Random) -> str:
+    """A text's words as a menu, a table or a pile of keywords. The judged text had been cleaned of most of those."""
+    words = re.findall(r"[^\s\d.,;:!?。，、()\"]{2,12}", text) or ["none"]
+    kind, count = chance.choice(("menu", "menu", "table", "keywords")), chance.choice((6, 10, 15, 30, 60))
+    if kind == "keywords":
+        return chance.choice((" ", ", ")).join(chance.choices(chance.choices(words, k=count // 4 + 3), k=3 * count))
+    case = chance.choice((str.capitalize, str.capitalize, str.title))
+    entries = [case(" ".join(chance.choices(words, k=chance.choice((1, 1, 2, 2, 3, 4))))) for _ in range(count)]
+    if kind == "table":
+        cell = chance.choice((" {}", " | {} | {}", ": {},{}0", " ({})", " {}.{}.2024", " ${}.{}9"))
+        entries = [entry + cell.format(chance.randint(1, 300), chance.randint(1, 9)) for entry in entries]
+    return chance.choice(("\n", "\n", "\n", " | ", " - ")).join(entries)
+
+
+def _informal(text: str, chance: Random) -> str:
+    """As it would be typed in a chat: with few capitals or none, and little punctuation or none."""
+    kept = chance.choice((0, 0, 0.3))
+    return re.sub(r"[.,;:!?\"“”«»()]", lambda mark: mark[0] * (chance.random() < kept), text.lower())
 
 
 def _features(text: str) -> np.ndarray:

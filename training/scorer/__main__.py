@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import gzip
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
+
+import trafilatura
 
 from tldcrawl.errors import UserError
 from tldcrawl.text.maintext import MainText, genres, matching, paragraphs_of, scored
@@ -59,10 +62,11 @@ def print_scores(pages: Sequence[GoldPage], results: Sequence[MainText]) -> None
         "EXTRACTOR=scorer": [_text(page, result.blocks) for page, result in pairs],
     }.items():
         print("{:26}{:10.3f}{:12.3f}".format(name, *benchmark_scores(pages, texts)))
+    rival = {page.file: _by_default_trafilatura(page) for page in pages if page.genre}
     print(f"\n{'':16}pages  trafilatura's F1  scorer's F1  genre right")
     for genre in (*genres.GENRES, "all"):
         if group := [(page, result) for page, result in pairs if page.genre and genre in (page.genre, "all")]:
-            theirs = mean(word_f1(page.text or "", page.reference) for page, _ in group)
+            theirs = mean(word_f1(page.text or "", rival[page.file]) for page, _ in group)
             ours = mean(word_f1(page.text or "", _text(page, result.blocks)) for page, result in group)
             right = mean(page.genre == result.genre for page, result in group)
             print(f"{genre:16}{len(group):5}{theirs:18.3f}{ours:13.3f}{right:13.0%}")
@@ -70,6 +74,11 @@ def print_scores(pages: Sequence[GoldPage], results: Sequence[MainText]) -> None
     days = [(page.published[:10], published(page.tree, page.url, r.blocks, "", r.genre)) for page, r in dated]
     given = [gold == day for gold, day in days if day]
     print(f"\ndates: {sum(given)} right of {len(given)} given, on {len(days)} dated pages", flush=True)
+
+
+def _by_default_trafilatura(page: GoldPage) -> str:
+    """With its fallbacks and with comments, which is how it does best on the seven genres."""
+    return trafilatura.extract(gzip.decompress(page.file.read_bytes())) or ""
 
 
 def _text(page: GoldPage, chosen: list[int]) -> str:

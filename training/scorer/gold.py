@@ -41,6 +41,7 @@ class GoldPage:
     unwanted: list[str]
     genre: str  # empty where the gold has none
     published: str
+    file: Path
 
 
 def read_gold(folder: Path) -> list[GoldPage]:
@@ -52,7 +53,7 @@ def read_gold(folder: Path) -> list[GoldPage]:
         raise UserError(f"{folder} has no gold.json. docs/text.md describes the folder.")
     pages = []
     for name, gold in json.loads((folder / "gold.json").read_text(encoding="utf-8")).items():
-        body = gzip.decompress((folder / "pages" / f"{name}.html.gz").read_bytes())
+        body = gzip.decompress((file := folder / "pages" / f"{name}.html.gz").read_bytes())
         url = urls.canonical(gold["url"])
         wanted, unwanted = ([" ".join(each.split()) for each in gold.get(key, ())] for key in ("with", "without"))
         pages.append(
@@ -66,6 +67,7 @@ def read_gold(folder: Path) -> list[GoldPage]:
                 unwanted,
                 gold.get("type", ""),
                 gold.get("date") or "",
+                file,
             )
         )
     return pages

@@ -20,8 +20,8 @@ MODEL_FILE = "quality.json"
 SAMPLE_LENGTH = 1000
 _LETTER, _CAPITAL, _DIGIT, _SPACE, _STOP, _PAUSE, _COLON, _DASH, _QUOTE, _BRACKET, _SYMBOL, _CLASSES = range(12)
 _MARKS = {
-    _SPACE: " \n",
-    _STOP: ".!?。！？؟۔।॥።։။។",
+    _SPACE: " \n་፡",
+    _STOP: ".!?。！？؟۔।॥።։။។།᱾꯫᙮",
     _PAUSE: ",;，、；،؛፣၊",
     _COLON: ":：",
     _DASH: "-–—",
@@ -70,6 +70,7 @@ def quality_features(sample: str, words: list[str]) -> NDArray[np.float32]:
         len(counts) / len(words),
         sum([count for letters, count in repeated if letters < 4]) / len(words),
         max([count - 1 for letters, count in repeated if letters > 4], default=0) / len(words),
+        sum([size for size in map(len, sample.split("\n")) if size < 40]) / length,
         length,
     )
     return np.concatenate([shares, openings, _repeated_runs(codes) / length, others], dtype=np.float32)
