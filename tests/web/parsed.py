@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tests.corpus.texts import build, rows
 from tldcrawl import urls
-from tldcrawl.corpus.tables import TOKENS
+from tldcrawl.corpus.tables import FOUND_TOPICS, TOKENS
 from tldcrawl.engine.parquet import read_table, write_rows, write_table
 
 LEMMAS = {
@@ -26,6 +26,7 @@ DOCUMENTS = [
     ("http://xn--froyar-bya.fo/5", "2022-12-31", "article", "health", 0.8),
     ("http://shop.beta.id/6", "2019-05-05", "product", "travel", 0.5),
 ]
+FOUND = {"1": "1: ikan makan", "2": "10: anak", "6": "10: anak"}  # by the last character of the URL
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,9 @@ def build_parsed(scratch, sentences=SENTENCES, name="parsed"):
     write_table(
         tables.part("documents", 0), pa.table({name: one[name] for one in (table, known) for name in one.column_names})
     )
+    tables.folder("found_topics").mkdir(exist_ok=True)
+    found = [{"id": n, "found_topic": FOUND.get(one["url"][-1], "")} for n, one in enumerate(documents, 1)]
+    write_rows(tables.part("found_topics", 0), FOUND_TOPICS, found)
     manifest = json.loads((corpus.folder / "corpus.json").read_text())
     manifest["languages"]["ind"]["parsed"] = True
     (corpus.folder / "corpus.json").write_text(json.dumps(manifest))

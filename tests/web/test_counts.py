@@ -8,11 +8,13 @@ import re
 from collections import Counter
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
 from tests.web.parsed import SENTENCES
 from tests.web.servers import all_lines, json_of
 from tldcrawl import urls
 from tldcrawl.web.index import collocations, frequencies, ngrams, sketches
+from tldcrawl.web.index.layout import Facet
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +41,8 @@ def total(client, **query):
         ({"genre": "Article"}, "135"),
         ({"genre": "forum,unknown"}, "24"),
         ({"topic": "health", "year": "2021"}, "2"),
+        ({"topic": "1"}, "1"),
+        ({"topic": "10: anak, health"}, "256"),
         ({"year": "2020-"}, "235"),
         ({"year": "2019–2021"}, "1236"),
         ({"year": "unknown"}, "4"),
@@ -55,6 +59,17 @@ def test_a_filter_chooses_its_documents(parsed, wanted, pages):
     listed = [(one["word"], one["frequency"]) for one in json_of(parsed, "/ind/words", **wanted)["words"]]
     assert dict(listed) == Counter(token.word for token in tokens if token.word[0].isalpha())
     assert listed == sorted(listed, key=lambda one: -one[1])
+
+
+@pytest.mark.parametrize("by", list(Facet))
+def test_each_part_of_a_really_built_corpus_leads_to_as_many_lines(viewer, parsed, by):
+    for client, path, query in ((viewer, "/fao", "og"), (parsed, "/ind", "dan")):
+        page = LexborHTMLParser(client.get(f"{path}/frequencies", params={"q": query, "by": by}).text)
+        rows = [row for row in page.css("#found tbody tr") if row.css_first("a")]
+        for row in rows:
+            found = client.get("/api" + row.css_first("a").attributes["href"]).json()
+            assert by == Facet.HOST or found["paging"]["total"] == int(row.css("td")[1].text())
+    assert rows and json_of(viewer, "/fao", genre="article", quality="0.01")["tokens"]
 
 
 @pytest.mark.parametrize("wanted", [{"year": "1999"}, {"site": "news.beta.id"}])

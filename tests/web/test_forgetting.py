@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+import pytest
+
 from tests.corpus.texts import build, page, prose, write_crawl
 from tests.web.servers import all_lines, client_of, json_of
 from tldcrawl.archive.forget import forget
@@ -47,15 +49,16 @@ def test_a_page_forgotten_in_the_corpus_takes_only_its_own_sentences(demo_copy):
     assert "1 forgotten page is hidden" in client.get("/fao").text
 
 
-def test_pages_that_opted_out_stay_out_of_downloads(tmp_path):
-    pages = [page("http://open.fo/", prose(0)), page("http://closed.fo/", prose(3), flags=("noai",))]
+@pytest.mark.parametrize("flag", ["noai", "adult", "spam"])
+def test_opt_outs_adult_pages_and_spam_stay_out_of_downloads(tmp_path, flag):
+    pages = [page("http://open.fo/", prose(0)), page("http://closed.fo/", prose(3), flags=(flag,))]
     write_crawl(tmp_path / "crawl", pages)
-    build([tmp_path / "crawl"], tmp_path / "corpus")
+    build([tmp_path / "crawl"], tmp_path / "corpus", include_spam=True)
     client = client_of(tmp_path / "corpus")
     assert set(json_of(client, "/fao/concordance", q=".")["sites"]) == {"open.fo", "closed.fo"}
     download = client.get("/fao/concordance.csv?q=.").text
     assert "open.fo" in download and "closed.fo" not in download
-    assert "without 3 lines whose publishers opted out" in client.get("/fao/concordance?q=.").text
+    assert "without 3 lines from pages that opted out" in client.get("/fao/concordance?q=.").text
     position = all_lines(client, q=".", site="closed.fo")[0]["position"]
     assert client.get(f"/fao/context.csv?position={position}").status_code == 403
 

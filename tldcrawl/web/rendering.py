@@ -26,7 +26,7 @@ from tldcrawl.web import charts
 from tldcrawl.web.index.concordance import MarkedSentence
 from tldcrawl.web.index.cql import exact_query, query_label
 from tldcrawl.web.index.layout import MOST_NGRAMS
-from tldcrawl.web.index.subcorpus import Filter
+from tldcrawl.web.index.subcorpus import Filter, filter_for
 
 
 def make_templates() -> Environment:
@@ -56,6 +56,7 @@ def make_templates() -> Environment:
     templates.globals.update(
         version=__version__,
         link=link,
+        filter_for=filter_for,
         exact_query=exact_query,
         charts=charts,
         most_ngrams=MOST_NGRAMS,

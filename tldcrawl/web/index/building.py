@@ -27,8 +27,9 @@ from tldcrawl.engine.database import Database, fetch_rows, open_database
 from tldcrawl.engine.parquet import read_rows, read_table
 from tldcrawl.errors import UserError
 from tldcrawl.progress import Progress, tracked
+from tldcrawl.records import Flag
 from tldcrawl.web.index.analyses import ParsedTokens
-from tldcrawl.web.index.facets import read_documents, save_facets
+from tldcrawl.web.index.facets import save_facets
 from tldcrawl.web.index.layout import (
     DATABASE_FILE,
     MOST_AT_A_POSITION,
@@ -46,6 +47,7 @@ from tldcrawl.web.index.layout import (
 _DATABASE_BYTES = 160_000_000
 _WORDS_PER_PARTITION = 1_000_000  # of running text: their pairs fit in that memory
 _MOST_PARTITIONS = 32  # each reads the pairs once; beyond this, DuckDB spills
+_SHOWN = ("url", "date", "site", "title", "published")  # of a document
 
 _PAIRS = "frequency, significance AS score FROM {} WHERE above_chance"
 _PARTNERS = f"""
@@ -172,12 +174,12 @@ class _Text:
             ("sentence_starts", position_type, language.sentences + 1),
             ("document_starts", position_type, language.documents + 1),
             ("document_sentences", np.int64, language.documents + 1),
-            ("document_opt_outs", np.int8, language.documents),
+            ("document_withheld", np.int8, language.documents),
         ):
             open_memmap(folder / f"{name}.npy", "w+", item_type, (length,))
 
     def add_part(self, tables: Tables, name: str, parsed: ParsedTokens | None) -> int:
-        documents = read_documents(tables.folder("documents") / name)
+        documents = tables.read_documents(name, ("id", *_SHOWN, "opted_out", "adult", "flags"))
         sentences = read_table(tables.folder("sentences") / name, ["document", "text"])
         word_ids = read_table(tables.folder("word_ids") / name)["word_ids"].combine_chunks()
         own_documents = np.searchsorted(documents["id"].to_numpy(), sentences["document"].to_numpy())
@@ -222,9 +224,11 @@ class _Text:
 
     def _add_documents(self, documents: pa.Table) -> None:
         numbers = range(self._documents, self._documents + len(documents))
-        columns = (documents[name].fill_null("").to_pylist() for name in ("url", "date", "site", "title", "published"))
+        columns = (documents[name].fill_null("").to_pylist() for name in _SHOWN)
         self._index.executemany("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?)", zip(numbers, *columns, strict=True))
-        self._put("document_opt_outs", self._documents, documents["opted_out"].to_numpy())
+        is_spam = np.array([Flag.SPAM in flags for flags in documents["flags"].to_pylist()], bool)
+        is_withheld = documents["opted_out"].to_numpy() | documents["adult"].to_numpy() | is_spam
+        self._put("document_withheld", self._documents, is_withheld)
         self._documents = numbers.stop
 
     def _put(self, name: str, start: int, values: Integers) -> None:

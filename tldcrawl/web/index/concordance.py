@@ -55,7 +55,7 @@ class Context:
     line: ConcordanceLine
     after: list[str]
     has_more: bool
-    is_opted_out: bool
+    is_withheld: bool  # from downloads
     document: dict[str, str]  # its title, dates, genre, topic and quality, where known
 
 
@@ -174,13 +174,13 @@ def context(corpus: Subcorpus, position: int, width: int, sentences: int) -> Con
     before, after = ([sentence.text for sentence in index.sentences(side)] for side in sides)
     [(title, published)] = index.rows("SELECT title, published FROM documents WHERE id = ?", document)
     about = {"title": title, "published": published}
-    for facet in (Facet.GENRE, Facet.TOPIC):
+    for facet in (Facet.GENRE, Facet.TOPIC, Facet.FOUND_TOPIC):
         about[facet] = index.facets[facet].texts(index.facets[facet].ids[[document]])[0]
     if not np.isnan(quality := arrays.document_qualities[document]):
         about["quality"] = f"{quality:.2f}"
-    has_more, is_opted_out = len(before) + 1 + len(after) < stop - first, arrays.document_opt_outs[document]
+    has_more, is_withheld = len(before) + 1 + len(after) < stop - first, arrays.document_withheld[document]
     known = {str(name): value for name, value in about.items() if value}
-    return Context(before, lines(index, hit)[0], after, bool(has_more), bool(is_opted_out), known)
+    return Context(before, lines(index, hit)[0], after, bool(has_more), bool(is_withheld), known)
 
 
 def marked_sentences(index: Index, numbers: Integers, word_ids: Collection[int]) -> list[MarkedSentence]:

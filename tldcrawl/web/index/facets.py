@@ -7,34 +7,25 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from tldcrawl import urls
 from tldcrawl.corpus.folder import Tables
-from tldcrawl.engine.parquet import read_table
 from tldcrawl.web.index.layout import Column, Facet
 
-_ALWAYS = ("id", "url", "date", "site", "title", "opted_out")
-_OPTIONAL = {"published": pa.string(), "genre": pa.string(), "topic": pa.string(), "quality": pa.float32()}
-
-
-def read_documents(file: Path) -> pa.Table:
-    """A part of `documents` without its text. Columns that older corpora lack are null."""
-    present = [name for name in _OPTIONAL if name in pq.read_schema(file).names]
-    table = read_table(file, [*_ALWAYS, *present])
-    optional = [table[name].cast(to) if name in present else pa.nulls(len(table), to) for name, to in _OPTIONAL.items()]
-    return pa.table([*table.select(_ALWAYS).columns, *optional], [*_ALWAYS, *_OPTIONAL])
+_COLUMNS = ("url", "date", "site", "published", "genre", "topic", "found_topic", "quality")
 
 
 def save_facets(tables: Tables, folder: Path) -> None:
     """The year is that of publication. Only where no document has one is it the year of capture."""
-    table = pa.concat_tables(_facets_of(read_documents(file)) for file in tables.files("documents"))
+    table = pa.concat_tables(
+        _facets_of(tables.read_documents(file.name, _COLUMNS)) for file in tables.files("documents")
+    )
     year = "published" if pc.any(pc.not_equal(table["published"], "")).as_py() else "captured"
     for facet in Facet:
         texts = table[year if facet == Facet.YEAR else facet.value].fill_null("").combine_chunks()
         values = texts.unique().sort()
         Column(values, pc.index_in(texts, values).to_numpy()).save(folder, facet)
-    np.save(folder / "document_qualities.npy", table["quality"].to_numpy())
+    np.save(folder / "document_qualities.npy", table["quality"].cast(pa.float32()).to_numpy())
 
 
 def _facets_of(documents: pa.Table) -> pa.Table:
@@ -42,7 +33,7 @@ def _facets_of(documents: pa.Table) -> pa.Table:
         urls.host(url).rstrip(".") if url.startswith(("http://", "https://")) else url
         for url in documents["url"].to_pylist()
     ]
-    columns = {name: documents[name] for name in ("site", "genre", "topic", "quality")}
+    columns = {name: documents[name] for name in ("site", "genre", "topic", "found_topic", "quality")}
     years = {"published": _years(documents["published"]), "captured": _years(documents["date"])}
     return pa.table(columns | years | {"host": pa.array(hosts, pa.string())})
 

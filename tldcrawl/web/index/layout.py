@@ -53,6 +53,7 @@ class Facet(StrEnum):
     YEAR = "year"
     GENRE = "genre"
     TOPIC = "topic"
+    FOUND_TOPIC = "found_topic"  # a cluster of the corpus's own documents, as in `3: fiskur skip tons`
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Arrays:
     sentence_starts: Integers
     document_starts: Integers
     document_sentences: Integers  # the number of each one's first sentence
-    document_opt_outs: Integers
+    document_withheld: Integers  # 1 for those that stay out of downloads: opt-outs, adult pages and spam
     document_qualities: Floats  # NaN if unknown
 
     @classmethod

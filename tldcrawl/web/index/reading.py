@@ -76,7 +76,8 @@ class Index:
 
     def known(self, facet: Facet) -> list[str]:
         """The values of a facet, sorted. There are none if the corpus was built without it."""
-        return [value for value in self.facets[facet].values.to_pylist() if value]
+        values = [value for value in self.facets[facet].values.to_pylist() if value]
+        return sorted(values, key=lambda label: int(label.partition(":")[0])) if facet == Facet.FOUND_TOPIC else values
 
     @cached_property
     def labelled_facets(self) -> list[Facet]:

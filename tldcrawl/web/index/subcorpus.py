@@ -45,6 +45,13 @@ class Filter:
         return "; ".join(named)
 
 
+def filter_for(facet: str, value: str) -> dict[str, str]:
+    """The field of a Filter that keeps the documents with this value. It is empty if there is none."""
+    if facet == Facet.FOUND_TOPIC:
+        return {} if value == UNKNOWN else {"topic": value}
+    return {"site" if facet == Facet.HOST else facet: value}
+
+
 class Subcorpus:
     """Some of an index's documents, with their counts, each worked out when it is first needed."""
 
@@ -165,9 +172,7 @@ def _passing(corpus: Subcorpus, wanted: Filter) -> Mask:
         passing &= np.logical_or.reduce([_on_site(corpus, name) for name in names])
     for facet, typed in ((Facet.GENRE, wanted.genre), (Facet.TOPIC, wanted.topic), (Facet.YEAR, wanted.year)):
         if typed:
-            column = index.facets[facet]
-            values = {value for name in _listed(typed) for value in _values(index, facet, name)}
-            passing &= np.array([value in values for value in column.values.to_pylist()])[column.ids]
+            passing &= np.logical_or.reduce([_labelled(index, facet, name) for name in _listed(typed)])
     if wanted.quality:
         passing &= index.arrays.document_qualities >= np.float32(_least_quality(index, wanted.quality))
     return passing
@@ -188,19 +193,31 @@ def _on_site(corpus: Subcorpus, typed: str) -> Mask:
     raise UserError(f"The corpus has no text from “{typed}”. Choose another site, or leave the field empty.")
 
 
+def _labelled(index: Index, facet: Facet, typed: str) -> Mask:
+    """A topic that starts with a number is a found topic."""
+    facet = Facet.FOUND_TOPIC if facet == Facet.TOPIC and typed[0].isdecimal() else facet
+    column, values = index.facets[facet], _values(index, facet, typed)
+    return np.array([value in values for value in column.values.to_pylist()])[column.ids]
+
+
 def _values(index: Index, facet: Facet, typed: str) -> list[str]:
     if not (known := index.known(facet)):
-        raise _lacking(facet)
+        raise _lacking(facet.replace("_", " "))
     if typed.lower() == UNKNOWN:
         return [""]
     if facet != Facet.YEAR:
-        if found := [value for value in known if value.lower() == typed.lower()]:
+        if found := [value for value in known if typed.lower() in _names_of(value)]:
             return found
-        raise UserError(f"No document has the {facet} “{typed}”. The corpus has: {', '.join(known)}.")
+        raise UserError(f"No document has the {facet.replace('_', ' ')} “{typed}”. The corpus has: {', '.join(known)}.")
     if not (years := _YEARS.fullmatch(typed)) or not any(years.groups()):
         raise UserError(f"“{typed}” is not a year. Write 2021, 2018-2021, 2018- or {UNKNOWN}.")
     first, last = sorted((years[1] or years[3] or "0000", years[2] or years[3] or "9999"))
     return [year for year in known if first <= year <= last]
+
+
+def _names_of(label: str) -> list[str]:
+    """`science/technology` also goes by either word, and a found topic by its number."""
+    return [label.lower(), *label.lower().partition(":")[0].split("/")]
 
 
 def _least_quality(index: Index, typed: str) -> float:

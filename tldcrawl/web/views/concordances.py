@@ -51,7 +51,7 @@ MAX_SAMPLE, MAX_CONTEXT_SENTENCES = 1_000_000, 30
 _LINES_AT_ONCE, _MOST_SITES = 1000, 30
 
 Reach = Annotated[int, Query(ge=0, le=MAX_WINDOW, description="The window for collocates, in tokens")]
-Grouping = Literal["word", "lc", "lemma", "tag", "site", "host", "year", "genre", "topic"]
+Grouping = Literal["word", "lc", "lemma", "tag", "site", "host", "year", "genre", "topic", "found_topic"]
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Outcome:
 class Concordance(Outcome):
     lines: list[ConcordanceLine] = field(default_factory=list)
     sites: dict[str, int] = field(default_factory=dict)  # those with most matches, whichever was chosen
-    opted_out: int = 0  # the lines that the CSV leaves out
+    withheld: int = 0  # the lines that the CSV leaves out
 
 
 @dataclass(frozen=True)
@@ -160,18 +160,18 @@ def concordance(
         matches.is_cut,
         lines=kwic.lines(index, shown),
         sites={row.value: row.frequency for row in sites.rows(sites.commonest()[:_MOST_SITES])},
-        opted_out=int(runs @ index.arrays.document_opt_outs[documents]),
+        withheld=int(runs @ index.arrays.document_withheld[documents]),
     )
 
 
 @views.api.get("/{language}/concordance.csv", response_class=StreamingResponse)
 @views.pages.get("/{language}/concordance.csv")
 def concordance_csv(corpus: TheSubcorpus, search: TheSearch) -> StreamingResponse:
-    """All lines as CSV, but for those from pages whose publishers opted out."""
+    """All lines as CSV, but for those from pages that opted out, adult pages and spam."""
     index = corpus.index
     with searching() as deadline:
         hits = search.hits(corpus, deadline)
-        hits = hits[index.are_within(hits.starts, index.arrays.document_opt_outs == 0)]
+        hits = hits[index.are_within(hits.starts, index.arrays.document_withheld == 0)]
         hits = kwic.page_of(index, hits, search.sort, slice(0, len(hits)))
     columns = "left", "keyword", "right", "url", "site", "date"
     return csv_response(f"concordance-{index.language}", (columns, _line_rows(index, hits)))
@@ -229,8 +229,8 @@ def collocations(
 
 
 def _context_sheet(found: Context) -> Sheet:
-    if found.is_opted_out:
-        raise forbidden("This page's publisher has opted out, so its text cannot be downloaded.")
+    if found.is_withheld:
+        raise forbidden("This page has opted out, or is adult or spam, so its text cannot be downloaded.")
     line = found.line
     left, right = " ".join([*found.before, line.left]), " ".join([line.right, *found.after])
     return ["left", "keyword", "right", *vars(line.source)], [
