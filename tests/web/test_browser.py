@@ -69,6 +69,18 @@ def test_words_and_edges_show_their_sentences(demo, page):
     expect(page.locator("#panel mark").first).to_have_text("sigur borgarstjórin")
 
 
+def test_the_language_graph_names_what_it_leaves_out(demo, page):
+    page.goto(f"{demo.address}/crawls/fo")
+    expect(page.locator("#bought")).to_contain_text("new text")
+    page.get_by_role("link", name="Languages", exact=True).click()
+    expect(page.locator("tbody tr")).to_have_count(4)
+    page.get_by_role("link", name="Language links").click()
+    expect(page.locator(".notice")).to_contain_text("misjudged: Icelandic (5 pages, 1 site).")
+    expect(page.locator(".heat tbody th")).to_have_text(["Faroese", "English", "Danish"])
+    page.get_by_role("link", name="Compare them too").click()
+    expect(page.locator(".heat tbody th")).to_have_count(4)
+
+
 def test_no_page_is_wider_than_a_phone(demo, page):
     page.set_viewport_size({"width": 340, "height": 640})
     for path in ("", "docs", "fao", "fao/words/sigur", "fao/graph?word=í", "fao/positions?word=í", "fao/words",

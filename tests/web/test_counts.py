@@ -10,8 +10,8 @@ from collections import Counter
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.web.parsed import SENTENCES
-from tests.web.servers import all_lines, json_of
+from tests.web.parsed import SENTENCES, Token, build_parsed
+from tests.web.servers import all_lines, client_of, json_of
 from tldcrawl import urls
 from tldcrawl.web.index import collocations, frequencies, ngrams, sketches
 from tldcrawl.web.index.layout import Facet
@@ -252,6 +252,14 @@ def test_a_word_sketch_has_heads_and_dependents(parsed):
         assert word["log_dice"] == pytest.approx(14 + math.log2(2 * count / (in_relation + alone[lemma])), abs=0.006)
         assert total(parsed, q='[lemma="makan" & tag="VERB"]', relation=relation, near=lemma) == count
     assert "no lemma or word" in json_of(parsed, "/ind/sketch", lemma="absent")["message"]
+
+
+def test_a_sketch_names_the_other_lemmas_of_the_typed_word(tmp_path):
+    tokens = [Token("pemerintah", lemma, "NOUN", 0, "root") for lemma in ("perintah", "pemerintah", "perintah")]
+    client = client_of(build_parsed(tmp_path, [(SENTENCES[0][0], tokens)]))
+    found = json_of(client, "/ind/sketch", lemma="pemerintah")
+    assert (found["frequency"], found["other_lemmas"]) == (1, {"perintah": 2})
+    assert 'sketch?lemma=perintah"' in client.get("/ind/sketch?lemma=pemerintah").text
 
 
 def test_lists_take_wildcards_and_phrases(parsed, odd):

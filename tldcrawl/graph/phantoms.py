@@ -17,6 +17,7 @@ from tldcrawl.graph.model import Labels, membership
 from tldcrawl.records import UNDETERMINED
 
 _SURE_SHARE, _SURE_PAGES, _RUNNING_TEXT_CHARACTERS = 0.1, 100, 500
+_SMALL_CRAWL_SHARE, _SMALL_CRAWL_PAGES = 0.05, 5
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,15 @@ def without_phantoms(
     """Each page's language, with `und` for those that are left out; and those languages, largest first.
 
     The defaults spare a language that has a tenth of the pages, or a hundred with running text, even on one site.
+    In a small crawl, five pages are enough if they are a twentieth of all.
     """
     pages, unknown = languages.counts(), languages.names.index(UNDETERMINED)
     site_counts = np.diff((membership(languages.ids, len(pages)).T @ sites.membership()).tocsr().indptr)
     long_pages = np.bincount(languages.ids[lengths >= _RUNNING_TEXT_CHARACTERS], minlength=len(pages))
-    is_sure = (pages >= _SURE_SHARE * (pages.sum() - pages[unknown])) | (long_pages >= _SURE_PAGES)
-    is_kept = pages >= minimum.pages if minimum.pages else is_sure | (pages >= MIN_PAGES)
+    known = pages.sum() - pages[unknown]
+    is_sure = (pages >= _SURE_SHARE * known) | (long_pages >= _SURE_PAGES)
+    least_pages = np.clip(_SMALL_CRAWL_SHARE * known, _SMALL_CRAWL_PAGES, MIN_PAGES)
+    is_kept = pages >= minimum.pages if minimum.pages else is_sure | (pages >= least_pages)
     is_kept &= site_counts >= minimum.sites if minimum.sites else is_sure | (site_counts >= MIN_SITES)
     numbers = [n for n in np.argsort(-pages, kind="stable").tolist() if pages[n] and not is_kept[n] and n != unknown]
     left_out = [LeftOutLanguage(languages.names[n], int(pages[n]), int(site_counts[n])) for n in numbers]

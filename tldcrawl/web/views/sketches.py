@@ -6,8 +6,9 @@ from typing import Annotated
 import numpy as np
 from fastapi import Query
 
+from tldcrawl.arrays import Mask
 from tldcrawl.errors import UserError
-from tldcrawl.web.index.layout import Attribute
+from tldcrawl.web.index.layout import Attribute, Column
 from tldcrawl.web.index.patterns import Token, occurrences
 from tldcrawl.web.index.queries import cleaned, spelt
 from tldcrawl.web.index.sketches import SketchRelation, dependencies_of, sketch
@@ -28,6 +29,7 @@ class WordSketch:
     frequency: int = 0
     tags: dict[str, int] = field(default_factory=dict)  # the lemma's frequency with each
     relations: list[SketchRelation] = field(default_factory=list)
+    other_lemmas: dict[str, int] = field(default_factory=dict)  # that the typed word has, and how often
     message: str = ""  # why there is no result
 
 
@@ -54,20 +56,24 @@ def word_sketch(
         try:
             dependencies_of(index)
             lemmas, tags = index.attributes[Attribute.LEMMA], index.attributes[Attribute.TAG]
-            number = _lemma_number(corpus, cleaned(lemma))
-            counts = tags.totals(corpus.analysis_frequencies * (lemmas.ids == number))
-            present = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-            [lemma], by_tag = (
-                lemmas.texts(np.array([number])),
-                dict(zip(tags.texts(present), counts[present].tolist(), strict=True)),
-            )
+            number = _lemma_number(corpus, typed := cleaned(lemma))
+            [lemma], by_tag = lemmas.texts(np.array([number])), _commonest(corpus, tags, lemmas.ids == number)
+            as_word = index.analyses_of(spelt(index, typed, match_case=False))
+            others = _commonest(corpus, lemmas, as_word & (lemmas.ids != number))
             if (tag := tag.strip().upper() or next(iter(by_tag))) not in by_tag:
                 raise UserError(f"“{lemma}” is never tagged {tag}, but {' or '.join(by_tag)}.")
             hits = occurrences(corpus, Token((lemmas.ids == number) & (tags.ids == tags.number_of(tag))), deadline)
             relations = sketch(corpus, hits, lemma, min_frequency, most, deadline)
         except UserError as error:
             return WordSketch(lemma, min_frequency, most, message=str(error))
-    return WordSketch(lemma, min_frequency, most, tag, len(hits), by_tag, relations)
+    return WordSketch(lemma, min_frequency, most, tag, len(hits), by_tag, relations, others)
+
+
+def _commonest(corpus: Subcorpus, column: Column, analyses: Mask) -> dict[str, int]:
+    """The values that these analyses have, with their frequencies."""
+    counts = column.totals(corpus.analysis_frequencies * analyses)
+    present = sorted(np.flatnonzero(counts).tolist(), key=lambda number: -counts[number])
+    return dict(zip(column.texts(np.array(present, int)), counts[present].tolist(), strict=True))
 
 
 def _lemma_number(corpus: Subcorpus, typed: str) -> int:
