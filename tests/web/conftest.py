@@ -21,6 +21,8 @@ ODD_LINES = [
     "  Sí t.d.  https://a.fo/b?c=d&e=1#f \t 1. mai og ng'ombe .",
     "我们喜欢读书。",
     "Ein orða\xadbók, 2*3 og f**k, 90 km/jam?",
+    "Ein Nutzer*in og ein Nutzerin.",
+    "".join(map(chr, range(0x4E00, 0x4E80))),
     *[f"Eitt heilt annað orð stendur her {n}" for n in range(30)],
 ]
 HEBREW_LINES = [

@@ -148,7 +148,8 @@ def test_wildcards_find_what_a_shell_would(corpus, words, match_case):
         fits = all(fnmatchcase(fold(token.word), fold(word)) for token, word in zip(some, words, strict=False))
         return {at + len(words)} if fits and len(some) == len(words) else set()
 
-    assert spans_of(search(corpus, " ".join(words), match_case)) == naive_spans(ends)
+    hits = search(corpus, " ".join(words), match_case)
+    assert spans_of(hits[hits.widths == len(words)]) == naive_spans(ends)  # a wider one has a star as it was typed
 
 
 LEXICON = [*LEMMAS, "a", "aa", "ab", "ba", "b", "A", "É", "a.b", "a|b", "1", "٣", "a1", "ß", "(a)", "a]", "a{", "41"]
@@ -240,6 +241,15 @@ def test_a_message_points_at_the_error(parsed, query, rest, problem):
     assert found["fault"] == [query.removesuffix(rest), rest]
     assert found["message"].startswith(f"At character {len(query) - len(rest) + 1}: ") and problem in found["message"]
     assert parsed.get("/ind/collocations.csv", params={"q": query}).status_code == 400
+
+
+def test_a_star_between_letters_is_a_wildcard_and_a_spelling(odd):
+    assert [line["keyword"] for line in all_lines(odd, q="ein nutzer*in")] == ["Ein Nutzer*in", "ein Nutzerin"]
+    assert [line["keyword"] for line in all_lines(odd, q=r"nutzer\*in")] == ["Nutzer*in"]
+
+
+def test_a_long_sentence_without_spaces_is_found(odd):
+    assert len(all_lines(odd, q="".join(map(chr, range(0x4E00, 0x4E80))))) == 1
 
 
 def test_lemmas_need_a_parsed_corpus(odd):

@@ -119,12 +119,17 @@ class Arrays:
 class Dependencies:
     """The parse, with an item for each position."""
 
-    heads: Integers  # the distance to the token's head; 0 for none
-    relations: Column
+    heads: FileArray  # the distance to the token's head; 0 for none
+    relations: FileArray
+    relation_names: list[str]
 
     @classmethod
     def load(cls, folder: Path) -> Dependencies:
-        return cls(load_array(folder, "heads"), Column.load(folder, "relations"))
+        return cls(
+            FileArray(folder, "heads"),
+            FileArray(folder, "relations"),
+            Column.load(folder, "relations").values.to_pylist(),
+        )
 
 
 class FileArray:

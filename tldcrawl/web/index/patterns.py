@@ -106,11 +106,11 @@ def occurrences(corpus: Subcorpus, pattern: Pattern, deadline: Deadline) -> Hits
     index, parts = corpus.index, _in_a_row(pattern)
     pivot, first = _rarest(index, parts)
     is_token = isinstance(parts[pivot], Token)  # then each seed is a match of it
-    found, count = [], 0
+    phrase, found, count = [part for part in parts if isinstance(part, Token)], [], 0
     for seeds in _seeds(corpus, first):
         deadline.check()
-        if is_token and len(parts) == 1:
-            found.append(Hits.of_width(seeds))
+        if len(phrase) == len(parts):
+            found.append(_phrases_at(index.arrays.tokens, phrase, pivot, seeds))
         else:
             growth = _Growth(index.arrays.tokens, deadline)
             spans = (seeds.astype(np.int64) << _WIDTH_BITS) + is_token
@@ -119,6 +119,15 @@ def occurrences(corpus: Subcorpus, pattern: Pattern, deadline: Deadline) -> Hits
         if (count := count + len(found[-1])) > MAX_HITS:
             break
     return _joined([hits for hits in found if len(hits)], count > MAX_HITS)[:MAX_HITS]
+
+
+def _phrases_at(tokens: Integers, phrase: list[Token], pivot: int, seeds: Integers) -> Hits:
+    """The short way for a pattern that is only tokens in a row. The seeds are matches of the one at `pivot`."""
+    starts = seeds - pivot if pivot else seeds
+    for offset, token in enumerate(phrase):
+        if offset != pivot:
+            starts = starts.compress(token.analyses.take(tokens.take(starts + offset, mode="clip")))
+    return Hits.of_width(starts, len(phrase))
 
 
 def _in_a_row(pattern: Pattern) -> list[Pattern]:
@@ -173,15 +182,17 @@ def _seeds(corpus: Subcorpus, analyses: Mask) -> Iterator[Integers]:
     index = corpus.index
     arrays, words = index.arrays, index.words_in(analyses)
     tokens, starts = arrays.tokens, arrays.sentence_starts
-    if (arrays.word_starts[words + 1] - arrays.word_starts[words]).sum() > _SCANNED_SHARE * len(tokens):
+    posting_count = (arrays.word_starts[words + 1] - arrays.word_starts[words]).sum()
+    if posting_count > _SCANNED_SHARE * len(tokens):
         cuts = np.unique(starts[index.sentences_at(np.arange(1, len(tokens), _TOKENS_AT_ONCE))]).tolist()
         for start, stop in zip(cuts, [*cuts[1:], len(tokens)], strict=True):
             yield corpus.visible((start + np.flatnonzero(analyses.take(tokens[start:stop]))).astype(starts.dtype))
         return
     positions = corpus.visible(index.postings(words))
     cuts = np.searchsorted(positions, starts[index.sentences_at(positions[_SEEDS_AT_ONCE::_SEEDS_AT_ONCE])])
+    has_others = index.dependencies and arrays.analysis_frequencies.sum(where=analyses) < posting_count
     for block in np.split(positions, cuts):
-        yield block[analyses.take(tokens.take(block))] if index.dependencies else block
+        yield block.compress(analyses.take(tokens.take(block))) if has_others else block
 
 
 @dataclass(frozen=True)
@@ -198,7 +209,9 @@ class _Growth:
         self.deadline.check()
         match pattern:
             case Token(analyses):
-                fitting = spans[analyses.take(self.tokens.take(_edges(spans, is_forward) - (not is_forward)))]
+                fitting: Integers = spans.compress(
+                    analyses.take(self.tokens.take(_edges(spans, is_forward) - (not is_forward)))
+                )
                 return fitting + (1 if is_forward else 1 - _ONE_START)
             case Boundary(is_start):
                 return spans[np.logical_not(self.tokens.take(_edges(spans, is_forward) - is_start))]

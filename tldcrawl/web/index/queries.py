@@ -10,6 +10,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import starmap
 
 import numpy as np
 
@@ -28,6 +29,8 @@ _LAST_CHARACTER = "\U0010ffff"
 _QUOTED = re.compile(r'["“„«»]([^"“”„«»]+)["”“«»]')
 _SLASHED = re.compile(r"/(.*[*+?\[({|\\].*)/")
 _STAR = re.compile(r"(?<!\\)\*+")
+_INNER_STAR = re.compile(r"(?<=\w)\*+(?=\w)")
+_MOST_MASK_BYTES = 100_000_000  # each token takes a byte for every word of the corpus
 _STAR_AS_LETTER = "\U00010400"  # Deseret, which the tokeniser keeps inside a word
 _SOFT_HYPHEN = "\xad"
 
@@ -80,7 +83,7 @@ def parse(index: Index, typed: str, match_case: bool, syntax: Syntax, deadline: 
         return parse_cql(index, query, deadline)
     # A soft hyphen that was copied with a word is in the corpus only if that was taken as it is.
     reader, spellings = SimpleQuery(index, match_case, deadline), dict.fromkeys((cleaned(query), query))
-    readings = [Sequence(tuple(reader.tokens(text, syntax == Syntax.REGEX))) for text in spellings if text or not query]
+    readings = [reader.pattern(text, syntax == Syntax.REGEX) for text in spellings if text or not query]
     return Choice(tuple(readings)) if len(readings) > 1 else readings[0]
 
 
@@ -92,17 +95,33 @@ class SimpleQuery:
     match_case: bool
     deadline: Deadline
 
-    def tokens(self, query: str, is_regex: bool = False) -> list[Token]:
+    def pattern(self, query: str, is_regex: bool = False) -> Pattern:
+        read = self._matching if is_regex else self._word_or_spelling
+        return Sequence(tuple(starmap(read, self._words(query, is_regex))))
+
+    def tokens(self, query: str) -> list[Token]:
+        """For lists of n-grams, which take one reading of each word."""
+        return [token for word, place in self._words(query, is_regex=False) for token in self._word(word, place)]
+
+    def _words(self, query: str, is_regex: bool) -> list[tuple[str, int]]:
+        """Each with its place in the query."""
         text = query if is_regex else unquoted(query)
         words = list(re.finditer(r"\S+", text))
-        if len(words) > MAX_TOKENS:
+        tokens = len(words) if is_regex else len(self._split(text))
+        if len(words) > MAX_TOKENS or tokens > max(5 * MAX_TOKENS, _MOST_MASK_BYTES // len(self.index.words.ids)):
             raise UserError(f"A search may have up to {MAX_TOKENS} words. Shorten it.")
         if not words or (not is_regex and all(word[0] == "*" for word in words)):
             raise UserError("Type a word, a phrase, or a part of a word with a * for the rest.")
-        places = [query.index(text) + word.start() for word in words]
-        if is_regex:
-            return [self._matching(word[0], place) for word, place in zip(words, places, strict=True)]
-        return [part for word, place in zip(words, places, strict=True) for part in self._word(word[0], place)]
+        return [(word[0], query.index(text) + word.start()) for word in words]
+
+    def _word_or_spelling(self, word: str, place: int) -> Pattern:
+        """A star between letters may also be spelling, as in German `Nutzer*in`."""
+        as_pattern = Sequence(tuple(self._word(word, place)))
+        if _SLASHED.fullmatch(word) or not _INNER_STAR.search(word):
+            return as_pattern
+        as_spelt = self._word(_INNER_STAR.sub(lambda stars: "\\*" * len(stars[0]), word), place)
+        is_possible = all(token.analyses.any() for token in as_spelt)
+        return Choice((as_pattern, Sequence(tuple(as_spelt)))) if is_possible else as_pattern
 
     def _word(self, word: str, place: int) -> list[Token]:
         whole = self.one_token(word, place)
@@ -117,9 +136,7 @@ class SimpleQuery:
         return [self.one_token(token, place) for token in (*others, last + "*" * word.endswith("*"))]
 
     def _split(self, word: str) -> list[str]:
-        if len(tokens := tokenize(word, self.index.language)) > 2 * MAX_TOKENS:
-            raise UserError(f"A search may have up to {MAX_TOKENS} words. Shorten it.")
-        return tokens or [word]
+        return tokenize(word, self.index.language) or [word]
 
     def one_token(self, word: str, place: int = 0) -> Token:
         """What a word, a wildcard or a `/.../` stands for, if it is not cut into several tokens."""

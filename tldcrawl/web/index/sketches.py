@@ -97,7 +97,7 @@ def with_relation(index: Index, hits: Hits, relation: str, collocate: str) -> Hi
 
 def _relation_names(index: Index) -> list[str]:
     """The parse's relations from the head's side, and then from the dependent's."""
-    names: list[str] = dependencies_of(index).relations.values.to_pylist()
+    names = dependencies_of(index).relation_names
     return [*names, *(name + _AS_DEPENDENT for name in names)]
 
 
@@ -108,16 +108,18 @@ def _triples(index: Index, positions: Integers) -> Iterator[tuple[Integers, Inte
     def keys(relations: Integers, others: Integers) -> Integers:
         return np.asarray(relations * len(lemmas.values) + index.at(others, 0, lemmas.ids))
 
-    rows = np.flatnonzero(parse.heads[positions])
-    own = positions[rows]
-    yield rows, keys(parse.relations.ids[own].astype(np.int64) + len(parse.relations.values), own + parse.heads[own])
-    sentences, starts = distinct(index.sentences_at(positions)), index.arrays.sentence_starts
-    for _, around in span_blocks(starts[sentences], starts[sentences + 1]):
-        heads = around + parse.heads[around]
-        is_dependent = np.isin(heads, positions) & (heads != around)
-        dependents = around[is_dependent]
-        relations = parse.relations.ids[dependents].astype(np.int64)
-        yield np.searchsorted(positions, heads[is_dependent]), keys(relations, dependents)
+    sentences = distinct(index.sentences_at(positions))
+    starts, stops = index.arrays.sentence_starts[sentences], index.arrays.sentence_starts[sentences + 1]
+    for some, around in span_blocks(starts, stops):
+        distances, relations = (array.read(starts[some], stops[some]) for array in (parse.heads, parse.relations))
+        first, stop = np.searchsorted(positions, np.array([around[0], around[-1]], positions.dtype))
+        rows = np.full(len(around), -1)  # of the tokens that were asked for
+        rows[np.searchsorted(around, positions[first:stop])] = np.arange(first, stop)
+        dependents = np.flatnonzero(distances)
+        heads, kinds = dependents + distances[dependents], relations[dependents].astype(np.int64)
+        for own, other, side in ((heads, dependents, 0), (dependents, heads, len(parse.relation_names))):
+            wanted = np.flatnonzero(rows[own] >= 0)
+            yield rows[own[wanted]], keys(kinds[wanted] + side, around[other[wanted]])
 
 
 def _gloss(relation: str, lemma: str) -> str:
