@@ -11,6 +11,7 @@ import asyncio
 import mimetypes
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -25,8 +26,10 @@ PAGES = 10
 
 def cpu_seconds():
     """Of this process and all under it, those that have ended included."""
-    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    return sum(sum(member.cpu_times()[:4]) for member in family)
+    while True:
+        with suppress(psutil.NoSuchProcess):  # its time has just moved to its parent
+            family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+            return sum(sum(member.cpu_times()[:4]) for member in family)
 
 
 def built(folder):

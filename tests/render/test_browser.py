@@ -39,8 +39,9 @@ def run():
 
 def test_a_page_gets_its_scripts_and_data_in_rounds_and_nothing_else(run):
     code = """
-        if (localStorage.seen || document.cookie) throw "an earlier round has left something";
-        localStorage.seen = document.cookie = "seen=1";
+        if (localStorage.seen || sessionStorage.seen || name || document.cookie) throw "left by an earlier round";
+        localStorage.seen = sessionStorage.seen = name = document.cookie = "seen=1";
+        onbeforeunload = event => event.preventDefault(); alert("hey"); open("/no");
         new Image().src = "/no.png"; navigator.sendBeacon("/no"); fetch("/no", {method: "POST"});
         fetch("https://www.google-analytics.com/no"); document.write("<iframe src=/no></iframe>");
         import("/old.js")"""
@@ -49,7 +50,7 @@ def test_a_page_gets_its_scripts_and_data_in_rounds_and_nothing_else(run):
         const host = document.body.appendChild(document.createElement("div"));
         host.attachShadow({mode: "open"}).innerHTML = `<p>${text} <slot></slot></p>`; host.append("The end.");
         history.pushState({}, "", "/fo/"); host.insertAdjacentHTML("afterend", "<a href=more>more</a>");
-        location.href = "/elsewhere";"""
+        onbeforeunload = null; location.href = "/elsewhere";"""
     replies = {"old.js": redirect("/new.js"), "new.js": script(module), "no": plain(""), "no.png": plain("")}
     rendering, rounds, fetched = run(code, replies | {"data": plain(json.dumps(TEXT))})
     assert (rendering.fault, rounds) == ("", 3)

@@ -162,7 +162,8 @@ class Browser:
             )
             await self._context.add_init_script((files(__package__) / "prepare.js").read_text())
             await self._context.route("**", self._route)
-            await self._context.new_page()  # keeps the window open, since making one costs as much as a page
+            self._tab = await self._context.new_page()  # for all rounds, since making one costs as much as a page
+            self._tab_inspector = await self._context.new_cdp_session(self._tab)
             self._rounds, self._idle_bytes = 0, await self._memory_bytes()
         except (playwright.Error, OSError) as error:
             await self.close()
@@ -212,16 +213,22 @@ class Browser:
             await asyncio.gather(route.abort(), return_exceptions=True)
 
     async def _load(self, one: _Round) -> Rendering:
-        blank = self._context.pages[0]
-        rendering = await one.run(await self._context.new_page())
-        while len(pages := self._context.pages) > 1:  # the page, and any that it opened
+        rendering = await one.run(self._tab)
+        try:
+            await self._clear(one.url)
+        except playwright.Error:  # the page has hindered it
+            self._rounds = _ROUNDS_FOR_ONE_BROWSER
+        return rendering
+
+    async def _clear(self, url: str) -> None:
+        await self._tab.goto("about:blank", timeout=0)
+        while len(pages := self._context.pages) > 1:  # those that the page opened
             await pages[-1].close()
         # No frame of another origin is ever loaded, so this is all that the page can have left.
-        inspector = await self._context.new_cdp_session(blank)
-        await inspector.send("Storage.clearDataForOrigin", {"origin": urls.origin(one.url), "storageTypes": "all"})
-        await inspector.detach()
+        stores = {"origin": urls.origin(url), "storageTypes": "all"}
+        await self._tab_inspector.send("Storage.clearDataForOrigin", stores)
+        await self._tab_inspector.send("Page.resetNavigationHistory")
         await self._context.clear_cookies()
-        return rendering
 
     async def _watch(self, must_stop: Callable[[], bool]) -> Rendering:
         while not must_stop():

@@ -1,5 +1,11 @@
 // Runs in every frame before the page's own scripts.
 (() => {
+  // These belong to the tab, which earlier pages have used.
+  if (window === top && !opener && origin !== "null") {
+    sessionStorage.clear();
+    window.name = "";
+  }
+
   // A page must ask for the same URLs in each round, so its random numbers are the same each time.
   let state = 0x2f6e2b1;
   Math.random = () => (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
