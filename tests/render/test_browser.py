@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -94,6 +95,14 @@ def test_no_packet_leaves_the_browser(tmp_path):
     ours, unguarded = map(json.loads, output.splitlines()[-2:])
     assert ours == []
     assert set(unguarded) >= {"WebSocket", "WebRTC", "DNS", "loopback"}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="for other users, the tests above run in the sandbox")
+def test_other_users_get_the_sandbox_or_no_browser(monkeypatch):
+    """Chromium has none for root, which stands in for a machine where it cannot start."""
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    with pytest.raises(UserError, match="cannot start its sandbox"):
+        installation.check_chromium()
 
 
 def test_what_to_install_is_said(monkeypatch, tmp_path):

@@ -42,6 +42,7 @@ def test_a_crawl_asks_for_rendering_gets_the_text_and_survives_kill_9(web, crawl
     held.set()
     summary = crawls.run(RENDER=1)
 
+    assert "pages to render 2" in summary
     assert browser and "4 pages rendered" in summary and "need --render" not in summary
     wanted = {root: prose(root) for root in (REACT, VUE, whole)} | {f"{root}?id=0": prose(0) for root in (REACT, VUE)}
     assert texts(crawls.out) == {url: "\n".join(lines) for url, lines in wanted.items()}

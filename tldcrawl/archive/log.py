@@ -20,7 +20,7 @@ _PURCHASES = {
     "feed": "feeds",
     "bulk": "posts in bulk",
     REQUISITE: "requisites",
-    RESOURCE: "requisites",
+    RESOURCE: "scripts and data",
 }
 _COLUMNS = frozenset(column.name for column in fields(Fetch))
 
@@ -51,6 +51,8 @@ def purchase_counts(fetch: Fetch) -> dict[str, int]:
         bought = "unchanged pages" if fetch.status == 304 else "redirects"
     elif fetch.document:
         bought = "new text" if fetch.new_characters >= MIN_NEW_CHARACTERS else "no new text"
+    elif fetch.language:  # its document is logged when it has been rendered
+        bought = "pages to render"
     else:
         bought = _PURCHASES.get(fetch.kind, "other files")
     return {f"bought:{bought}": 1}

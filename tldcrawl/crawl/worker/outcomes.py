@@ -187,7 +187,7 @@ def log_line(attempt: Attempt, ack: Ack, worker: str) -> Fetch | None:
         worker=worker,
         warc=place,
         document=document.id if document else "",
-        language=document.language if document else "",
+        language=attempt.document.language if attempt.document else "",
         new_characters=ack.counts.get("new_characters", 0),
         new_words=ack.new_words,
         links=attempt.item.links_written if attempt.item else 0,
