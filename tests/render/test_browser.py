@@ -25,7 +25,7 @@ SHOW = f"document.body.append(Object.assign(document.createElement('p'), {{textC
 @pytest.fixture(scope="module")
 def run():
     """Renders a page that has only this script. Gives the rendering, the number of rounds, and the URLs fetched."""
-    browser = Browser(installation.find_chromium(), "test", 60, 300_000_000)
+    browser = Browser(installation.find_chromium(), "test", 60, 600_000_000)
 
     def run(code, replies=None, seconds=60, **limits):
         browser._limit_seconds, stored = seconds, {}
