@@ -136,3 +136,9 @@ def test_a_hidden_list_of_spam_links():
     assert (
         sum(not link.follow for link in page.links) == sum(bool(each.flags) for each in page.document.paragraphs) == 30
     )
+
+
+def test_a_page_that_was_cut_before_its_text_is_no_empty_application():
+    start = '<script src="/app.js"></script><div id="root"></div>'
+    assert read(start).document.flags == ("needs-javascript",)
+    assert read(start, truncated="length").document.flags == ("truncated",)

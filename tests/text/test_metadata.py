@@ -136,6 +136,22 @@ def test_any_text_has_a_quality_from_0_to_1(text):
             ("spam",),
         ),
         (
+            "Few pastimes have changed like the casino. Where you once had to travel, your phone now brings slots, "
+            "poker and roulette to the kitchen table. Pick a casino that suits your style, learn the basics of "
+            "blackjack, and you will soon see why so many never look back.",
+            ("spam",),
+        ),
+        (
+            "Is gambling taking over your life? If you think of betting, slots or the casino all day, and hide your "
+            "gambling from your family, it may be an addiction. Call our helpline: gambling is treatable.",
+            (),
+        ),
+        (
+            "Your component can have a slot, and you can name slots. A slot with no name takes all that you put in no "
+            "other slot. You may test whether slots are empty, and give your slot a default.",
+            (),
+        ),
+        (
             "The government will raise the tax on betting, the minister said on Monday. A study found that online "
             "casino games and their bonus offers draw young people into gambling, and police have closed two illegal "
             "casinos this year. Bookmakers said that the tax would cut their revenue.",

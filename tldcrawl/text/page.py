@@ -105,6 +105,8 @@ def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, s
     chosen = [number for number in main.blocks if number not in spam.blocks]
     lines, title = paragraphs_of(tree, chosen), _title(tree)
     flags = {*directives.opt_outs, *non_content_flags(capture, tree, title, lines, leads_on=bool(links))}
+    if cut or capture.truncated:
+        flags.discard(Flag.NEEDS_JAVASCRIPT)  # its text may lie past the cut
     paragraphs = [*map(Paragraph, lines), *_spam_paragraphs(tree, spam, lines)]
     if spam.whole_page or spam.blocks or spam.targets:
         flags.add(Flag.HAS_SPAM if lines and not spam.whole_page else Flag.SPAM)

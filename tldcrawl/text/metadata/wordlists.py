@@ -59,7 +59,11 @@ def _is_sales_pitch(hits: Hits, size: float) -> bool:
     trade, pitch, reporting = hits["trade"], hits["pitch"], hits["reporting"]
     is_dense = trade.total() >= max(3, 0.012 * size) and trade.total() + pitch.total() >= 0.025 * size
     is_varied = bool(pitch) and len(pitch) + min(len(trade) - 1, 3) / 2 >= 2.5
-    return is_dense and is_varied and pitch.total() >= 2 * reporting.total()
+    if is_dense and is_varied and pitch.total() >= 2 * reporting.total():
+        return True
+    # A guest post sells more softly. It names the trade again and again, talks to the reader, and reports nothing.
+    is_all_trade = len(trade) >= 3 and trade.total() >= max(6, 0.02 * size)
+    return is_all_trade and hits["reader"].total() + pitch.total() >= 3 and reporting.total() <= 1
 
 
 def _hits(words: Sequence[str]) -> Hits:
