@@ -194,6 +194,12 @@ def test_a_bare_post_keeps_all_its_text_and_gets_its_date_and_licence(wrapper):
     assert (page.document.published, page.document.genre) == ("2024-03-05", "article")
 
 
+@pytest.mark.parametrize("end", [" />", ">\n"])
+def test_a_trackers_unclosed_frame_does_not_swallow_the_page(end):
+    tracker = f'<noscript><iframe src="//tags.example/ns.html" style="display: none"{end}</noscript>'
+    assert tuple(lines(read(article().replace("<body>", f"<body>{tracker}")))) == PROSE
+
+
 def test_code_and_table_rows_may_repeat():
     extra = "<pre>if a:\nend\nif b:\nend</pre>"
     extra += "<table><tr><td>Havn<td>14 stig<tr><td>Vágur<td>9 stig<tr><td>Havn<td>14 stig</table>"

@@ -39,6 +39,7 @@ def linked_data(text):
             for text in ("5. mars 2024", "Selasa, 05 Maret 2024 10:15 WIB", "Machi 5, 2024", "05.03.2024", "05/03/2024")
         ),
         ({"byline": '<div class="date">2024年3月5日</div>'}, "2024-03-05"),
+        ({"head": stated("2024-03-05"), "after": "<div>" * 400}, "2024-03-05"),  # past the parser's limits
         ({}, ""),
         ({"byline": '<div class="date">05/03/2024</div>', "language": "en"}, ""),
         ({"byline": '<div class="date">Updated 5 March 2024</div>'}, ""),

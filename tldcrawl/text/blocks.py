@@ -54,12 +54,21 @@ _FORMULA_CLASS = re.compile(r"(?<![\w-])(?:latex|tex|math|equation|ql-img-inline
 _MAX_TEX_LENGTH = 200
 _ABUTTING = "\0"  # stands where something follows a link or span at once; the parser leaves none in text
 _NOFOLLOW = re.compile(r"(?<![^\s,])(?:nofollow|ugc|sponsored)(?![^\s,])", re.IGNORECASE)
+# A browser skips what is in a `<noscript>`. To the parser, a frame that is left open there swallows the page.
+_RUNAWAY_FRAME = re.compile(r"<iframe\s[^<>]*+>(?=\s*+</noscript)")
 _JOINT = re.compile(r"(?<=(.))\0+(?=(.))")
 
 
 def segment(markup: str, encoded: bytes = b"") -> BlockTree:
     """Parses a page into blocks. `encoded` is the markup in UTF-8, if that is at hand."""
-    encoded = encoded or markup.encode("utf-8", "replace")
+    walk = _walked(markup, encoded or markup.encode("utf-8", "replace"))
+    if walk.has_runaway_frame:
+        markup = _RUNAWAY_FRAME.sub(r"\g<0></iframe>", markup)
+        walk = _walked(markup, markup.encode("utf-8", "replace"))
+    return walk.tree
+
+
+def _walked(markup: str, encoded: bytes) -> _Walk:
     if is_ordinary(encoded):
         try:
             return _Walk(markup).run(encoded)
@@ -91,7 +100,7 @@ class _Walk:
     """The walk of the DOM, and the crawler's hottest loop. A level of nesting may use only two stack frames."""
 
     def __init__(self, markup: str) -> None:
-        self._tree = BlockTree(markup)
+        self.tree = BlockTree(markup)
         self._table, self._roles_in_menus = _tag_tables()
         self._pieces: list[str] = []  # all the text so far
         self._start = 0  # the first piece of the open block
@@ -100,9 +109,10 @@ class _Walk:
         self._lists = 0  # how many are open
         self._postponed: list[tuple[LexborNode, int, int, int]] = []
         self._panel_ids: set[str] = set()
+        self.has_runaway_frame = False
 
-    def run(self, encoded: bytes) -> BlockTree:
-        tree = self._tree
+    def run(self, encoded: bytes) -> _Walk:
+        tree = self.tree
         if root := LexborHTMLParser(encoded, options=LexborDocumentOptions.WO_EVENTS).root:
             tree.root = root.attributes
             self._postponed.append((root, 0, 0, 0))
@@ -116,17 +126,17 @@ class _Walk:
             self._end_block()
             tree.ends[inner] = len(tree.ends)
         tree.ends[0] = len(tree.ends)
-        return tree
+        return self
 
     @cached_property
     def _segments(self) -> dict[str, LexborNode]:
-        return take_segments(self._root, self._tree.markup)
+        return take_segments(self._root, self.tree.markup)
 
     def _visit(self, node: LexborNode | None, box: int, in_link: bool, depth: int) -> None:
         """Visits a node and the siblings after it."""
         if depth > _MAX_WALK_DEPTH:
             raise _TooDeep
-        pieces, tree, table = self._pieces, self._tree, self._table
+        pieces, tree, table = self._pieces, self.tree, self._table
         ends = tree.ends
         while node is not None:
             role, tag, hints = table.get(node.tag_id, _UNKNOWN)
@@ -194,13 +204,13 @@ class _Walk:
     def _visit_special(self, node: LexborNode, role: int, box: int, in_link: bool, depth: int) -> LexborNode:
         """Visits an element that is neither a box nor a span. Gives the last sibling that this has dealt with."""
         if role == _IMAGE:
-            self._tree.pictures.append(box)
+            self.tree.pictures.append(box)
             if self._longest:
                 is_formula = _FORMULA_CLASS.search(node.attrs.sget("class"))
                 self._pieces.append(f" {node.attrs.sget('alt')[:_MAX_TEX_LENGTH]} " if is_formula else " ")
         elif role == _DATA:
             self._read_data(node, box)
-        elif role == _BREAK and self._longest and self._tree.tags[box] == PRE:
+        elif role == _BREAK and self._longest and self.tree.tags[box] == PRE:
             self._pieces.append("\n")
         elif role == _BREAK:
             self._end_block()
@@ -219,8 +229,8 @@ class _Walk:
 
     def _is_in_accordion(self, hints: int, box: int) -> bool:
         """Whether a hidden element, the two boxes round it or the one before it say that a click will show it."""
-        known = self._tree.hints
-        return bool((hints | known[box] | known[self._tree.parents[box]] | known[-1]) & PANEL)
+        known = self.tree.hints
+        return bool((hints | known[box] | known[self.tree.parents[box]] | known[-1]) & PANEL)
 
     def _read_notation(self, node: LexborNode, box: int, in_link: bool) -> bool:
         """Whether the element was one whose text is not simply that of its children."""
@@ -239,7 +249,7 @@ class _Walk:
         if text is not None:
             self._add_text(text, box, in_link)
             for link in node.css("a[href]"):
-                self._tree.anchors.append(Anchor(link.attrs.sget("href"), "", len(self._tree.texts), box))
+                self.tree.anchors.append(Anchor(link.attrs.sget("href"), "", len(self.tree.texts), box))
         return text is not None
 
     def _add_text(self, text: str, box: int, in_link: bool) -> None:
@@ -256,7 +266,7 @@ class _Walk:
     def _visit_list(self, node: LexborNode, box: int, in_link: bool, depth: int) -> None:
         """A list of nothing but links becomes one block, at a fraction of the cost. Half of most pages is such."""
         if self._lists < _MAX_TRIED_LISTS and (anchors := self._menu_anchors(node, box)):
-            tree = self._tree
+            tree = self.tree
             tree.anchors += anchors
             tree.texts.append("\n".join([anchor.text for anchor in anchors if anchor.text]))
             tree.linked.append(len(tree.texts[-1]))
@@ -283,7 +293,7 @@ class _Walk:
         whole = menu.text(True, " ", False, True)
         if not linked or (linked < 0.9 * len(whole) and linked < 0.9 * len(" ".join(whole.split()))):
             return []
-        anchors, block = [], len(self._tree.texts)
+        anchors, block = [], len(self.tree.texts)
         for link, text in zip(links, texts, strict=True):
             attributes = link.attributes
             href = attributes.get("href")
@@ -294,18 +304,18 @@ class _Walk:
 
     def _visit_anchor(self, child: LexborNode | None, attributes: Attributes, box: int, depth: int) -> None:
         pieces, href = self._pieces, attributes.get("href")
-        start, block = len(pieces), len(self._tree.texts)
+        start, block = len(pieces), len(self.tree.texts)
         is_toggle = href and href[0] == "#" and not _TOGGLES.isdisjoint(attributes)  # an accordion's heading
         self._visit(child, box, href is not None and not is_toggle, depth + 1)
         if href is not None:
             text = pieces[start] if len(pieces) == start + 1 else "".join(pieces[start : start + _MAX_ANCHOR_PIECES])
             text = text[:_MAX_ANCHOR_LENGTH].replace(_ABUTTING, " ")
-            self._tree.anchors.append(
+            self.tree.anchors.append(
                 Anchor(href, text or _picture_text(child), block, box, "rel" in attributes and _is_nofollow(attributes))
             )
 
     def _read_data(self, node: LexborNode, box: int) -> None:
-        tree, tag = self._tree, node.tag
+        tree, tag = self.tree, node.tag
         if tag in ("script", "noframes"):
             if (code := node.first_child) is None:
                 return
@@ -318,6 +328,8 @@ class _Walk:
                 tree.scripts.append(code.text_content or "")
             return
         attributes = node.attributes
+        if tag == "iframe" and node.text()[:100].lstrip().replace(" ", "").startswith("</noscript"):
+            self.has_runaway_frame = True
         if tag == "meta":
             tree.metas.append(attributes)
         elif tag == "link":
@@ -333,7 +345,7 @@ class _Walk:
             self._end_block()
 
     def _read_others(self, attributes: Attributes) -> int:
-        tree, hints = self._tree, of_other_attributes(attributes)
+        tree, hints = self.tree, of_other_attributes(attributes)
         if handler := attributes.get("onclick"):
             tree.scripts.append(handler)
         if item_type := attributes.get("itemtype"):
@@ -346,7 +358,7 @@ class _Walk:
         return hints | PANEL if hints & HIDDEN and attributes.get("id") in self._panel_ids else hints
 
     def _open_box(self, parent: int, tag: int, hints: int, names: str) -> int:
-        tree = self._tree
+        tree = self.tree
         tree.parents.append(parent)
         tree.tags.append(tag)
         tree.hints.append(hints)
@@ -357,7 +369,7 @@ class _Walk:
     def _end_block(self) -> None:
         if not self._longest:
             return
-        tree, pieces = self._tree, self._pieces
+        tree, pieces = self.tree, self._pieces
         text = "".join(pieces[self._start :])
         if _ABUTTING in text:
             text = _JOINT.sub(_joint, text).replace(_ABUTTING, "")

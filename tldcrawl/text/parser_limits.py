@@ -33,7 +33,10 @@ _ENDED_BY_SIBLING = {
     **{name: (name,) for name in ("p", "li", "tr", "option")},
 }
 _SCOPES = frozenset({"table", "ul", "ol", "dl", "div", "select"})
-_NEEDED = re.compile("alt|class|content|hidden|href|http-equiv|id|itemprop|lang|name|onclick|rel|role|src|style|type")
+_NEEDED = re.compile(
+    "alt|aria-controls|class|content|datetime|hidden|href|http-equiv|id|itemprop|itemtype|lang|name|onclick|property"
+    "|rel|role|src|style|type"
+)
 
 _ATTRIBUTE = r"""[\s/]*+[^\s/>][^\s/>=]*+(?>\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+"""
 _RAW = "script|style|title|textarea|xmp|iframe|noembed|noframes"
