@@ -40,6 +40,7 @@ def linked_data(text):
         ),
         ({"byline": '<div class="date">2024年3月5日</div>'}, "2024-03-05"),
         ({"head": stated("2024-03-05"), "after": "<div>" * 400}, "2024-03-05"),  # past the parser's limits
+        ({"byline": '<footer class="entry-footer"><span class="posted-on">5. mars 2024</span></footer>'}, "2024-03-05"),
         ({}, ""),
         ({"byline": '<div class="date">05/03/2024</div>', "language": "en"}, ""),
         ({"byline": '<div class="date">Updated 5 March 2024</div>'}, ""),
@@ -51,6 +52,13 @@ def linked_data(text):
 )
 def test_the_date_is_the_pages_own_or_empty(page, day):
     assert story(**page).published == day
+
+
+def test_a_thread_is_dated_by_its_first_post_and_not_by_when_the_writer_came():
+    post = '<div class="post"><div class="user">Limur síðan 1. mai 2009</div><div>{}. mars 2024, 16:26</div><p>{}</div>'
+    posts = "".join(post.format(day, text) for day, text in enumerate(PROSE, 5))
+    thread = read(f'{MENU}<h1>Havnin</h1><div class="thread">{posts}</div>', url="http://a.fo/forum/threads/a.1234/")
+    assert (thread.document.genre, thread.document.published) == ("forum", "2024-03-05")
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

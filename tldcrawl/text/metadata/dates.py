@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
+from itertools import chain
 
 from tldcrawl.records import Genre
 from tldcrawl.text.blocks import H1, BlockTree
@@ -46,10 +47,12 @@ _CHANGED = re.compile(
     r"updat|modif|edited|revis|review|aktualis|dagført"
     r"|opdater|oppdater|diperbarui|imesasishwa|joined|regist"
 )
+_CLOCK_TIME = re.compile(r"\d:[0-5]\d")
 _ELSEWHERE = BITS["related"] | BITS["footer"] | BITS["navigation"] | BITS["review"]
 _BYLINE_LENGTH = 100
 _MAX_BYLINE_WORDS = 14
 _HEADLINE_REACH = 40  # blocks
+_OPENING_BEFORE, _OPENING_AFTER = 8, 16
 _MAX_STATED = 20
 
 
@@ -65,7 +68,10 @@ def published(tree: BlockTree, url: str, main: Sequence[int], captured: str, gen
 
     stated = first_day(_stated(tree, url, has_byline))
     is_needed = has_byline and not (stated and genre == Genre.FORUM)  # where a member's joining date looks the same
-    shown = first_day(_bylines(tree, main)) if is_needed and main else None
+    shown = None
+    if is_needed and main:
+        posted = _posting_times(tree, main) if genre == Genre.FORUM else ()
+        shown = first_day(chain(posted, _bylines(tree, main), () if stated else _marked_bylines(tree, main)))
     if stated and shown and abs(stated - shown).days > 1:  # one day apart, the byline is in the site's own time zone
         return ""
     return day.isoformat() if (day := shown or stated) else ""
@@ -108,6 +114,33 @@ def _bylines(tree: BlockTree, main: Sequence[int]) -> Iterator[str]:
         is_text = is_sentence or tree.tags[box] > H1 or number > start or (number in main and len(text) > 40)
         if hints & BITS["byline"] or not is_text:
             yield text
+
+
+def _marked_bylines(tree: BlockTree, main: Sequence[int]) -> Iterator[str]:
+    """Further from the headline, only a line that is marked up as a date or a byline counts."""
+    marked = dict(tree.dates)
+    for number, box in _opening_lines(tree, main):
+        hints = tree.hints[box] | tree.hints[tree.parents[box]]
+        if hints & BITS["byline"] and not hints & _ELSEWHERE & ~BITS["footer"]:  # a theme's `entry-footer` has bylines
+            yield marked.get(box, {}).get("datetime") or tree.texts[number]
+
+
+def _posting_times(tree: BlockTree, main: Sequence[int]) -> Iterator[str]:
+    """A post has a time of day, unlike the day on which its writer joined."""
+    marked = dict(tree.dates)
+    for number, box in _opening_lines(tree, main):
+        if _CLOCK_TIME.search(text := marked.get(box, {}).get("datetime") or tree.texts[number]):
+            yield text
+
+
+def _opening_lines(tree: BlockTree, main: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """The short blocks round the start of the main text that tell of no later change, each with its box."""
+    for number in range(max(main[0] - _OPENING_BEFORE, 0), min(main[0] + _OPENING_AFTER, len(tree.texts))):
+        text, box, label = tree.texts[number], tree.owners[number], tree.texts[number - 1] if number else ""
+        if len(text) <= _BYLINE_LENGTH and not text.endswith("."):
+            label *= len(label) < 20 and not _YEAR.search(label)
+            if not _CHANGED.search(f"{label} {tree.names[box]} {text}".lower()):
+                yield number, box
 
 
 def _day(text: str, language: str) -> date | None:
