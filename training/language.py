@@ -17,7 +17,7 @@ import sys
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pykakasi
@@ -40,7 +40,11 @@ _IN_OTHER_SCRIPTS = {
     "Qaai": "uzn_Latn azj_Latn tuk_Latn ron_Latn",
     "Qaaj": "zho_Hans jpn_Jpan",
     "Qaak": "pes_Arab arz_Arab",
+    "Qaal": "zsm_Latn",
+    "Qaam": "hau_Latn wol_Latn",
+    "Qaan": "pan_Guru",
 }
+_IN_ARABIC_SCRIPT = ("Qaal", "Qaam", "Qaan")  # Jawi, Ajami and Shahmukhi
 _LINES_IN_OTHER_SCRIPT = 1000  # of each language
 _SILENT_FINAL_A = ("Deva", "Guru", "Gujr", "Beng")
 _INDIC = (*_SILENT_FINAL_A, "Taml", "Mlym", "Telu", "Knda")
@@ -65,6 +69,19 @@ _CYRILLIC = dict(
 _OWN_CYRILLIC = {"azj": {"c": "ҹ", "y": "ј", "q": "г", "h": "һ"}, "tuk": {"y": "ы", "h": "х"}, "ron": {"h": "х"}}
 _TURKIC_LATIN = str.maketrans(dict(zip("әөүұқғңышчжҗйцх", "äöüūqğñışçjcycx", strict=True)))
 _ARABIC_LATIN = str.maketrans("اآأإىویيةع", "aaaeaoiiaa")
+_ARABIC_LETTERS = "b:ب d:د f:ف h:ه j:ج k:ك l:ل m:م n:ن p:پ q:ق r:ر s:س t:ت v:و w:و x:خ y:ي z:ز"
+_OWN_ARABIC_LETTERS = {  # each is a pattern and its spelling; the first that matches wins
+    "zsm": r"""
+        \bdi\b:د \bini\b:اين \bitu\b:ايت ng:ڠ ny:ڽ sy:ش kh:خ c:چ g:ݢ p:ڤ v:ۏ k\b:ق \b[ae]:ا \bi:اي \b[ou]:او
+        a(?=[^aeiou]{2}|[^aeiou]\b|\b): a:ا e: i:ي [ou]:و
+    """,
+    "hau": r"sh:ش ts:ڟ c:ث g:غ ɓ:ب ɗ:ط ƙ:ق ƴ:ع \b[aeiou]:ا a(?=[^aeiou][aeiou]\b):ا e:ى o:و i\b:ي u\b:و [aiu]:",
+    "wol": r"ñ:ݧ ŋ:ݝ c:ݖ g:گ \b[aàeéëioóu]:ا aa:ا [eé]{2}:ي ii:ي [oó]{2}:و uu:و [aàeéëioóu]:",
+    "pan": r"""
+        sh:ش ch:چ (?<=[bcdghjkpt])h:ھ h:ہ k:ک g:گ y:ی \baa:آ \b[aiu]:ا \b[eo]:او (?<=aa|ii|uu|ai|.[eo])n\b:ں
+        aa:ا ii:ی uu:و (?:e|ai)\b:ے e|ai:ی o|au:و [aiu]:
+    """,
+}
 _CHAT_DIGITS = str.maketrans("عحق", "372")
 
 
@@ -98,7 +115,17 @@ def in_other_scripts(texts: dict[str, list[str]]) -> Iterator[tuple[str, list[st
     for name, labels in _IN_OTHER_SCRIPTS.items():
         for label in labels.split():
             lines = chance.sample(texts[label], _LINES_IN_OTHER_SCRIPT)
-            yield f"und_{name}", [transliterate(line, label, chance) for line in lines]
+            spell = in_arabic_script if name in _IN_ARABIC_SCRIPT else partial(transliterate, chance=chance)
+            yield f"und_{name}", [spell(line, label) for line in lines]
+
+
+def in_arabic_script(line: str, label: str) -> str:
+    """A rough spelling, without vowel marks, since the identifier removes those."""
+    language, script = label.split("_")
+    line = line.lower() if script == "Latn" else _romanised(re.sub("[A-Za-z]+", "", line), has_silent_final_a=True)
+    rules = [rule.rpartition(":")[::2] for rule in f"{_OWN_ARABIC_LETTERS[language]} {_ARABIC_LETTERS}".split()]
+    pattern = "|".join(f"({letters})" for letters, _ in rules)
+    return re.sub(pattern, lambda found: rules[(found.lastindex or 0) - 1][1], line)
 
 
 def transliterate(line: str, label: str, chance: random.Random) -> str:

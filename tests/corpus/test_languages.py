@@ -225,3 +225,9 @@ def test_a_rendered_page_beats_its_empty_shell_even_if_that_is_newer(tmp_path, s
     shell = page("http://a.fo/", prose(0, 1), date=shell_date, flags=(Flag.NEEDS_JAVASCRIPT,))
     crawl = write_crawl(tmp_path / "crawl", [shell, page("http://a.fo/", prose(0, 1), prose(10))])
     assert texts(build([crawl], tmp_path / "corpus")[0], "documents") == [f"{prose(0, 1)}\n{prose(10)}"]
+
+
+def test_a_short_sentence_between_lines_of_code_stays(tmp_path):
+    code, short = ["$ apt install nginx", "Reading package lists", "$ systemctl start nginx"], "Nú er alt klárt hjá tær."
+    crawl = write_crawl(tmp_path / "crawl", [page("http://a.fo/", prose(0), *code, short, *(f"{c} -v" for c in code))])
+    assert texts(build([crawl], tmp_path / "corpus")[0]) == [*FAROESE[:3], short]

@@ -23,6 +23,7 @@ from tldcrawl.text.sentences import split_sentences, with_real_stops
 from tldcrawl.text.tokens import MASKS, without_masks
 
 _MOST_WORDS_IN_ITEM, _FEWEST_ITEMS_IN_LIST = 7, 3
+_FEWEST_SURE_WORDS, _SURE_IN_LIST = 4, 0.99  # such a line stays, though the lines round it are code or foreign
 _FEWEST_TELLING_CHARACTERS = 25
 _FEWEST_PLAIN_WORDS, _SURE_WITHOUT_NAMES = 3, 0.9
 _TOO_LONG, _NO_CAPITAL, _NO_STOP = "too long", "no capital at the start", "no punctuation at the end"
@@ -112,7 +113,8 @@ def _language_faults(sentences: list[str], language: str, identifier: Identifier
         is_mostly_own = 2 * sum(not faults[n] for n in items) > len(items)
         if not is_mostly_own or identifier.identify(" ".join(sentences[n] for n in items)).language != language:
             for n in items:
-                faults[n] = faults[n] or "in a foreign list"
+                if _words(sentences[n]) < _FEWEST_SURE_WORDS or guesses[n].confidence < _SURE_IN_LIST:
+                    faults[n] = faults[n] or "in a foreign list"
     return faults
 
 

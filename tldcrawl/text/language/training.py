@@ -24,8 +24,9 @@ NEIGHBOURS = frozenset(
     {"fao", "isl", "dan", "nob", "nno", "swe", "eng"}
     | {"swh", "luo", "kam", "kik", "som"}
     | {"ind", "zsm", "jav", "sun", "mad", "min", "ban", "ace", "bjn", "bug"}
+    | {"bos", "hrv", "srp"}
 )
-"""Faroese, Swahili, Indonesian and the languages met beside them, which get more of the training."""
+"""Faroese, Swahili, Indonesian, the languages met beside them, and the closest three of all, which get more training."""
 _CROPS = 9000  # for each label
 _CROP_WORDS = (3, 16)
 _KEPT_ROWS = 270_000
