@@ -109,7 +109,14 @@ def test_what_is_not_prose(text):
 
 
 @pytest.mark.parametrize(
-    "text", [AMHARIC, "Huyu ni mbuzi.", "Der Hund liegt vor dem Haus.", "今天早上下了很大的雨，" * 4]
+    "text",
+    [
+        AMHARIC,
+        "Huyu ni mbuzi.",
+        "Der Hund liegt vor dem Haus.",
+        "今天早上下了很大的雨，" * 4,
+        "请先在电脑上安装 Samba 和 LDAP Server。",
+    ],
 )
 def test_what_is_prose(text):
     assert is_prose(text)
@@ -228,6 +235,9 @@ def test_a_rendered_page_beats_its_empty_shell_even_if_that_is_newer(tmp_path, s
 
 
 def test_a_short_sentence_between_lines_of_code_stays(tmp_path):
-    code, short = ["$ apt install nginx", "Reading package lists", "$ systemctl start nginx"], "Nú er alt klárt hjá tær."
+    code, short = (
+        ["$ apt install nginx", "Reading package lists", "$ systemctl start nginx"],
+        "Nú er alt klárt hjá tær.",
+    )
     crawl = write_crawl(tmp_path / "crawl", [page("http://a.fo/", prose(0), *code, short, *(f"{c} -v" for c in code))])
     assert texts(build([crawl], tmp_path / "corpus")[0]) == [*FAROESE[:3], short]

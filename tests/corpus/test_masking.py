@@ -49,10 +49,11 @@ def test_under_a_generic_tld_the_language_gives_the_country():
     assert mask("Nomor 0812-3456-7890.", "com", "fao")[1] == 0
 
 
-@pytest.mark.parametrize("tld", ["fo", "dk", "ke", "id", "de", "no", "com"])
+@pytest.mark.parametrize("tld", ["fo", "dk", "ke", "id", "de", "no", "ae", "com"])
 @pytest.mark.parametrize(
     "text",
     [
+        "Netini 213.244.11.247, 192.168.10.24 og 62.81.234.56.",
         "Í 1990-1995 og 2001–2005 og 1990 1991 1992.",
         "Tann 01-02-2024, 01.02.2024 10.30, 2024-02-01 og 1/2/2024.",
         "Opið 08:00-16:00, 08.00-16.00 og 0800-1600.",

@@ -41,6 +41,9 @@ from tldcrawl.text.sentences import split_sentences
         ("guj", "આ ડૉ. પટેલનું ઘર છે.|તે મોટું છે."),
         ("tam", "திரு. மு. கண்ணன் வந்தார்.|அவர் பேசினார்."),
         ("arb", "جاء د. أحمد اليوم.|ثم ذهب."),
+        ("tha", "ดร. สมชาย มาเมื่อ พ.ศ. 2560"),
+        ("heb", "פרופ. כהן הגיע.|הוא דיבר."),
+        ("ind", "Kol. Inf. Budi dirawat di RS. Harapan.|Kirim berkas laporan.PDF itu ke kami."),
         ("kor", "그가 왔어요.|네.|저도 봤어요."),
         ("hye", "Սա տուն է:|Այն մեծ է:"),
         ("ind", "Acara mulai pk. 08.00 di Gd. 4 bersama Pdt. Simon.|Jaraknya 5 kg.|20 orang ikut."),
@@ -59,6 +62,8 @@ def test_a_paragraph_comes_apart_at_the_marks(language, marked):
     [
         ("ind", ["Mereka tiba di Jakarta.", "Presiden datang pada 2020.", "Apakah itu benar?", "Tidak ada yang tahu."]),
         ("swh", ["Mvua ilinyesha jana usiku.", "“Tumefurahi sana,” alisema."]),
+        ("ind", ['Ia berkata, "Saya tidak tahu."', "Rapat itu sudah selesai.", "KPK belum bicara.", '"Nanti saja."']),
+        ("arb", ["ذهب الولد إلى المدرسة.", "ثم عاد إلى البيت."]),
         ("hin", ["यह घर है।", "वह बड़ा है|", "हम खुश हैं।"]),
         ("zho", ["他来了.", "你好吗?", "我很好。"]),
     ],

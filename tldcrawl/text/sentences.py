@@ -12,8 +12,8 @@ _STOPS = r"[\p{Sentence_Terminal}…\u037e།--[၊]]"
 _END = regex.compile(
     rf"(?V1)(?P<stop>{_STOPS}++)(?:(?<=[{_WIDE_STOPS}።။])[\p{{Pe}}\p{{Pf}}]*+"
     rf"|(?:{_CLOSERS}|\s[»”](?=\s|$))*+(?:\[\d{{1,3}}\])*+(?=\s)"
-    r"|(?<=[।؟۔។፧])(?=\p{L})"
-    r"""|(?P<glued>[”)]?)(?=["“]?\p{Lu}\p{Ll})"""
+    r"|(?<=[।؟۔។፧])(?=\p{L})|(?<=[ء-ی]{3}\.)(?=[ء-ی]{2})"
+    r"""|(?P<glued>[”)]?)(?=["“]?\p{Lu}\p{L})"""
     r"|(*SKIP)(*FAIL))"
 )
 # Keyboards often lack a script's own stop. Each of these finds what is typed instead, and gives the real one.
@@ -31,7 +31,10 @@ _TYPED_STOP_OF = {
 }
 # A stop with no space after it also occurs in addresses and code: detik.Com, java.lang.String, os.Exit(1)
 _BEFORE_GLUED = regex.compile(r"""(?r)(?:\S+ ){2}[("“]?(?:[\p{L}\p{M}'’-]*[\p{Ll}\p{M}]|\p{Lu}{3,6}|\d+)[)”]?$""")
-_AFTER_GLUED = regex.compile(r"""["“]?(?!(?:Com|Co|Net|Org|Id|Js|Io|Pdf)\b)\p{Lu}[\p{Ll}\p{M}'’-]+[,:]? \S""")
+_AFTER_GLUED = regex.compile(
+    r"""["“]?(?!(?i:com|co|net|org|id|js|io|tv|pdf|docx?|exe|jpg|png|txt|html?|zip)\b)"""
+    r"\p{Lu}(?:[\p{Ll}\p{M}'’-]+|(?<=\p{Ll}\..)\p{Lu}{1,5})[,:]? \S"
+)
 _NEXT = regex.compile(r"\s*+(?P<opening>[^\w\s]{0,4}+\s?[^\w\s]{0,2}+)(?P<word>\w{0,30}\.?)")
 _ITEM_NUMBER = regex.compile(r"\d{1,3}(?:\.\d{1,2})*|[A-Za-z]|[IVX]{2,4}")
 _CLAUSE_GAP = regex.compile(r"(?<=[\p{Thai}\p{Lao}--[ๆໆฯ\d]])\s+(?=[\p{Thai}\p{Lao}--[ๆໆฯ\d]])", regex.V1)
@@ -44,11 +47,15 @@ def split_sentences(paragraph: str, language: str, abbreviations: frozenset[str]
     rules = conventions(language, abbreviations)
     text = paragraph.strip()
     ends = _END.finditer(with_real_stops(text, language))
-    sentences, start = [], 0
+    sentences, start, is_quoted = [], 0, False
     for end in ends:
         if end.end() < len(text) and _ends_sentence(text, start, end, rules):
-            sentences.append(text[start : end.end()].strip())
-            start = end.end()
+            sentence = text[start : end.end()]
+            is_quoted ^= sentence.count('"') % 2 == 1
+            if is_quoted and text[end.end()] == '"':  # with no space on either side, only counting tells whose it is
+                sentence, is_quoted = f'{sentence}"', False
+            sentences.append(sentence.strip())
+            start += len(sentence)
     if rest := text[start:].strip():
         sentences.append(rest)
     if language in ("tha", "lao"):
@@ -90,7 +97,7 @@ def _ends_sentence(text: str, start: int, end: regex.Match[str], rules: Conventi
 
 def _full_stop_ends(before: str, word: str, next_word: str, rules: Conventions) -> bool:
     starts_afresh = next_word in rules.starters
-    if word.lower() in rules.leading:
+    if word.lower() in rules.leading or "ก" <= word[-1:] <= "๛":  # Thai has the stop only in abbreviations
         return False
     if before[-1:] in ("", ":") and _ITEM_NUMBER.fullmatch(word) and not (before and starts_afresh):
         return False

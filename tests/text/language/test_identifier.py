@@ -70,9 +70,45 @@ def test_junk_and_doubt_are_undetermined(identifier, junk):
     assert (guess.language, guess.confidence) == ("und", 0)
 
 
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("كَانَ الْوَلَدُ يَلْعَبُ فِي الْحَدِيقَةِ مَعَ أَصْدِقَائِهِ عِنْدَمَا بَدَأَ الْمَطَرُ.", "arb"),
+        ("הַיַּלְדָּה הַקְּטַנָּה הָלְכָה עִם אִמָּא שֶׁלָּהּ לַשּׁוּק וְקָנְתָה בָּנָנוֹת.", "heb"),
+    ],
+)
+def test_vowel_marks_change_no_language(identifier, text, language):
+    assert identifier.identify(text).language == language
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Мактабимизда янги кутубхона очилди ва ўқувчилар у ерга ҳар куни китоб ўқиш учун боришади.",
+        "Enakku indha padam romba pidichirukku, neenga kandippa theatre la poi paarunga.",
+        "Njan innale veettil poyirunnu, amma enikku nalla oru sadya undakki thannu.",
+        "Segodnya utrom ya poshel v magazin, no on byl zakryt, poetomu prishlos vernutsya domoy.",
+        "هاري اين هرݢ بواه-بواهن دان سايور-سايورن د ڤاسر لبيه موره درڤد ميڠݢو لڤس.",
+    ],
+    ids=["Uzbek", "Tamil", "Malayalam", "Russian", "Malay"],
+)
+def test_a_language_in_a_script_that_it_was_not_learnt_in_is_undetermined(identifier, text):
+    assert identifier.identify(text).language == "und"
+
+
+def test_regional_languages_are_known_and_informal_indonesian_stays_indonesian(identifier, shared_data):
+    examples = read_examples(
+        [shared_data / "language-web" / f"{name}.tsv.gz" for name in ("regional", "informal")], print
+    )
+    for label, lines in examples.items():
+        if label[:3] in ("kln", "dav", "bbc", "nij", "abs", "mkn", "bhp", "aoz", "ind"):
+            right = sum(guess.language == label[:3] for guess in identifier.identify_all(lines))
+            assert right >= 0.9 * len(lines), label
+
+
 def test_the_bundled_model_is_small_and_knows_200_languages_by_their_usual_codes(identifier):
     files = list((resources.files("tldcrawl.text.language") / "bundled").iterdir())
-    assert sum(len(file.read_bytes()) for file in files) < 19_000_000
+    assert sum(len(file.read_bytes()) for file in files) < 20_000_000
     assert "CREDITS.md" in {file.name for file in files}
     assert len(identifier.languages) >= 200
     assert all(language_code(code) == code for code in identifier.languages)

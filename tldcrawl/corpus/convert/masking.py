@@ -53,6 +53,7 @@ _END = r"(?!\w|[.,:]\d)"
 _DAY, _MONTH = r"(?:[04][1-9]|[1256]\d|[37][01])", r"(?:0[1-9]|1[0-2])"  # some countries add 40 to the day
 _YEARS = r"(?:19|20)\d\d-(?:19|20)?\d\d\b"
 _DATE = re.compile(r"\d\d?([./-])\d\d?\1(?:19|20)\d\d\b|(?:19|20)\d\d([./-])\d\d?\2\d\d?\b|\d\d?\.\d\d ?[-–]")
+_IP_ADDRESS = re.compile(r"(?!\d\d(?:\.\d\d){3}$)[12]?\d?\d(?:\.[12]?\d?\d){3}")  # four pairs may be a phone number
 _REGIONS = {"uk": "GB"}
 _IDENTITY_NAMES = {
     "BG": "egn", "BR": "cpf", "CN": "ric", "CZ": "rc", "HR": "oib", "ID": "nik", "IN": "aadhaar", "KR": "rrn",
@@ -136,7 +137,8 @@ def _mask_for(number: str, before: str, regions: tuple[str, ...]) -> str:
     """Of a number with no cue word right before it. The empty string if it is nobody's."""
     groups = re.findall(r"\d+", number)
     digits = "".join(groups)
-    if _DATE.match(number) or (len(groups) == 1 and len(digits) in (13, 14) and ean.is_valid(digits)):
+    is_barcode = len(groups) == 1 and len(digits) in (13, 14) and ean.is_valid(digits)
+    if is_barcode or _DATE.match(number) or _IP_ADDRESS.fullmatch(number):
         return ""
     if _is_phone(number, groups, before, regions):
         return PHONE
