@@ -147,7 +147,7 @@ def test_an_empty_page_is_undetermined(identifier):
 
 
 def test_the_tld_breaks_only_near_ties_and_the_url_nothing(identifier):
-    tie = "Mereka makan nasi di rumah"
+    tie = "Mereka akan datang ke sekolah pada hari itu"
     assert [identifier.identify(tie, tld).language for tld in ("ac.id", ".MY")] == ["ind", "zsm"]
     assert identifier.label(document([ICELANDIC], url="http://example.fo/fo/?lang=fo"), "fo").language == "isl"
 

@@ -26,7 +26,7 @@ NEIGHBOURS = frozenset(
     | {"ind", "zsm", "jav", "sun", "mad", "min", "ban", "ace", "bjn", "bug"}
     | {"bos", "hrv", "srp"}
 )
-"""Faroese, Swahili, Indonesian, the languages met beside them, and the closest three of all, which get more training."""
+"""Faroese, Swahili, Indonesian, the languages met beside them, and the closest three, which get more training."""
 _CROPS = 9000  # for each label
 _CROP_WORDS = (3, 16)
 _KEPT_ROWS = 270_000
