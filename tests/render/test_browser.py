@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -24,7 +25,7 @@ SHOW = f"document.body.append(Object.assign(document.createElement('p'), {{textC
 @pytest.fixture(scope="module")
 def run():
     """Renders a page that has only this script. Gives the rendering, the number of rounds, and the URLs fetched."""
-    browser = Browser(installation.find_chromium(), "test", 60, 300_000_000)
+    browser = Browser(installation.find_chromium(), "test", 60, 600_000_000)
 
     def run(code, replies=None, seconds=60, **limits):
         browser._limit_seconds, stored = seconds, {}
@@ -39,8 +40,9 @@ def run():
 
 def test_a_page_gets_its_scripts_and_data_in_rounds_and_nothing_else(run):
     code = """
-        if (localStorage.seen || document.cookie) throw "an earlier round has left something";
-        localStorage.seen = document.cookie = "seen=1";
+        if (localStorage.seen || sessionStorage.seen || name || document.cookie) throw "left by an earlier round";
+        localStorage.seen = sessionStorage.seen = name = document.cookie = "seen=1";
+        onbeforeunload = event => event.preventDefault(); alert("hey"); open("/no");
         new Image().src = "/no.png"; navigator.sendBeacon("/no"); fetch("/no", {method: "POST"});
         fetch("https://www.google-analytics.com/no"); document.write("<iframe src=/no></iframe>");
         import("/old.js")"""
@@ -49,7 +51,7 @@ def test_a_page_gets_its_scripts_and_data_in_rounds_and_nothing_else(run):
         const host = document.body.appendChild(document.createElement("div"));
         host.attachShadow({mode: "open"}).innerHTML = `<p>${text} <slot></slot></p>`; host.append("The end.");
         history.pushState({}, "", "/fo/"); host.insertAdjacentHTML("afterend", "<a href=more>more</a>");
-        location.href = "/elsewhere";"""
+        onbeforeunload = null; location.href = "/elsewhere";"""
     replies = {"old.js": redirect("/new.js"), "new.js": script(module), "no": plain(""), "no.png": plain("")}
     rendering, rounds, fetched = run(code, replies | {"data": plain(json.dumps(TEXT))})
     assert (rendering.fault, rounds) == ("", 3)
@@ -93,6 +95,14 @@ def test_no_packet_leaves_the_browser(tmp_path):
     ours, unguarded = map(json.loads, output.splitlines()[-2:])
     assert ours == []
     assert set(unguarded) >= {"WebSocket", "WebRTC", "DNS", "loopback"}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="for other users, the tests above run in the sandbox")
+def test_other_users_get_the_sandbox_or_no_browser(monkeypatch):
+    """Chromium has none for root, which stands in for a machine where it cannot start."""
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    with pytest.raises(UserError, match="cannot start its sandbox"):
+        installation.check_chromium()
 
 
 def test_what_to_install_is_said(monkeypatch, tmp_path):

@@ -39,6 +39,8 @@ def linked_data(text):
             for text in ("5. mars 2024", "Selasa, 05 Maret 2024 10:15 WIB", "Machi 5, 2024", "05.03.2024", "05/03/2024")
         ),
         ({"byline": '<div class="date">2024年3月5日</div>'}, "2024-03-05"),
+        ({"head": stated("2024-03-05"), "after": "<div>" * 400}, "2024-03-05"),  # past the parser's limits
+        ({"byline": '<footer class="entry-footer"><span class="posted-on">5. mars 2024</span></footer>'}, "2024-03-05"),
         ({}, ""),
         ({"byline": '<div class="date">05/03/2024</div>', "language": "en"}, ""),
         ({"byline": '<div class="date">Updated 5 March 2024</div>'}, ""),
@@ -50,6 +52,13 @@ def linked_data(text):
 )
 def test_the_date_is_the_pages_own_or_empty(page, day):
     assert story(**page).published == day
+
+
+def test_a_thread_is_dated_by_its_first_post_and_not_by_when_the_writer_came():
+    post = '<div class="post"><div class="user">Limur síðan 1. mai 2009</div><div>{}. mars 2024, 16:26</div><p>{}</div>'
+    posts = "".join(post.format(day, text) for day, text in enumerate(PROSE, 5))
+    thread = read(f'{MENU}<h1>Havnin</h1><div class="thread">{posts}</div>', url="http://a.fo/forum/threads/a.1234/")
+    assert (thread.document.genre, thread.document.published) == ("forum", "2024-03-05")
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
@@ -134,6 +143,22 @@ def test_any_text_has_a_quality_from_0_to_1(text):
             "Situs slot gacor ini memberi bonus besar bagi anggota baru. Cukup daftar dan deposit sepuluh ribu, lalu "
             "mainkan slot pilihan dengan RTP tinggi untuk meraih jackpot setiap hari di agen judi terpercaya.",
             ("spam",),
+        ),
+        (
+            "Few pastimes have changed like the casino. Where you once had to travel, your phone now brings slots, "
+            "poker and roulette to the kitchen table. Pick a casino that suits your style, learn the basics of "
+            "blackjack, and you will soon see why so many never look back.",
+            ("spam",),
+        ),
+        (
+            "Is gambling taking over your life? If you think of betting, slots or the casino all day, and hide your "
+            "gambling from your family, it may be an addiction. Call our helpline: gambling is treatable.",
+            (),
+        ),
+        (
+            "Your component can have a slot, and you can name slots. A slot with no name takes all that you put in no "
+            "other slot. You may test whether slots are empty, and give your slot a default.",
+            (),
         ),
         (
             "The government will raise the tax on betting, the minister said on Monday. A study found that online "
