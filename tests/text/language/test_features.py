@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.text.language.texts import ENGLISH, FAROESE
 from tldcrawl.text.language import features
 from tldcrawl.text.language.lexicon import Lexicon, build_lexicon
 
@@ -37,3 +38,9 @@ def test_the_lexicon_scores_as_plain_naive_bayes_does():
         for text in texts
     ]
     assert lexicon.scores(features.words(features.clean(texts).codes)).tolist() == naive
+
+
+@given(st.lists(st.text(max_size=40) | st.sampled_from([*FAROESE, ENGLISH]), min_size=1, max_size=5))
+def test_the_fast_scores_of_4_grams_are_the_plain_ones(lexicon, texts):
+    grams = features.grams(features.clean(texts).codes)
+    assert lexicon.gram_scores(grams).tolist() == lexicon.scores(grams).tolist()

@@ -5,13 +5,15 @@ from __future__ import annotations
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
 from tldcrawl.text.language import features
-from tldcrawl.text.language.features import BUCKETS, WORD_BITS, Codes, Features
+from tldcrawl.text.language.features import BUCKETS, WORD_BITS, Codes, Features, Indexes
 
 Scores = NDArray[np.float64]
 
@@ -19,10 +21,11 @@ _STEP = 0.5  # weights are whole multiples of this many nats
 _FLOOR = 1e-6  # the probability of a word or 4-gram that a label never had
 _RAREST = 5e-6  # rarer ones would take a fifth of the table and add no accuracy
 _BOOSTS = np.arange(1, 1.5, 0.005)
+_WIDELY_SHARED = 32  # labels; for a 4-gram of so many, adding a whole row is faster than adding its entries
 _MOST_TOTAL = 1.1  # rounded weights can add up to more than 1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Lexicon:
     """Bucket `b` owns the entries `starts[b]:starts[b + 1]`. An entry is a label and the log of how much likelier
     than the floor the bucket is under it, so a missing entry is worth 0."""
@@ -36,17 +39,44 @@ class Lexicon:
     def scores(self, found: Features) -> Scores:
         """Texts by labels."""
         texts, width = len(found.bounds) - 1, len(self.labels)
-        starts = self.starts.take(found.buckets)
-        lengths = self.starts.take(found.buckets + 1) - starts
-        offsets = np.zeros(len(lengths) + 1, np.intp)
-        lengths.cumsum(out=offsets[1:])
-        entries = (starts - offsets[:-1]).repeat(lengths)
-        entries += np.arange(len(entries))
+        entries, offsets = self._entries(found.buckets)
         bounds = offsets[found.bounds]
         cells = np.arange(0, texts * width, width).repeat(bounds[1:] - bounds[:-1])
         cells += self.columns.take(entries)
         sums = np.bincount(cells, self.weights.take(entries), texts * width)
         return np.asarray(sums.reshape(texts, width) * _STEP)
+
+    def gram_scores(self, grams: Features) -> Scores:
+        """What `scores` gives, in half the time for 4-grams."""
+        row_of, table = self._shared_grams
+        rows = row_of.take(grams.buckets - 2**WORD_BITS)
+        is_shared = rows > 0
+        shared, rest = is_shared.nonzero()[0], (~is_shared).nonzero()[0]
+        scores = self.scores(Features(grams.buckets.take(rest), rest.searchsorted(grams.bounds)))
+        weights, bounds = table.take(rows.take(shared), 0), shared.searchsorted(grams.bounds).tolist()
+        sums = [np.add.reduce(weights[start:end], 0, np.uint32) for start, end in pairwise(bounds)]
+        return np.asarray(scores + np.array(sums) * _STEP)
+
+    @cached_property
+    def _shared_grams(self) -> tuple[NDArray[np.unsignedinteger], NDArray[np.uint8]]:
+        """The row of each 4-gram, or 0 if few labels have it, and those rows of weights."""
+        shared = (np.diff(self.starts[2**WORD_BITS :]) >= _WIDELY_SHARED).nonzero()[0]
+        row_of = np.zeros(BUCKETS - 2**WORD_BITS, np.min_scalar_type(len(shared)))
+        row_of[shared] = np.arange(1, len(shared) + 1)
+        table = np.zeros((len(shared) + 1, len(self.labels)), np.uint8)
+        entries, offsets = self._entries((shared + 2**WORD_BITS).astype(np.uint32))
+        table[row_of[shared].repeat(np.diff(offsets)), self.columns[entries]] = self.weights[entries]
+        return row_of, table
+
+    def _entries(self, buckets: Codes) -> tuple[Indexes, Indexes]:
+        """The entries of all the buckets, and where among those each bucket's start, with the end of the last."""
+        starts = self.starts.take(buckets)
+        lengths = self.starts.take(buckets + 1) - starts
+        offsets = np.zeros(len(lengths) + 1, np.intp)
+        lengths.cumsum(out=offsets[1:])
+        entries = (starts - offsets[:-1]).repeat(lengths)
+        entries += np.arange(len(entries))
+        return entries, offsets
 
     def word_chances(self, column: int) -> tuple[Codes, Scores]:
         """The sorted buckets of a label's words, and the probability of each, as nearly as its weight tells."""

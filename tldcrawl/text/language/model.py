@@ -114,7 +114,7 @@ class Model:
         weights = _FACTORS * (lengths / 60) ** _POWERS
 
         def weigh(lexicon: Lexicon) -> tuple[Scores, Scores]:
-            gram_scores = lexicon.scores(grams)
+            gram_scores = lexicon.gram_scores(grams)
             return weights[:, 1:2] * lexicon.scores(words) + weights[:, 2:] * gram_scores, gram_scores
 
         lexical, gram_scores = weigh(parts.lexicon)
