@@ -24,7 +24,7 @@ _SETTINGS = {"learning_rate": 0.06, "extra_trees": True, "min_data_in_leaf": 20,
 _JUNK_WEIGHT = 4  # it is a tenth of the judged text
 _SHORT_WEIGHT = 0.25
 _SOUND_WEIGHT = 0.5
-_SPOILT_WEIGHT, _INFORMAL_WEIGHT = 0.15, 0.15
+_SPOILT_WEIGHT, _INFORMAL_WEIGHT = 0.15, 0.25
 _TEXTS_PER_SOURCE = 12
 
 
@@ -97,9 +97,12 @@ def _spoilt(text: str, chance: Random) -> str:
 
 
 def _informal(text: str, chance: Random) -> str:
-    """As it would be typed in a chat: with few capitals or none, and little punctuation or none."""
+    """As it would be typed in a chat: with little punctuation or none, often without capitals, or with emoji."""
     kept = chance.choice((0, 0, 0.3))
-    return re.sub(r"[.,;:!?\"“”«»()]", lambda mark: mark[0] * (chance.random() < kept), text.lower())
+    stops = chance.choice((("",), ("", "", " @user @user", " @user", " 😂", "😂😂😂", "!!", "...", "??", " #news")))
+    text = re.sub(r"[.!?](?= )", lambda mark: mark[0] if chance.random() < kept else chance.choice(stops), text)
+    text = re.sub(r"[,;:\"“”«»()]", lambda mark: mark[0] * (chance.random() < kept), text)
+    return text.lower() if chance.random() < 0.5 else text
 
 
 def _features(text: str) -> np.ndarray:

@@ -83,7 +83,7 @@ def name_suffix(options: ExportOptions) -> str:
         *filters.genres,
         *(f"topic{topic}" if topic.isdecimal() else topic for topic in filters.topics),
         *("licensed" if name == "any" else name for name in filters.licenses),
-        *([_years(filters.years)] if filters.years else []),
+        *([_years(filters.years).replace("9999", "on").replace("0000", "to")] if filters.years else []),
         *([f"q{100 * filters.min_quality:g}"] if filters.min_quality else []),
         *([f"by-{options.balance}"] if options.balance else []),
     ]
