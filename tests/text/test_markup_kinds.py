@@ -200,6 +200,13 @@ def test_a_trackers_unclosed_frame_does_not_swallow_the_page(end):
     assert tuple(lines(read(article().replace("<body>", f"<body>{tracker}")))) == PROSE
 
 
+@pytest.mark.parametrize("label", ["Baca juga:", "<b>Soma pia:</b>", "LES EISINI :"])
+def test_a_teaser_between_paragraphs_is_no_text_but_a_sentence_with_a_link_is(label):
+    link = '<a href="/onnur">Nýggj ferja kemur til Suðuroyar í vár</a>'
+    found = lines(read(article(PROSE[0], f"{label} {link}", PROSE[1], f"Hon segði: {link}, og tað gleðir okkum øll.")))
+    assert found == [*PROSE[:2], "Hon segði: Nýggj ferja kemur til Suðuroyar í vár, og tað gleðir okkum øll."]
+
+
 def test_code_and_table_rows_may_repeat():
     extra = "<pre>if a:\nend\nif b:\nend</pre>"
     extra += "<table><tr><td>Havn<td>14 stig<tr><td>Vágur<td>9 stig<tr><td>Havn<td>14 stig</table>"

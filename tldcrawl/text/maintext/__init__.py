@@ -23,6 +23,7 @@ _SHORT_TEXT = 600
 _SENTENCE_LENGTH = 30
 _PROSE_LENGTH = 80
 _CELL_LENGTH = 50
+_LABEL_LENGTH = _HEADLINE_LENGTH = 25  # at most, and at least
 _FURNITURE = BITS["navigation"] | BITS["footer"] | BITS["consent"]
 _CELLS = (BLOCK_TAGS.index("td"), BLOCK_TAGS.index("th"))
 _BODY, _MAIN, _ARTICLE = map(BLOCK_TAGS.index, ("body", "main", "article"))
@@ -61,7 +62,19 @@ def scored(tree: BlockTree, url: str, forest: Forest, genre_model: GenreModel) -
     genres = genre_model.probabilities(signs_of(tree, url, features, probabilities))
     strictness = _STRICTNESS + (_ARTICLE_STRICTNESS - _STRICTNESS) * genres[GENRES.index(Genre.ARTICLE)]
     threshold = max(strictness * _best_expected_f1(probabilities, features[SIZE_ROW]), _LEAST_PROBABILITY)
-    return MainText(_unless_bare(tree, (probabilities > threshold).nonzero()[0].tolist()), GENRES[genres.argmax()])
+    chosen, genre = (probabilities > threshold).nonzero()[0].tolist(), GENRES[genres.argmax()]
+    if genre not in (Genre.FORUM, Genre.LISTING, Genre.COLLECTION):
+        chosen = [number for number in chosen if tree.linked[number] < _HEADLINE_LENGTH or not _is_teaser(tree, number)]
+    return MainText(_unless_bare(tree, chosen), genre)
+
+
+def _is_teaser(tree: BlockTree, number: int) -> bool:
+    """Whether a block is like `Read also: Another story`, in any language: a label, a colon and a link, amid prose."""
+    label, _, rest = tree.texts[number].partition(":")
+    is_link = 0.9 * len(rest.strip()) <= tree.linked[number] <= len(rest) and " " in rest.strip()
+    neighbours = (n for n in (number - 1, number + 1) if 0 <= n < len(tree.texts))
+    is_amid_prose = any(len(tree.texts[n]) - tree.linked[n] > _PROSE_LENGTH for n in neighbours)
+    return len(label) <= _LABEL_LENGTH and is_link and is_amid_prose
 
 
 def _bare_post(tree: BlockTree) -> list[int]:
