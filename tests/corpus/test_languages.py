@@ -241,3 +241,15 @@ def test_a_short_sentence_between_lines_of_code_stays(tmp_path):
     )
     crawl = write_crawl(tmp_path / "crawl", [page("http://a.fo/", prose(0), *code, short, *(f"{c} -v" for c in code))])
     assert texts(build([crawl], tmp_path / "corpus")[0]) == [*FAROESE[:3], short]
+
+
+def test_the_report_quotes_no_adult_page_among_drops_or_unknown_text(tmp_path):
+    coded = " ".join(map(in_code, FAROESE[:30]))
+    pages = [
+        page("http://a.fo/", prose(0), LONG, flags=(Flag.ADULT,)),
+        page("http://b.fo/", coded, language="und", flags=(Flag.ADULT,)),
+    ]
+    corpus, counts = build([write_crawl(tmp_path / "crawl", pages)], tmp_path / "corpus")
+    assert (counts["sentences"]["too long"], counts["documents"]["possibly another language"]) == (1, 1)
+    report = corpus.report.read_text(encoding="utf-8")
+    assert (LONG[:40] in report, coded[:40] in report, read_groups(corpus.folder)) == (False, False, [])

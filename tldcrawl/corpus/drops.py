@@ -17,6 +17,7 @@ from tldcrawl.corpus.folder import Corpus, Counts
 from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import create_view, read_rows, table_of
 from tldcrawl.errors import UserError
+from tldcrawl.records import Flag
 from tldcrawl.reports.page import Block, Folded, Heading, Note, ShellCommand
 from tldcrawl.reports.tables import Table
 from tldcrawl.text.codes import language_name
@@ -32,6 +33,7 @@ DROPPED = pa.schema(
         ("words", pa.int64()),
         ("document", pa.int64()),
         ("opted_out", pa.bool_()),
+        ("adult", pa.bool_()),
     ]
 )
 """Each dropped document, and each paragraph and sentence that was dropped from a document not dropped until then."""
@@ -41,7 +43,7 @@ _SAMPLES, _LANGUAGES_SHOWN = 3, 30
 _SUMMARY = f"""
     SELECT language, kind, reason, count(*), sum(words) AS words,
            min_by([text[:{_EXCERPT_CHARACTERS}], url], (hash(text, url), text, url), {_SAMPLES})
-               FILTER (NOT opted_out AND text <> '')
+               FILTER (NOT opted_out AND NOT adult AND text <> '')
     FROM dropped GROUP BY ALL ORDER BY language, words DESC, kind, reason
 """
 
@@ -57,7 +59,8 @@ class Drops:
         self.counts[kind][reason] += 1
         words = text.count(" ") + text.count("\n") + bool(text)
         shown = text[:_EXCERPT_CHARACTERS].replace("\n", " ") if kind == "documents" else text
-        self.rows.append((document.language, kind, reason, document.url, shown, words, document.id, document.opted_out))
+        signals = (document.opted_out, Flag.ADULT in document.flags)
+        self.rows.append((document.language, kind, reason, document.url, shown, words, document.id, *signals))
 
     def add_document(self, reason: str, document: CorpusDocument) -> None:
         self.add("documents", reason, document, document.text)

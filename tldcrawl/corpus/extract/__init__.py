@@ -105,7 +105,7 @@ def _split_shard(
         if document.id in failed:
             drops.add_document(POSSIBLY_ANOTHER, document)
             place = (document.id, document.url, host_of(document.url))
-            unknown.append((*place, document.language, document.opted_out, document.text))
+            unknown.append((*place, document.language, document.opted_out, Flag.ADULT in document.flags, document.text))
         elif reason:
             drops.add_document(reason, document)
         elif split := with_sentences(document, identifier, extractor.options, drops):

@@ -32,6 +32,7 @@ UNKNOWN = pa.schema(
         ("host", pa.string()),
         ("label", pa.string()),  # the language that the model took it for, or `und`
         ("opted_out", pa.bool_()),
+        ("adult", pa.bool_()),
         ("text", pa.string()),
     ]
 )
@@ -46,7 +47,7 @@ _TELLING_WORDS, _SAMPLES, _SAMPLE_CHARACTERS = 20, 8, 300
 _POOLS = f"""
     SELECT host, label, count(*), sum(len(string_split_regex(text, '\\s'))) AS words,
            min_by([url, text[:{_DOCUMENT_CHARACTERS}]], (hash(url), document), {_POOL_DOCUMENTS})
-    FROM unknown WHERE NOT opted_out GROUP BY ALL ORDER BY words DESC, host, label LIMIT {MAX_POOLS}
+    FROM unknown WHERE NOT (opted_out OR adult) GROUP BY ALL ORDER BY words DESC, host, label LIMIT {MAX_POOLS}
 """
 
 
@@ -89,14 +90,15 @@ def read_groups(corpus_folder: Path) -> list[Group]:
 
 
 def group_paragraphs(corpus: Corpus, name: str) -> Iterator[str]:
-    """A group's running text, without pages that opted out or have been forgotten."""
+    """A group's running text, without pages that are adult, opted out or have been forgotten."""
     groups = {group.name: group for group in read_groups(corpus.folder)}
     if not (group := groups.get(name.strip().lower())):
         known = f"It has: {', '.join(list(groups)[:20])}." if groups else "Its report lists none."
         raise UserError(f"{corpus.folder} has no group {name!r} of text that is possibly in another language. {known}")
     pools, takedowns = {(host, label) for host, label, *_ in group.pools}, corpus.takedowns()
     for row in (row for file in _files(corpus.folder) for row in read_rows(file)):
-        if (row["host"], row["label"]) in pools and not row["opted_out"] and not takedowns.covers(row["url"]):
+        is_withheld = row["opted_out"] or row["adult"] or takedowns.covers(row["url"])
+        if (row["host"], row["label"]) in pools and not is_withheld:
             yield from map(without_masks, filter(is_prose, row["text"].split("\n")))
 
 
