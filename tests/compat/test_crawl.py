@@ -12,6 +12,7 @@ import pytest
 
 from tests.crawl.testweb import plain
 from tldcrawl.archive.folder import read_documents
+from tldcrawl.archive.manifest import read_manifest
 from tldcrawl.crawl.operate.status import read_status
 
 
@@ -48,6 +49,7 @@ def test_it_goes_on_to_the_end_and_is_healed(web, crawls, tldcrawl, old, first):
     crawls.run(LEASE_SECONDS=2)
 
     assert sound_urls(old) == set(pages)
+    assert read_manifest(old).software == "tldcrawl 0.1.0"  # so a corpus build identifies its text again
     assert Counter(url for url in web.requested() if url in pages) == Counter(set(pages) - had)
     assert "http://c.fo/shut" not in web.requested()
     assert (read_status(old).state, read_status(old).blocked) == ("finished", ["angry.fo"])

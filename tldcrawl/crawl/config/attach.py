@@ -97,8 +97,8 @@ def start_or_join(
             if not folder_id(folder):
                 with replacing(folder / _ID_FILE) as stream:
                     stream.write(uuid.uuid4().hex.encode())
-            created = {"created": old.created} if old else {}
-            write_manifest(folder, Manifest(connection.crawl_id, scope, settings, redis_url, **created))  # type: ignore[arg-type]
+            started = {"created": old.created, "software": old.software} if old else {}
+            write_manifest(folder, Manifest(connection.crawl_id, scope, settings, redis_url, **started))  # type: ignore[arg-type]
     except BaseException:
         connection.close()
         raise
