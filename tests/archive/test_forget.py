@@ -1,6 +1,8 @@
 import gzip
 import io
+import shlex
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,7 @@ from fastwarc.warc import ArchiveIterator as FastIterator
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tests.archive.crawls import only, small_crawl, store_page, warc_records
+from tests.archive.crawls import capture, only, small_crawl, store_page, warc_records
 from tldcrawl.archive import forget as forget_module
 from tldcrawl.archive.folder import read_documents, read_links, read_redirects
 from tldcrawl.archive.forget import blank_record, forget
@@ -20,6 +22,7 @@ from tldcrawl.archive.verify import verify
 from tldcrawl.archive.warc import parse_record
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.errors import UserError
+from tldcrawl.records import Fetch, Outcome
 
 GONE = Takedowns(domains=frozenset({"gone.fo"}))
 
@@ -72,6 +75,7 @@ def test_it_shows_and_asks_then_removes_only_that_domain(tmp_path, tldcrawl):
 
     tldcrawl("forget", tmp_path, "gone.fo", stdin="y\n")
     assert_gone(tmp_path)
+    assert "forgotten 2 (40%)" in tldcrawl("status", tmp_path).stdout  # and not as errors
     kept = ["http://a.fo/", "http://notgone.fo/", "http://a.fo/2"]
     assert [read_capture(tmp_path, document.warc).url for document in read_documents(tmp_path)] == kept
     assert len(list(read_links(tmp_path))) == 2
@@ -154,3 +158,21 @@ def test_a_worker_that_does_not_close_is_reported(tmp_path, monkeypatch):
     writer.sync()
     with pytest.raises(UserError, match="Stop the crawl"):
         forget(tmp_path, GONE)
+
+
+def test_it_names_the_pages_and_feeds_that_repeat_a_forgotten_text(tmp_path, tldcrawl):
+    post, notice = (" ".join(f"{stem}{n}" for n in range(60)) for stem in ("orð", "notice"))
+    with closing(FolderWriter(tmp_path)) as writer:
+        for url in ("http://a.fo/post", "http://www.a.fo/post?replytocom=7"):
+            store_page(writer, url, f"{post} {notice}")
+        store_page(writer, "http://a.fo/tag/x", f"Latest: {post[:200]}")
+        store_page(writer, "http://a.fo/headlines", post[:60])
+        for n in range(101):
+            store_page(writer, f"http://a.fo/{n}", notice)
+        item = f"<rss><item><description>&lt;p&gt;{post[:300].replace('ð', '&amp;#240;')}</description></item></rss>"
+        place = writer.write_capture(capture("http://a.fo/feed", item.encode()))
+        writer.write_fetch(Fetch("http://a.fo/feed", Outcome.ANSWERED, 0, 1, "feed", status=200, warc=place))
+    said = tldcrawl("forget", tmp_path, "a.fo/post", "-y").stdout
+    command = shlex.split(said.partition("them too:")[2].partition("No output")[0].replace("\\\n", ""))
+    assert command[3:] == ["http://www.a.fo/post?replytocom=7", "http://a.fo/feed", "http://a.fo/tag/x"]
+    assert "them too" not in tldcrawl(*command[1:], "-y").stdout

@@ -12,7 +12,7 @@ import orjson
 
 from tldcrawl.archive.folder import all_files, finished_path, open_part_file, part_lines
 from tldcrawl.archive.gzip_members import whole_members
-from tldcrawl.records import REQUISITE, RESOURCE, SITE_RULES, Fetch, LinkKind, Outcome, WarcPlace
+from tldcrawl.records import REQUISITE, RESOURCE, SITE_RULES, Fetch, LinkKind, Outcome, Refusal, WarcPlace
 
 MIN_NEW_CHARACTERS = 40  # with fewer, a page gave nothing
 _PURCHASES = {
@@ -45,6 +45,8 @@ def purchase_counts(fetch: Fetch) -> dict[str, int]:
         return {f"saved:{'unchanged' if fetch.status == 304 else 'in bulk'}": 1} if is_saved else {}
     if fetch.kind in SITE_RULES:
         bought = "site rules"
+    elif fetch.reason == Refusal.FORGOTTEN:
+        bought = "forgotten"
     elif not fetch.is_answer or fetch.status >= 400:
         bought = "errors"
     elif fetch.status >= 300:

@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from tldcrawl.archive.forget import forget, holdings
     from tldcrawl.bulk.forgetting import with_answers
+    from tldcrawl.crawl.operate.quotations import Quotations
 
     folder, takedowns = options.folder, _parse(options.targets)
     is_corpus = is_corpus_folder(folder)
@@ -54,8 +55,12 @@ def run(options: argparse.Namespace) -> None:
         found = holdings(folder, takedowns)
         print(f"{folder} holds {_counts(found)}.", *found.examples, sep="\n  ")
         _confirm()
+    quotations = Quotations(folder, takedowns)
     removed = forget(folder, takedowns)
     print(f"Removed {_counts(removed)}. {folder / TAKEDOWNS_FILE} keeps it out from now on.")
+    if quoting := quotations.remaining():
+        print("Other pages or feeds repeat some of its text, and stay. Look through them. To remove them too:")
+        print(f"  tldcrawl forget {shlex.quote(str(folder))}", *map(shlex.quote, quoting), sep=" \\\n    ")
     _name_graph_outputs(folder)
     if not removed.damaged and not removed.counts["warc"] and not removed.counts["text"]:
         print("No such page was stored. Check the spelling, the www and any last slash; `tldcrawl why` can help.")
