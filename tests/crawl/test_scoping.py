@@ -51,6 +51,10 @@ def test_settings_narrow_a_crawl_and_the_command_widens_it(web, crawls, tldcrawl
     assert stored(crawls) & set(a) == {*a[:2], *a[10:]}
     assert len(stored(crawls) & set(b)) == 15
     assert "no pattern" in tldcrawl("scope", crawls.out, "--remove", "x", code=1).stderr
+    tldcrawl("scope", crawls.out, "--budget", "7", "--exclude", "re:[", code=1)
+    tldcrawl("scope", crawls.out, "--budget", "-1", "--exclude", "mistake", code=1)
+    shown = tldcrawl("scope", crawls.out).stdout
+    assert "15 pages for each domain" in shown and "mistake" not in shown
 
 
 def test_a_running_crawl_obeys_a_new_pattern(web, crawls, tldcrawl):

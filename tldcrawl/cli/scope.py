@@ -26,7 +26,9 @@ def run(options: argparse.Namespace) -> None:
     if options.domain and options.budget is None:
         raise UserError("--domain goes with --budget. For a pattern, put the domain in it: --exclude 'kvf.fo/tag/'")
     if options.budget is not None:
-        show(scoping.change_budget(options.folder, options.budget, options.domain).lines)
+        scoping.budgeted_domains(options.budget, options.domain)  # so that a command with a mistake changes nothing
     if options.include or options.exclude or options.remove:
         show(scoping.change_patterns(options.folder, options.include, options.exclude, options.remove).lines)
+    if options.budget is not None:
+        show(scoping.change_budget(options.folder, options.budget, options.domain).lines)
     show(scoping.describe(options.folder))

@@ -27,11 +27,16 @@ def change_patterns(folder: Path, include: Sequence[str], exclude: Sequence[str]
     return Change(count, [f"Queued {counted(count, 'URL')} that had been left out."] if count else [])
 
 
-def change_budget(folder: Path, pages: int, typed: Sequence[str]) -> Change:
-    """For the domains named, or for each that has no budget of its own. 0 lifts it."""
+def budgeted_domains(pages: int, typed: Sequence[str]) -> list[str]:
+    """Raises UserError if the budget or a domain cannot be used."""
     if not 0 <= pages <= 10**12:
         raise UserError(f"{pages} is no budget. Give a number of pages, or 0 to lift it.")
-    domains = [urls.domain_of_host(typed_host(text)) for text in typed]
+    return [urls.domain_of_host(typed_host(text)) for text in typed]
+
+
+def change_budget(folder: Path, pages: int, typed: Sequence[str]) -> Change:
+    """For the domains named, or for each that has no budget of its own. 0 lifts it."""
+    domains = budgeted_domains(pages, typed)
     with controlling(folder) as (manifest, control):
         for domain in domains or [""]:
             control.set_budget(pages, domain)
