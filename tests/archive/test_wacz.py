@@ -4,16 +4,18 @@ import gzip
 import io
 import json
 import zipfile
+from contextlib import closing
 
 import pytest
 from warcio import ArchiveIterator
 
 from tests.archive import replay
-from tests.archive.crawls import foreign_record, small_crawl, store_page
+from tests.archive.crawls import capture, foreign_record, small_crawl, store_page
 from tests.crawl.testweb import page, prose
 from tldcrawl.archive import wacz
 from tldcrawl.archive.folder import read_documents
 from tldcrawl.archive.reader import archive_format, read_records
+from tldcrawl.archive.recrawl import EarlierCrawl
 from tldcrawl.archive.takedowns import Takedowns, add_takedowns
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.errors import UserError
@@ -118,3 +120,20 @@ def test_damage_inside_costs_one_record_and_a_torn_package_is_refused(tmp_path):
     path.write_bytes(whole[:-100])
     with pytest.raises(UserError, match="downloaded whole"):
         archive_format(path)
+
+
+def test_a_package_is_not_taken_for_text_in_some_encoding(tmp_path, capsys):
+    latin = foreign_record("http://a.fo/", "<p>Góðan dag, hvussu gongur tað?</p>".encode("cp1252"))
+    (tmp_path / "a.wacz").write_bytes(zipped({"archive/a.warc.gz": latin}))
+    assert archive_format(tmp_path / "a.wacz") == "wacz"
+    assert capsys.readouterr().err == ""
+
+
+def test_a_recrawl_without_its_earlier_crawl_is_warned_of(tmp_path, tldcrawl):
+    old, new, out = small_crawl(tmp_path / "old"), small_crawl(tmp_path / "new"), tmp_path / "fo.wacz"
+    with closing(FolderWriter(old)) as writer:
+        store_page(writer, "http://b.fo/")
+    with closing(EarlierCrawl(old, tmp_path / "scratch")) as earlier, closing(FolderWriter(new)) as writer:
+        writer.write_revisit(capture("http://b.fo/", b"", status=304), earlier.lookup("http://b.fo/"))
+    assert "1 unchanged response cannot be replayed" in tldcrawl("pack", new, "--out", out).stderr
+    assert "warning" not in tldcrawl("pack", new, old, "--out", out).stderr

@@ -20,6 +20,7 @@ from tldcrawl.durable import replacing
 from tldcrawl.records import Capture, WarcPlace
 
 CONVERSION_KEY = b"urn:conversion:"  # starts the key of a converted page, so that replay tools pass it over
+REVISIT_TYPE = "warc/revisit"  # the `mime` of a revisit
 _WWW = re.compile(r"^www\d*\.")
 _UNESCAPED = string.punctuation.replace("#", "").replace("%", "")
 _PATH_SESSIONS = [
@@ -84,7 +85,7 @@ def _without_sessions(text: str, patterns: list[re.Pattern[str]]) -> str:
 def index_line(capture: Capture, kind: str, digest: str, place: WarcPlace, sources: str = "") -> bytes:
     row = {
         "url": capture.url,
-        "mime": "warc/revisit" if kind == "revisit" else capture.media_type or "unk",
+        "mime": REVISIT_TYPE if kind == "revisit" else capture.media_type or "unk",
         "status": str(capture.status),
         "digest": digest.removeprefix("sha1:"),
         "length": str(place.length),

@@ -61,9 +61,8 @@ def archive_format(path: Path) -> Format:
         magic, unpacked = stream.read(8), Unpacked(stream, _is_gzip(stream, path.name), 0)
         while unpacked.has_more() and len(head) < 1000 and not head.strip():
             head += unpacked.readline(1000)
-    if magic.startswith(b"PK") and not _is_source_file(path):
-        _require_warcs(path)
-        return Format.WACZ
+    if magic.startswith(b"PK"):
+        return _zip_format(path)
     if VERSION_LINE.search(head):
         return Format.WARC
     if head.startswith(b"filedesc://") or _ARC_LINE.fullmatch(head):
@@ -164,15 +163,19 @@ def _is_source_file(path: Path) -> bool:
     return False
 
 
-def _require_warcs(path: Path) -> None:
+def _zip_format(path: Path) -> Format:
+    """WARCs are looked for first, since reading one as text would warn of its encoding."""
     try:
         with path.open("rb") as stream:
-            if not next(zipped_warcs(stream), None):
-                raise UserError(f"{path} is a zip file with no WARC in it. Unzip it, and name the archives inside.")
+            if next(zipped_warcs(stream), None):
+                return Format.WACZ
     except ZipError as error:
         raise UserError(
             f"{path} is a zip file that cannot be read ({error}). Unzip it, or check that it was downloaded whole."
         ) from None
+    if _is_source_file(path):
+        return Format.SOURCE
+    raise UserError(f"{path} is a zip file with no WARC in it. Unzip it, and name the archives inside.")
 
 
 def _warc_fields(line: bytes, unpacked: Unpacked) -> Fields | None:

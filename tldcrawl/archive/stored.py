@@ -30,7 +30,6 @@ from tldcrawl.records import RENDER, REQUISITE, RESOURCE, Capture, Fetch, Refusa
 ALREADY_STORED = "already stored"  # in the log: why a requisite or a resource took no request
 NOT_STORED = "not stored"  # why a page could not be rendered
 _FINAL_REASONS = frozenset({*Refusal, ALREADY_STORED, NOT_STORED})
-_REVISIT = "warc/revisit"
 _COLUMNS = frozenset({"url", "mime", "status", "digest", "filename", "offset"})
 _FILE = "stored.sqlite"
 _VERSION = 1
@@ -150,10 +149,10 @@ def keep_shared_payloads(folder: Path, takedowns: Takedowns) -> None:
     originals = {
         row["digest"]: row
         for row in _index_rows(warcs)
-        if takedowns.covers(row["url"]) and row["mime"] != _REVISIT and row["status"] == "200"
+        if takedowns.covers(row["url"]) and row["mime"] != cdxj.REVISIT_TYPE and row["status"] == "200"
     }
     sharing = [row for row in _index_rows(warcs) if row["digest"] in originals and not takedowns.covers(row["url"])]
-    whole = {(row["url"], row["digest"]) for row in sharing if row["mime"] != _REVISIT}
+    whole = {(row["url"], row["digest"]) for row in sharing if row["mime"] != cdxj.REVISIT_TYPE}
     orphans = [row for row in sharing if (row["url"], row["digest"]) not in whole]
     with closing(FolderWriter(folder)) as writer:
         for row in orphans:
@@ -182,7 +181,7 @@ def _rows_of(warc: Path) -> Iterator[_Row]:
     for row in _index_rows([warc]):
         if row["status"] < "500" and row["status"] != "429":
             yield _url_key(row["url"]), row["filename"], int(row["offset"])
-        if row["status"] == "200" and row["mime"] not in (_REVISIT, "text/html"):
+        if row["status"] == "200" and row["mime"] not in (cdxj.REVISIT_TYPE, "text/html"):
             yield _payload_key(row["digest"]), row["filename"], int(row["offset"])
 
 

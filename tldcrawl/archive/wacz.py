@@ -31,12 +31,15 @@ from tldcrawl.progress import Progress, tracked
 _BLOCK_LINES = 1024  # of the index, in one gzip member, which a replay tool fetches by its range
 _COPY_BYTES = 1 << 20
 _SCHEMA = """
-    CREATE TABLE lines (line BLOB, url TEXT);
+    CREATE TABLE lines (line BLOB, url TEXT, digest TEXT, is_revisit INTEGER);
     CREATE TABLE pages (url TEXT, date TEXT, title TEXT, is_entry INTEGER);
 """
 _PAGES = """
     SELECT url, max(date), title FROM pages WHERE is_entry = ? AND url IN (SELECT url FROM lines) GROUP BY url
 """
+_ORPHANS = (
+    "SELECT count(*) FROM lines WHERE is_revisit AND digest NOT IN (SELECT digest FROM lines WHERE NOT is_revisit)"
+)
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Packed:
     captures: int = 0
     pages: int = 0
     left_out: int = 0  # records on a takedown list that were still in the folders
+    orphans: int = 0  # revisits whose original is not in the package
 
 
 def pack(folders: Sequence[Path], out: Path, title: str = "") -> Packed:
@@ -85,6 +89,7 @@ class _Packer:
         for name, path in warcs.items():
             self._add(f"archive/{name}", self._warc_pieces(path, progress))
         self.packed.warcs = len(warcs)
+        [self.packed.orphans] = self.database.execute(_ORPHANS).fetchone()
         blocks = [b'!meta 0 {"format": "cdxj-gzip-1.0", "filename": "index.cdx.gz"}\n']
         self._add("indexes/index.cdx.gz", self._index_pieces(blocks))
         self._add("indexes/index.idx", blocks)
@@ -150,8 +155,12 @@ class _Packer:
         return bool(self.takedowns) and self.takedowns.covers(urls.canonical(url) or "")
 
     def _note_lines(self, rows: list[tuple[bytes, str]]) -> None:
-        replayed = [row for row in rows if not row[0].startswith(cdxj.CONVERSION_KEY)]
-        self.database.executemany("INSERT INTO lines VALUES (?, ?)", replayed)
+        replayed = [
+            (line, url, (row := cdxj.parse_line(line)).get("digest", ""), row.get("mime") == cdxj.REVISIT_TYPE)
+            for line, url in rows
+            if not line.startswith(cdxj.CONVERSION_KEY)
+        ]
+        self.database.executemany("INSERT INTO lines VALUES (?, ?, ?, ?)", replayed)
         self.packed.captures += len(replayed)
 
     def _index_pieces(self, blocks: list[bytes]) -> Iterator[bytes]:

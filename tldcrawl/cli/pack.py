@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from pathlib import Path
 
 
@@ -26,3 +27,9 @@ def run(options: argparse.Namespace) -> None:
     )
     if packed.left_out:
         print(f"Left out {counted(packed.left_out, 'record')} on the takedown list. `tldcrawl forget` removes them.")
+    if packed.orphans:
+        print(
+            f"warning: {counted(packed.orphans, 'unchanged response')} cannot be replayed, since the originals are in "
+            "an earlier crawl. Pack again, and name that crawl's folder too.",
+            file=sys.stderr,
+        )
