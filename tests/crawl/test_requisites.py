@@ -89,3 +89,9 @@ def test_wordpress_looks_the_same_in_pywb(wordpress, web, crawls, tldcrawl, tmp_
         assert (one.size, ImageChops.difference(one, other).getbbox()) == (other.size, None)
     assert without_picture.tobytes() != live[0].tobytes()
     assert live[0].getpixel((1, 1)) == (0xD1, 0xE4, 0xDD)  # the theme's green
+
+
+def test_the_flag_says_that_it_comes_too_late_for_stored_pages(web, crawls):
+    seeds = [web.add("http://a.fo/", head=HEAD)]
+    crawls.run(seeds)
+    assert "had no --requisites" in crawls.run(seeds, REQUISITES=1)

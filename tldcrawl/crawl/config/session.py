@@ -155,7 +155,7 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
             with _writing_to(folder):
                 _seed(session, seeds, strategy, counts)
             session.announce()
-            _greet(session)
+            _greet(session, last_run.settings if last_run else {})
         scope.patterns = UrlPatterns(**Control(connection).patterns())
     except BaseException:
         connection.close()
@@ -306,7 +306,7 @@ def _require_seeds(found: object, arguments: Arguments, scope: Scope, counts: Se
     raise UserError(f"there are no built-in seeds for {dotted(scope.suffixes)}. {WHERE_TO_FIND_SEEDS}")
 
 
-def _greet(session: Session) -> None:
+def _greet(session: Session, last_run: Mapping[str, Any]) -> None:
     logger.info(
         "Crawling %s into %s. Ctrl-C stops; the same command goes on.", dotted(session.scope.suffixes), session.folder
     )
@@ -314,4 +314,11 @@ def _greet(session: Session) -> None:
         logger.warning(
             "Site owners cannot reach you. Name a page or an e-mail address for the User-Agent with "
             "-s CONTACT=ADDRESS or the variable TLDCRAWL_CONTACT."
+        )
+    is_new_flag = session.options.requisites and not Options.parse(last_run).requisites
+    if is_new_flag and Control(session.connection).snapshot().counts.get("documents"):
+        logger.warning(
+            "The last run had no --requisites, and the pages that it stored get none. For those, crawl into a new "
+            "folder with --earlier %s.",
+            session.folder,
         )
