@@ -8,6 +8,7 @@ import pytest
 from tests import wordpress as wp
 from tests.crawl.testweb import Reply
 from tldcrawl.archive.folder import read_documents, read_links
+from tldcrawl.archive.takedowns import Takedowns, add_takedowns
 from tldcrawl.crawl.operate.status import read_status
 
 
@@ -50,6 +51,14 @@ def test_posts_become_documents_that_ingest_and_forget_know(wordpress, web, craw
         assert post.paragraphs[-1] not in archived(crawls.out)
     assert taken[4].paragraphs[-1] in archived(crawls.out)
     tldcrawl("verify", crawls.out)
+
+
+def test_no_answer_brings_a_forgotten_post_back(wordpress, web, crawls):
+    gone, *others = wordpress.posts
+    add_takedowns(crawls.out, Takedowns(frozenset({gone.url})))
+    documents, _ = crawl(crawls)
+    assert not [url for url in web.requested() if "wp-json" in url]
+    assert gone.url not in documents and {post.url for post in others} <= documents.keys()
 
 
 def test_what_a_paywall_hides_is_not_taken(wordpress, web, crawls):

@@ -40,6 +40,11 @@ class Takedowns:
         return bool(name)
 
     @cached_property
+    def domains_of_pages(self) -> frozenset[str]:
+        """The registrable domains on which single pages are taken down."""
+        return frozenset(map(urls.domain, self.urls))
+
+    @cached_property
     def _without_scheme(self) -> frozenset[str]:
         return frozenset(url.partition("://")[2] for url in self.urls)
 

@@ -18,7 +18,7 @@ _MAX_ANSWER_BYTES = 1 << 28
 
 def with_answers(folder: Path, takedowns: Takedowns) -> Takedowns:
     """Adds those answers, whether or not the post was taken from them. The other posts keep their own records."""
-    domains, holding = set(map(urls.domain, takedowns.urls)), set()
+    domains, holding = takedowns.domains_of_pages, set()
     for fetch in read_fetches(folder, containing="bulk") if domains else ():
         if fetch.warc and urls.domain(fetch.url) in domains and (source := source_of(fetch.url)):
             with suppress(UserError):  # a damaged WARC is reported when it is cleared

@@ -34,7 +34,7 @@ class Quotations:
 
     def __init__(self, folder: Path, takedowns: Takedowns) -> None:
         self._folder = folder
-        self._domains = set(map(urls.domain, takedowns.urls))
+        self._domains = takedowns.domains_of_pages
         self._in_each_line = next(iter(self._domains)) if len(self._domains) == 1 else ""
         self._wanted: set[Passage] = set()
         for document in self._documents() if self._domains else ():

@@ -12,13 +12,19 @@ from tldcrawl.crawl.config.session import Session
 from tldcrawl.crawl.items import PageItem
 from tldcrawl.crawl.worker.attempt import Attempt
 from tldcrawl.frontier.entries import Entry, Kind
-from tldcrawl.frontier.queue import Ack, Addition, Ending, Result
+from tldcrawl.frontier.queue import Ack, Addition, Ending, Lease, Result
 from tldcrawl.http.responses import redirect_target
 from tldcrawl.http.robots import SiteRules
 from tldcrawl.ordering.strategy import MAX_PRIORITY
 from tldcrawl.records import Capture
 
 logger = logging.getLogger(__name__)
+
+
+def may_ask_in_bulk(lease: Lease, session: Session) -> bool:
+    """Not on a domain with a forgotten page, since an answer is archived whole and might hold it."""
+    has_takedown = urls.domain(lease.entry.url) in session.scope.takedowns.domains_of_pages
+    return session.options.bulk and not has_takedown and not Intake.unpack(lease.bulk).refusal
 
 
 def post_items(attempt: Attempt, session: Session) -> list[PageItem]:

@@ -22,7 +22,6 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from tldcrawl.archive.repair import repair
-from tldcrawl.bulk.intake import Intake
 from tldcrawl.crawl.config.attach import folder_id
 from tldcrawl.crawl.config.scope import EXCLUDED
 from tldcrawl.crawl.config.session import Session
@@ -30,6 +29,7 @@ from tldcrawl.crawl.feed import document_stored
 from tldcrawl.crawl.items import FetchAgain, PageItem
 from tldcrawl.crawl.shutdown import Deadline
 from tldcrawl.crawl.worker.attempt import ATTEMPT, Attempt
+from tldcrawl.crawl.worker.bulk import may_ask_in_bulk
 from tldcrawl.crawl.worker.commit import Committer
 from tldcrawl.crawl.worker.housekeeping import Housekeeping
 from tldcrawl.crawl.worker.leases import LeaseLoop
@@ -136,7 +136,7 @@ class Worker:
             raise FetchError(Fault.REFUSED, Refusal.FORGOTTEN)
         if lease.entry.depth and self.session.scope.is_excluded(url, lease.entry.kind):
             raise FetchError(Fault.WITHDRAWN, EXCLUDED)
-        if lease.entry.kind == Kind.BULK and (not self.session.options.bulk or Intake.unpack(lease.bulk).refusal):
+        if lease.entry.kind == Kind.BULK and not may_ask_in_bulk(lease, self.session):
             raise FetchError(Fault.REFUSED, Refusal.NO_BULK)
         if lease.entry.kind != Kind.ROBOTS:
             rules = self._site_rules(lease.robots, lease.tdmrep)
