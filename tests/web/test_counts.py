@@ -8,11 +8,13 @@ import re
 from collections import Counter
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
-from tests.web.parsed import SENTENCES
-from tests.web.servers import all_lines, json_of
+from tests.web.parsed import SENTENCES, Token, build_parsed
+from tests.web.servers import all_lines, client_of, json_of
 from tldcrawl import urls
 from tldcrawl.web.index import collocations, frequencies, ngrams, sketches
+from tldcrawl.web.index.layout import Facet
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +41,8 @@ def total(client, **query):
         ({"genre": "Article"}, "135"),
         ({"genre": "forum,unknown"}, "24"),
         ({"topic": "health", "year": "2021"}, "2"),
+        ({"topic": "1"}, "1"),
+        ({"topic": "10: anak, health"}, "256"),
         ({"year": "2020-"}, "235"),
         ({"year": "2019–2021"}, "1236"),
         ({"year": "unknown"}, "4"),
@@ -55,6 +59,17 @@ def test_a_filter_chooses_its_documents(parsed, wanted, pages):
     listed = [(one["word"], one["frequency"]) for one in json_of(parsed, "/ind/words", **wanted)["words"]]
     assert dict(listed) == Counter(token.word for token in tokens if token.word[0].isalpha())
     assert listed == sorted(listed, key=lambda one: -one[1])
+
+
+@pytest.mark.parametrize("by", list(Facet))
+def test_each_part_of_a_really_built_corpus_leads_to_as_many_lines(viewer, parsed, by):
+    for client, path, query in ((viewer, "/fao", "og"), (parsed, "/ind", "dan")):
+        page = LexborHTMLParser(client.get(f"{path}/frequencies", params={"q": query, "by": by}).text)
+        rows = [row for row in page.css("#found tbody tr") if row.css_first("a")]
+        for row in rows:
+            found = client.get("/api" + row.css_first("a").attributes["href"]).json()
+            assert by == Facet.HOST or found["paging"]["total"] == int(row.css("td")[1].text())
+    assert rows and json_of(viewer, "/fao", genre="article", quality="0.01")["tokens"]
 
 
 @pytest.mark.parametrize("wanted", [{"year": "1999"}, {"site": "news.beta.id"}])
@@ -237,6 +252,14 @@ def test_a_word_sketch_has_heads_and_dependents(parsed):
         assert word["log_dice"] == pytest.approx(14 + math.log2(2 * count / (in_relation + alone[lemma])), abs=0.006)
         assert total(parsed, q='[lemma="makan" & tag="VERB"]', relation=relation, near=lemma) == count
     assert "no lemma or word" in json_of(parsed, "/ind/sketch", lemma="absent")["message"]
+
+
+def test_a_sketch_names_the_other_lemmas_of_the_typed_word(tmp_path):
+    tokens = [Token("pemerintah", lemma, "NOUN", 0, "root") for lemma in ("perintah", "pemerintah", "perintah")]
+    client = client_of(build_parsed(tmp_path, [(SENTENCES[0][0], tokens)]))
+    found = json_of(client, "/ind/sketch", lemma="pemerintah")
+    assert (found["frequency"], found["other_lemmas"]) == (1, {"perintah": 2})
+    assert 'sketch?lemma=perintah"' in client.get("/ind/sketch?lemma=pemerintah").text
 
 
 def test_lists_take_wildcards_and_phrases(parsed, odd):
