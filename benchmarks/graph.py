@@ -94,7 +94,8 @@ def write_files(folder: Path, web: Web, start: int) -> None:
     rows = zip(
         web.urls(pages).to_pylist(), languages.tolist(), (chance.random(len(pages)) ** 0.1).tolist(), strict=True
     )
-    lines = (orjson.dumps({"url": url, "language": code, "confidence": sure, "text": TEXT}) for url, code, sure in rows)
+    documents = ({"url": url, "language": code, "confidence": sure, "text": url + TEXT} for url, code, sure in rows)
+    lines = map(orjson.dumps, documents)
     (folder / "text" / f"{start}.jsonl.gz").write_bytes(igzip.compress(b"\n".join(lines), 1))
     moved = pages[pages % PAGES_PER_REDIRECT == 0]
     tables = {

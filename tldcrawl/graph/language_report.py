@@ -51,7 +51,7 @@ def write_languages(
     counts = count_links(graph, between_domains, min_confidence, minimum)
     whole = counts.language_links(top)
     if counts.left_out and not whole.languages:
-        raise UserError(f"no language has {minimum}. Lower --min-pages or --min-sites.")
+        raise UserError(f"no language has {minimum}, copies counted once. Lower --min-pages or --min-sites.")
     if not whole.languages:
         remedy = "Lower --min-confidence." if min_confidence else "Crawl more pages, or check that text/ has languages."
         raise UserError(f"no page has a known language, so there is nothing to compare. {remedy}")
