@@ -53,6 +53,7 @@ class Facet(StrEnum):
     YEAR = "year"
     GENRE = "genre"
     TOPIC = "topic"
+    FOUND_TOPIC = "found_topic"  # a cluster of the corpus's own documents, as in `3: fiskur skip tons`
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Arrays:
     sentence_starts: Integers
     document_starts: Integers
     document_sentences: Integers  # the number of each one's first sentence
-    document_opt_outs: Integers
+    document_withheld: Integers  # 1 for those that stay out of downloads: opt-outs, adult pages and spam
     document_qualities: Floats  # NaN if unknown
 
     @classmethod
@@ -118,12 +119,17 @@ class Arrays:
 class Dependencies:
     """The parse, with an item for each position."""
 
-    heads: Integers  # the distance to the token's head; 0 for none
-    relations: Column
+    heads: FileArray  # the distance to the token's head; 0 for none
+    relations: FileArray
+    relation_names: list[str]
 
     @classmethod
     def load(cls, folder: Path) -> Dependencies:
-        return cls(load_array(folder, "heads"), Column.load(folder, "relations"))
+        return cls(
+            FileArray(folder, "heads"),
+            FileArray(folder, "relations"),
+            Column.load(folder, "relations").values.to_pylist(),
+        )
 
 
 class FileArray:
