@@ -10,7 +10,7 @@ import pytest
 from warcio import ArchiveIterator
 
 from tests.archive import replay
-from tests.archive.crawls import capture, foreign_record, small_crawl, store_page
+from tests.archive.crawls import capture, foreign_record, only, small_crawl, store_page
 from tests.crawl.testweb import page, prose
 from tldcrawl.archive import wacz
 from tldcrawl.archive.folder import read_documents
@@ -137,3 +137,11 @@ def test_a_recrawl_without_its_earlier_crawl_is_warned_of(tmp_path, tldcrawl):
         writer.write_revisit(capture("http://b.fo/", b"", status=304), earlier.lookup("http://b.fo/"))
     assert "1 unchanged response cannot be replayed" in tldcrawl("pack", new, "--out", out).stderr
     assert "warning" not in tldcrawl("pack", new, old, "--out", out).stderr
+
+
+def test_a_warc_that_was_cut_short_is_not_packed_as_whole(tmp_path):
+    path = only(small_crawl(tmp_path / "crawl"), "warc/*.gz")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(UserError, match="shorter than its index"):
+        wacz.pack([tmp_path / "crawl"], tmp_path / "fo.wacz")
+    assert not list(tmp_path.glob("*wacz*"))

@@ -120,9 +120,16 @@ class _Packer:
         is_plain = not path.name.endswith(OPEN) and cdxj.index_path(path).is_file()
         lines = cdxj.index_lines(path) if is_plain else []
         try:
-            rows = [(line, cdxj.parse_line(line)["url"]) for line in lines]
+            parsed = list(map(cdxj.parse_line, lines))
+            rows = [(line, row["url"]) for line, row in zip(lines, parsed, strict=True)]
+            end = max((int(row["offset"]) + int(row["length"]) for row in parsed), default=0)
         except (ValueError, KeyError):
             raise UserError(f"the index of {path} is damaged. Run `tldcrawl verify --repair` on its folder.") from None
+        if end and end > path.stat().st_size:
+            raise UserError(
+                f"{path} is shorter than its index says. Restore it from a copy, or run `tldcrawl verify --repair` on "
+                "its folder to keep what is left."
+            )
         if not is_plain or any(self._is_taken_down(url) for _, url in rows):
             yield from self._sound_records(path)
             return
