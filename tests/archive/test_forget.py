@@ -161,11 +161,12 @@ def test_a_worker_that_does_not_close_is_reported(tmp_path, monkeypatch):
 
 
 def test_it_names_the_pages_and_feeds_that_repeat_a_forgotten_text(tmp_path, tldcrawl):
-    post, notice = (" ".join(f"{stem}{n}" for n in range(60)) for stem in ("orð", "notice"))
+    post, other, notice = (" ".join(f"{stem}{n}" for n in range(60)) for stem in ("orð", "other", "notice"))
     with closing(FolderWriter(tmp_path)) as writer:
         for url in ("http://a.fo/post", "http://www.a.fo/post?replytocom=7"):
             store_page(writer, url, f"{post} {notice}")
-        store_page(writer, "http://a.fo/tag/x", f"Latest: {post[:200]}")
+        store_page(writer, "http://a.fo/tag/x", f"Latest: {post[:200]}. {other}")
+        store_page(writer, "http://a.fo/other", other)
         store_page(writer, "http://a.fo/headlines", post[:60])
         for n in range(101):
             store_page(writer, f"http://a.fo/{n}", notice)
@@ -174,5 +175,5 @@ def test_it_names_the_pages_and_feeds_that_repeat_a_forgotten_text(tmp_path, tld
         writer.write_fetch(Fetch("http://a.fo/feed", Outcome.ANSWERED, 0, 1, "feed", status=200, warc=place))
     said = tldcrawl("forget", tmp_path, "a.fo/post", "-y").stdout
     command = shlex.split(said.partition("them too:")[2].partition("No output")[0].replace("\\\n", ""))
-    assert command[3:] == ["http://www.a.fo/post?replytocom=7", "http://a.fo/feed", "http://a.fo/tag/x"]
+    assert command[4:] == ["http://www.a.fo/post?replytocom=7", "http://a.fo/feed", "http://a.fo/tag/x"]
     assert "them too" not in tldcrawl(*command[1:], "-y").stdout

@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "targets", nargs="+", metavar="URL|DOMAIN", help="a URL is that one page; a domain takes its subdomains too"
     )
     parser.add_argument("--yes", "-y", action="store_true", help="do not ask first")
+    parser.add_argument("--no-search", action="store_true", help="do not look for other pages that repeat the text")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -55,12 +56,13 @@ def run(options: argparse.Namespace) -> None:
         found = holdings(folder, takedowns)
         print(f"{folder} holds {_counts(found)}.", *found.examples, sep="\n  ")
         _confirm()
-    quotations = Quotations(folder, takedowns)
+    quotations = None if options.no_search else Quotations(folder, takedowns)
     removed = forget(folder, takedowns)
     print(f"Removed {_counts(removed)}. {folder / TAKEDOWNS_FILE} keeps it out from now on.")
-    if quoting := quotations.remaining():
+    if quotations and (quoting := quotations.remaining()):
         print("Other pages or feeds repeat some of its text, and stay. Look through them. To remove them too:")
-        print(f"  tldcrawl forget {shlex.quote(str(folder))}", *map(shlex.quote, quoting), sep=" \\\n    ")
+        # A search for a list's text would name every other post on that list.
+        print(f"  tldcrawl forget {shlex.quote(str(folder))} --no-search", *map(shlex.quote, quoting), sep=" \\\n    ")
     _name_graph_outputs(folder)
     if not removed.damaged and not removed.counts["warc"] and not removed.counts["text"]:
         print("No such page was stored. Check the spelling, the www and any last slash; `tldcrawl why` can help.")
