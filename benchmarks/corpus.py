@@ -1,7 +1,8 @@
 """Speed, memory and temporary files of `corpus build`, on made-up text with Zipf's distribution.
 
-    python benchmarks/corpus.py              5 and 50 million words
-    python benchmarks/corpus.py --words 5    only the comparison with one DuckDB query
+    python benchmarks/corpus.py                                5 and 50 million words
+    python benchmarks/corpus.py --words 5                      only the comparison with one DuckDB query
+    python benchmarks/corpus.py --words 50 500 --memory 4GB    needs 25 GB free in the temporary folder
 
 Each build is the real command from start to exit, with its report. It exits 1 if a bar is missed.
 """
@@ -22,13 +23,17 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import psutil
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tldcrawl.corpus.folder import open_corpus
 from tldcrawl.engine.sizes import format_size, parse_size
 
 MAX_CPU_RATIO, MAX_GROWTH_PER_WORD, MAX_TEMPORARY_RATIO = 3, 1.3, 4
+MOST_MILLIONS_IN_ONE_QUERY = 10  # it runs in memory
 TYPES, WORDS_AT_ONCE, MEAN_SENTENCE_WORDS = 4_000_000, 1_000_000, 17
 SYLLABLES = [consonant + vowel for consonant in "bdfghjklmnprstvð" for vowel in ("a", "i", "u", "e", "ó", "ur", "an")]
+GAPS = [" ", ", ", ".\n"]
 SUMS = "SELECT count(*), sum(frequency)"
 
 ONE_QUERY = rf"""
@@ -72,10 +77,13 @@ class Run:
     result_bytes: int = 0
 
 
-def spelled(rank: int) -> str:
-    """Rarer words are longer."""
-    rank, last = divmod(rank, len(SYLLABLES))
-    return (spelled(rank - 1) if rank else "") + SYLLABLES[last] + "x" * (rank == 0)
+def spellings() -> pa.Array:
+    """The word of each rank. Rarer words are longer."""
+    levels = [pa.array([f"{syllable}x" for syllable in SYLLABLES])]
+    while (missing := TYPES - sum(map(len, levels))) > 0:
+        stems, endings = np.divmod(np.arange(min(missing, len(levels[-1]) * len(SYLLABLES))), len(SYLLABLES))
+        levels.append(pc.binary_join_element_wise(levels[-1].take(stems), pa.array(SYLLABLES).take(endings), ""))
+    return pa.concat_arrays(levels)
 
 
 def write_text(path: Path, words: int) -> None:
@@ -83,19 +91,21 @@ def write_text(path: Path, words: int) -> None:
     chance = np.random.default_rng(1)
     shares = np.cumsum(1 / (np.arange(TYPES) + 2.7) ** 1.1)
     shares /= shares[-1]
-    successors = shares.searchsorted(chance.random((TYPES, 2)))
-    with path.open("w", encoding="utf-8") as file:
+
+    def drawn(count: int) -> np.ndarray:
+        return chance.permutation(shares.searchsorted(np.sort(chance.random(count))))  # sorted, for the CPU's cache
+
+    successors, pieces = drawn(2 * TYPES).reshape(TYPES, 2), pa.concat_arrays([spellings(), pa.array(GAPS)])
+    with path.open("wb") as file:
         for _ in range(words // WORDS_AT_ONCE):
-            ranks = shares.searchsorted(chance.random(WORDS_AT_ONCE))
+            ranks = drawn(WORDS_AT_ONCE)
             bound = np.flatnonzero(chance.random(WORDS_AT_ONCE - 1) < 0.3)
             ranks[bound + 1] = successors[ranks[bound], bound % 2]
-            used, places = np.unique(ranks, return_inverse=True)
-            tokens = np.array([spelled(rank) for rank in used.tolist()], object)[places]
             ends = (3 + chance.gamma(3, (MEAN_SENTENCE_WORDS - 2.5) / 3, WORDS_AT_ONCE // 10).astype(int)).cumsum()
-            ends = np.append(ends[ends < WORDS_AT_ONCE - 3], WORDS_AT_ONCE - 1)
-            gaps = np.where(chance.random(WORDS_AT_ONCE) < 0.05, ", ", " ").astype(object)
-            gaps[ends] = ".\n"
-            file.write("".join(tokens + gaps))
+            gaps = np.where(chance.random(WORDS_AT_ONCE) < 0.05, GAPS.index(", "), GAPS.index(" "))
+            gaps[np.append(ends[ends < WORDS_AT_ONCE - 3], WORDS_AT_ONCE - 1)] = GAPS.index(".\n")
+            text = pieces.take(np.column_stack((ranks, TYPES + gaps)).ravel())
+            file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(text)], text), "")[0].as_buffer())
 
 
 def folder_bytes(folder: Path) -> int:
@@ -125,8 +135,9 @@ def build(text: Path, out: Path, options: argparse.Namespace) -> Run:
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             run.memory_bytes = max(run.memory_bytes, tree_bytes(process))
+            before = time.process_time()
             run.temporary_bytes = max(run.temporary_bytes, folder_bytes(out / "work"))
-            time.sleep(0.2)
+            time.sleep(max(0.2, 30 * (time.process_time() - before)))  # a large shuffle has many files to look at
     if process.returncode:
         raise SystemExit("the build failed")
     run.wall_seconds, run.cpu_seconds = time.monotonic() - started, cpu_seconds(resource.RUSAGE_CHILDREN) - cpu_before
@@ -180,7 +191,7 @@ def main() -> int:
                 bar = MAX_GROWTH_PER_WORD * millions / least
                 results.append(holds(f"CPU over that of {least}M", run.cpu_seconds / runs[least].cpu_seconds, bar))
                 results.append(holds(f"time over that of {least}M", run.wall_seconds / runs[least].wall_seconds, bar))
-            elif options.counts == "leipzig":
+            elif options.counts == "leipzig" and millions <= MOST_MILLIONS_IN_ONE_QUERY:
                 seconds = one_query_seconds(text, out)
                 results.append(holds(f"CPU over one query's {seconds:.1f} s", run.cpu_seconds / seconds, MAX_CPU_RATIO))
     return 0 if all(results) else 1
