@@ -1,12 +1,15 @@
 from collections import Counter
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.text.language.texts import ENGLISH, FAROESE
 from tldcrawl.text.language import features
 from tldcrawl.text.language.lexicon import Lexicon, build_lexicon
+from tldcrawl.text.language.model import Model
+from tldcrawl.text.language.store import load_parts
 
 
 def buckets(kind, texts):
@@ -40,7 +43,21 @@ def test_the_lexicon_scores_as_plain_naive_bayes_does():
     assert lexicon.scores(features.words(features.clean(texts).codes)).tolist() == naive
 
 
-@given(st.lists(st.text(max_size=40) | st.sampled_from([*FAROESE, ENGLISH]), min_size=1, max_size=5))
-def test_the_fast_scores_of_4_grams_are_the_plain_ones(lexicon, texts):
-    grams = features.grams(features.clean(texts).codes)
-    assert lexicon.gram_scores(grams).tolist() == lexicon.scores(grams).tolist()
+@given(st.lists(st.text(max_size=40) | st.sampled_from([*FAROESE, ENGLISH, "an " * 3000]), min_size=1, max_size=5))
+def test_the_fast_scores_are_the_sums_of_the_entries(lexicon, texts):
+    codes = features.clean(texts).codes
+    for found in (features.words(codes), features.grams(codes)):
+        plain = np.zeros((len(texts), len(lexicon.labels)))
+        for row, buckets in zip(plain, np.split(found.buckets, found.bounds[1:-1]), strict=True):
+            for bucket, count in Counter(buckets.tolist()).items():
+                entries = slice(*lexicon.starts[bucket : bucket + 2])
+                row[lexicon.columns[entries]] += lexicon.weights[entries] / 2 * count
+        assert lexicon.scores(found).tolist() == plain.tolist()
+
+
+def test_the_classifier_gives_what_fasttext_predicts():
+    parts = load_parts(None)
+    lines = features.clean([*FAROESE, ENGLISH, "ok", "xq zzv"]).lines()
+    for line, scores in zip(lines, Model(parts)._classify(lines), strict=True):
+        chances = {label[9:]: chance for chance, label in parts.classifier.f.predict(f"{line}\n", 8, 1e-6, "replace")}
+        assert scores == pytest.approx(np.log([chances.get(label, 1e-5) for label in parts.lexicon.labels]), abs=1e-3)

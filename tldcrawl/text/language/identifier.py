@@ -59,11 +59,15 @@ class Identifier:
 
     def identify_all(self, texts: Sequence[str], tld: str = "") -> list[Guess]:
         """Identifies each text on its own. It costs a fraction of one call for each."""
-        return self._identify(texts, self._prior(tld), "")
+        return self._identify(texts, self._prior(tld), "", 0)
 
     def identify_sentences(self, sentences: Sequence[str], context: str) -> list[Guess]:
         """`context`, the language of the text round them, is only a prior. Many sentences in one call cost least."""
-        return self._identify(sentences, self._web, context)
+        return self._identify(sentences, self._web, context, _CONTEXT_NATS)
+
+    def are_in(self, texts: Sequence[str], language: str) -> list[bool]:
+        """Whether each text, taken on its own, is in the language. It costs less than `identify_all` where most are."""
+        return [guess.language == language for guess in self._identify(texts, self._web, language, 0)]
 
     def label(self, document: Document, tld: str = "") -> Document:
         """Gives each paragraph and the title a language, and the document that of most of its unflagged text."""
@@ -99,9 +103,11 @@ class Identifier:
         """One for each label of the language. Another maker's classifier borrows those of the bundled model."""
         return self._model.vocabularies(language) if language != UNDETERMINED else []
 
-    def _identify(self, texts: Sequence[str], prior: Scores, context: str) -> list[Guess]:
+    def _identify(self, texts: Sequence[str], prior: Scores, context: str, context_nats: float) -> list[Guess]:
         is_context = (self._codes == context) & (context != UNDETERMINED)
         expected = is_context.nonzero()[0].tolist() if self._model.is_reranked else []
+        scripted = (column for column in expected if self._model.scripts[column] not in ("", NO_SCRIPT))
+        sure = {column: self._guess(column, _PLAIN_CONFIDENCE, "") for column in scripted}
         guesses: list[Guess] = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             first = self._model.first_pass(texts[start : start + _TEXTS_AT_ONCE], LONGEST_TEXT, expected)
@@ -111,9 +117,10 @@ class Identifier:
             if rest := ((first.letters > 0) & ~is_plain).nonzero()[0].tolist():
                 evidence = self._model.evidence([first.texts[i] for i in rest], [first.lines[i] for i in rest])
                 earned = np.interp(first.familiarity[rest, None], _FAMILIAR_NATS, (0, 1)) if expected else 1
-                chances = _chances(evidence + prior + _CONTEXT_NATS * earned * is_context)
+                chances = _chances(evidence + prior + context_nats * earned * is_context)
                 columns[rest], confidences[rest] = self._decide(chances)
-            guesses += map(self._guess, columns.tolist(), confidences.tolist(), first.texts)
+            found = zip(is_plain.tolist(), columns.tolist(), confidences.tolist(), first.texts, strict=True)
+            guesses += [(is_sure and sure.get(at)) or self._guess(at, p, text) for is_sure, at, p, text in found]
         return guesses
 
     def _is_plainly(self, language: str, first: FirstPass) -> np.ndarray:
@@ -121,7 +128,7 @@ class Identifier:
         if not self._model.is_reranked:
             return np.zeros(len(first.texts), bool)
         is_clear = (first.margin >= _PLAIN_MARGIN) & (first.density >= _PLAIN_DENSITY) & (first.letters > 0)
-        return np.asarray(is_clear & (self._codes[first.best] == language))
+        return np.asarray(is_clear & ((self._codes == language)[first.best]))
 
     def _prior(self, tld: str) -> Scores:
         home = tuple(priors.languages_at_home(tld))

@@ -6,7 +6,6 @@ import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import zstandard
@@ -21,7 +20,7 @@ _STEP = 0.5  # weights are whole multiples of this many nats
 _FLOOR = 1e-6  # the probability of a word or 4-gram that a label never had
 _RAREST = 5e-6  # rarer ones would take a fifth of the table and add no accuracy
 _BOOSTS = np.arange(1, 1.5, 0.005)
-_WIDELY_SHARED = 32  # labels; for a 4-gram of so many, adding a whole row is faster than adding its entries
+_WIDELY_SHARED = 32  # labels; for a word or 4-gram of so many, adding a whole row is faster than adding its entries
 _MOST_TOTAL = 1.1  # rounded weights can add up to more than 1
 
 
@@ -38,33 +37,31 @@ class Lexicon:
 
     def scores(self, found: Features) -> Scores:
         """Texts by labels."""
-        texts, width = len(found.bounds) - 1, len(self.labels)
-        entries, offsets = self._entries(found.buckets)
-        bounds = offsets[found.bounds]
-        cells = np.arange(0, texts * width, width).repeat(bounds[1:] - bounds[:-1])
-        cells += self.columns.take(entries)
-        sums = np.bincount(cells, self.weights.take(entries), texts * width)
-        return np.asarray(sums.reshape(texts, width) * _STEP)
-
-    def gram_scores(self, grams: Features) -> Scores:
-        """What `scores` gives, in half the time for 4-grams."""
-        row_of, table = self._shared_grams
-        rows = row_of.take(grams.buckets - 2**WORD_BITS)
+        row_of, table = self._shared
+        rows = row_of.take(found.buckets)
         is_shared = rows > 0
         shared, rest = is_shared.nonzero()[0], (~is_shared).nonzero()[0]
-        scores = self.scores(Features(grams.buckets.take(rest), rest.searchsorted(grams.bounds)))
-        weights, bounds = table.take(rows.take(shared), 0), shared.searchsorted(grams.bounds).tolist()
-        sums = [np.add.reduce(weights[start:end], 0, np.uint32) for start, end in pairwise(bounds)]
-        return np.asarray(scores + np.array(sums) * _STEP)
+        sums = self._summed_entries(found.buckets.take(rest), rest.searchsorted(found.bounds))
+        sums += _summed_rows(table.take(rows.take(shared), 0), shared.searchsorted(found.bounds))[:, : sums.shape[1]]
+        sums *= _STEP
+        return sums
+
+    def _summed_entries(self, buckets: Codes, bounds: Indexes) -> Scores:
+        texts, width = len(bounds) - 1, len(self.labels)
+        entries, offsets = self._entries(buckets)
+        bounds = offsets[bounds]
+        cells = np.arange(0, texts * width, width).repeat(bounds[1:] - bounds[:-1])
+        cells += self.columns.take(entries)
+        return np.asarray(np.bincount(cells, self.weights.take(entries), texts * width), float).reshape(texts, width)
 
     @cached_property
-    def _shared_grams(self) -> tuple[NDArray[np.unsignedinteger], NDArray[np.uint8]]:
-        """The row of each 4-gram, or 0 if few labels have it, and those rows of weights."""
-        shared = (np.diff(self.starts[2**WORD_BITS :]) >= _WIDELY_SHARED).nonzero()[0]
-        row_of = np.zeros(BUCKETS - 2**WORD_BITS, np.min_scalar_type(len(shared)))
+    def _shared(self) -> tuple[NDArray[np.unsignedinteger], NDArray[np.uint8]]:
+        """The row of each bucket, or 0 if few labels have it, and those rows of weights, padded for `_summed_rows`."""
+        shared = (np.diff(self.starts) >= _WIDELY_SHARED).nonzero()[0]
+        row_of = np.zeros(BUCKETS, np.min_scalar_type(len(shared)))
         row_of[shared] = np.arange(1, len(shared) + 1)
-        table = np.zeros((len(shared) + 1, len(self.labels)), np.uint8)
-        entries, offsets = self._entries((shared + 2**WORD_BITS).astype(np.uint32))
+        table = np.zeros((len(shared) + 1, len(self.labels) + -len(self.labels) % 4), np.uint8)
+        entries, offsets = self._entries(shared.astype(np.uint32))
         table[row_of[shared].repeat(np.diff(offsets)), self.columns[entries]] = self.weights[entries]
         return row_of, table
 
@@ -127,6 +124,16 @@ def _weigh(occurrences: Codes, boost: float) -> tuple[Codes, NDArray[np.uint8], 
     kept = counts >= _RAREST * total
     left_out = boost * np.log1p((counts - 1) / total / _FLOOR) * (counts - 1 >= _RAREST * total)
     return buckets[kept], weights[kept], float((left_out * counts).sum() / total)
+
+
+def _summed_rows(rows: NDArray[np.uint8], bounds: Indexes) -> NDArray[np.unsignedinteger]:
+    """The sum of each run of rows. Where 16 bits hold every sum, four columns are added at once as one integer."""
+    lengths = bounds[1:] - bounds[:-1]
+    is_narrow = lengths.max(initial=0) * int(rows.max(initial=0)) < 2**16
+    sums = np.zeros((len(lengths), rows.shape[1]), np.uint16 if is_narrow else np.uint64)
+    filled = lengths.nonzero()[0]
+    sums.view(np.uint64)[filled] = np.add.reduceat(rows.astype(sums.dtype).view(np.uint64), bounds[filled])
+    return sums
 
 
 def _starts(lengths: NDArray[np.integer]) -> NDArray[np.int32]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import fasttext_pybind
 import numpy as np
 
 from tldcrawl.records import UNDETERMINED
@@ -59,6 +60,9 @@ class Model:
         else:
             own = [*dict.fromkeys([*parts.classifier.get_labels(on_unicode_error="replace"), f"__label__{JUNK}"])]
         self._column = {label: column for column, label in enumerate(own)}
+        if parts.is_reranked:
+            self._output_layer = np.array(parts.classifier.f.getOutputMatrix()).T.copy()
+            self._output_columns = np.array([self._column[label] for label in parts.classifier.get_labels()])
         self.junk = self._column[f"__label__{JUNK}"]
         labels = [*own, *(parts.overlay.labels if parts.overlay else ())]
         self.languages, self.scripts = zip(*_parse(labels, parts.is_reranked), strict=True)
@@ -114,7 +118,7 @@ class Model:
         weights = _FACTORS * (lengths / 60) ** _POWERS
 
         def weigh(lexicon: Lexicon) -> tuple[Scores, Scores]:
-            gram_scores = lexicon.gram_scores(grams)
+            gram_scores = lexicon.scores(grams)
             return weights[:, 1:2] * lexicon.scores(words) + weights[:, 2:] * gram_scores, gram_scores
 
         lexical, gram_scores = weigh(parts.lexicon)
@@ -132,11 +136,20 @@ class Model:
         return np.hstack((scores, scores.max(1, keepdims=True) + lead))
 
     def _classify(self, lines: Sequence[str]) -> Scores:
-        scores = np.full((len(lines), len(self._column)), math.log(_FASTTEXT_FLOOR))
-        predict = self._parts.classifier.f.predict  # the wrapper above it costs more than a short text does
+        """The logs of what fastText's `predict` gives. Its output layer, slow for one line, runs here for them all."""
+        hidden = np.empty((len(lines), len(self._output_layer)), np.float32)
+        vector, embed = fasttext_pybind.Vector(hidden.shape[1]), self._parts.classifier.f.getSentenceVector
+        values = np.asarray(vector)  # a view
         for row, line in enumerate(lines):
-            for chance, label in predict(f"{line}\n", _CANDIDATES, _FASTTEXT_FLOOR / 10, "replace"):
-                scores[row, self._column[label]] = math.log(chance)
+            embed(vector, f"{line}\n")
+            hidden[row] = values
+        logits = np.einsum("ij,jk->ik", hidden, self._output_layer)  # BLAS would start threads, and its sums vary
+        chances = np.exp(np.maximum(logits - logits.max(1, keepdims=True), -50))
+        chances /= chances.sum(1, keepdims=True)
+        last = np.sort(chances)[:, -_CANDIDATES:][:, :1]
+        chances *= chances >= np.maximum(last, _FASTTEXT_FLOOR / 10)
+        scores = np.full((len(lines), len(self._column)), math.log(_FASTTEXT_FLOOR))
+        scores[:, self._output_columns] = np.log(chances + _FASTTEXT_FLOOR)
         return scores
 
     def _classify_unranked(self, texts: Sequence[str]) -> Scores:
