@@ -13,11 +13,11 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
 import pyarrow as pa
@@ -27,7 +27,7 @@ from tldcrawl.engine.database import Database, open_database
 from tldcrawl.engine.executor import Executor
 
 WORK, CHECKPOINTS = "work", "stages"
-_WORK_FORMAT = 2  # raise it when a stage lays out its temporary files in another way
+_WORK_FORMAT = 3  # raise it when a stage lays out its temporary files in another way
 _TASKS_PER_BUNDLE = 16
 _QUIET_SECONDS = 5  # a job that ends sooner does not name its stages
 
@@ -150,13 +150,31 @@ class Job:
                 remove_at_once(work)
 
 
+class _LazyConnection:
+    """Connects on first use. Most map tasks run no query, and starting DuckDB can take longer than a small task."""
+
+    def __init__(self, database: Callable[[], Database]) -> None:
+        self._database = database
+        self._connection: Database | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        if self._connection is None:
+            self._connection = self._database().cursor()
+        return getattr(self._connection, name)
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+
+
 def _run_bundle(temp_folder: Path, database_bytes: int, tasks: Sequence[tuple[int, Task]]) -> bytes:
     """Runs tasks in one worker, and returns a journal line with each task's number and result."""
     results = []
-    with open_database(database_bytes, temp_folder) as database:
+    with ExitStack() as bundle:
+        database = cache(lambda: bundle.enter_context(open_database(database_bytes, temp_folder)))
         for number, task in tasks:
-            with database.cursor() as connection:  # closing it drops the task's temporary tables
-                results.append((number, task(connection)))
+            with closing(_LazyConnection(database)) as connection:  # which drops the task's temporary tables
+                results.append((number, task(cast(Database, connection))))
     pa.default_memory_pool().release_unused()  # the next task may need that memory for DuckDB
     return orjson.dumps(results, option=orjson.OPT_SERIALIZE_NUMPY)
 
