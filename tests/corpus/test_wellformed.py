@@ -1,6 +1,13 @@
 import pytest
 
-from tldcrawl.corpus.extract.sentences import fault
+from tldcrawl.corpus.extract.wellformed import form_faults
+
+
+def fault(sentence, language):
+    """Between a line that fails early and a sound one, so that it must keep its place in the batch."""
+    first, found, last = form_faults(["Nei.", sentence, "Hetta er ein heilur setningur."], language)
+    assert (first, last) == ("too short", None)
+    return found
 
 
 @pytest.mark.parametrize(
@@ -34,6 +41,10 @@ def test_sentences(sentence):
         ("«og so fóru tey heim aftur.»", "no capital at the start"),
         ("Tíðindi úr Føroyum í dag", "no punctuation at the end"),
         ("Heim | Tíðindi | Um okkum.", "list"),
+        ("Heim » Tíðindi » Ítróttur » Um okkum.", "list"),
+        ("ÁÐUR ÓÐÚ ØLL ÞÆR ÍÐA.", "run of capitals"),
+        ("Число ٠١٢٣٤٥٦٧٨٩٠١٢٣٤٥ было очень длинным.", "run of digits"),
+        ("Это п р и в е т для тебя.", "spaced-out letters"),
         ("Ein, tveir, " * 6 + "tríggir.", "list"),
         ("HETTA ER STÓRT.", "run of capitals"),
         ("Her stendur KEYP NÚ MEÐAN TAÐ ER BÍLIGT hjá okkum.", "run of capitals"),

@@ -42,6 +42,7 @@ from tldcrawl.text.language.prose import is_prose
 FILTERED_FOLDER = "filtered"
 
 _MEAN_SENTENCE_BYTES = 100
+_CHARACTERS_AT_ONCE = 1_000_000
 _FOUNDING_SENTENCES = 3  # of running text, for a language that no page is written in
 _SPLIT = pa.schema(
     [
@@ -100,7 +101,7 @@ def _split_shard(
     """Returns the drops by reason, and each language's sentences that count towards founding its corpus."""
     identifier, drops, founding = extractor.model.load(), Drops(), Counter[str]()
     failed = failed_in(judged_folder(extractor.corpus_folder), shard.ids)
-    documents, unknown = [], []
+    by_language, unknown = defaultdict(list), []
     for document, reason in _filtered(extractor.corpus_folder, shard):
         if document.id in failed:
             drops.add_document(POSSIBLY_ANOTHER, document)
@@ -108,20 +109,30 @@ def _split_shard(
             unknown.append((*place, document.language, document.opted_out, Flag.ADULT in document.flags, document.text))
         elif reason:
             drops.add_document(reason, document)
-        elif split := with_sentences(document, identifier, extractor.options, drops):
-            documents.append(split)
-            if founding[split.language] < _FOUNDING_SENTENCES:
-                weight = 1 if ROUTED in split.flags else _FOUNDING_SENTENCES
-                founding[split.language] += weight * sum(map(is_prose, split.sentences))
+        else:
+            by_language[document.language].append(document)
+    documents: list[CorpusDocument] = []
+    while by_language:
+        for batch in batches(by_language.popitem()[1], _characters, _CHARACTERS_AT_ONCE):
+            documents += with_sentences(batch, identifier, extractor.options, drops)
+    documents.sort(key=attrgetter("id"))
+    for one in documents:
+        if founding[one.language] < _FOUNDING_SENTENCES:
+            weight = 1 if ROUTED in one.flags else _FOUNDING_SENTENCES
+            founding[one.language] += weight * sum(map(is_prose, one.sentences))
     passes["paragraphs"].send(shard.number, [key for one in documents for key in _keys(one, one.paragraphs)])
     passes["sentences"].send(
         shard.number, [key for one in documents for key in _keys(one, one.sentences, one.sentence_faults)]
     )
     write_rows(_split_file(folders, shard, "documents"), _SPLIT, list(map(vars, documents)))
-    write_table(_split_file(folders, shard, "drops"), drops.table())
+    write_table(_split_file(folders, shard, "drops"), drops.table().sort_by("document"))
     if unknown:
         write_table(folders.out / UNKNOWN_FOLDER / part_name(shard.number), table_of(UNKNOWN, unknown))
     return drops.counts, founding
+
+
+def _characters(document: CorpusDocument) -> int:
+    return sum(map(len, document.paragraphs))
 
 
 def _filtered(corpus_folder: Path, shard: Shard) -> Iterator[tuple[CorpusDocument, str | None]]:

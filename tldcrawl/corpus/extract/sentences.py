@@ -6,56 +6,58 @@ Under `--sentences all` they do, each with its fault. A document with neither a 
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, islice
-
-import regex
+from itertools import accumulate, groupby, islice, pairwise
 
 from tldcrawl.corpus.asis import MAX_LINE_CHARACTERS
 from tldcrawl.corpus.document import CorpusDocument
 from tldcrawl.corpus.drops import Drops
+from tldcrawl.corpus.extract.wellformed import NO_CAPITAL, NO_STOP, TOO_LONG, form_faults
 from tldcrawl.corpus.options import BuildOptions
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.text.language import Identifier
 from tldcrawl.text.language.prose import is_prose, without_names
-from tldcrawl.text.sentences import split_sentences, with_real_stops
-from tldcrawl.text.tokens import MASKS, without_masks
+from tldcrawl.text.sentences import split_sentences
+from tldcrawl.text.tokens import without_masks
 
 _MOST_WORDS_IN_ITEM, _FEWEST_ITEMS_IN_LIST = 7, 3
 _FEWEST_SURE_WORDS, _SURE_IN_LIST = 4, 0.99  # such a line stays, though the lines round it are code or foreign
 _FEWEST_TELLING_CHARACTERS = 25
 _FEWEST_PLAIN_WORDS, _SURE_WITHOUT_NAMES = 3, 0.9
-_TOO_LONG, _NO_CAPITAL, _NO_STOP = "too long", "no capital at the start", "no punctuation at the end"
-_DOUBTFUL = "doubtful language"
-MIN_CHARACTERS, MAX_CHARACTERS = 15, 255
-
-_START = regex.compile(r"[\p{Pi}\p{Pf}\p{Ps}\"'¿¡\-–— ]{0,4}+([\p{L}\p{N}])")
-_END = regex.compile(r"(?r)[\p{Sentence_Terminal}…།\u037e](?: ?[\p{Pi}\p{Pf}\p{Pe}\"']){0,3}$")
-_HAS_NO_FULL_STOP = regex.compile(r"[\p{Thai}\p{Lao}]$")
-_NOT_LETTERS = regex.compile(r"[^\p{L}\p{M} ]")
-_MAX_COMMAS = 9
-_FAULTS = {
-    "mojibake": r"[\ufffd\x00-\x1f\x7f-\x9f]|[ÂÃ][\xa1-\xaa\xac-\xba\xbc-\xbf€‚ƒ†‡ˆ‰˜™]|â€|[ÐÑ][\xa0-\xbf][ÐÑ]",
-    "markup": r"<[/!?]?[a-zA-Z][^<>]*>|</|/>|[{}]|&(?:[a-zA-Z]{2,8}|#x?[0-9a-fA-F]+);|\[\[|\]\]|\[/[a-z]+\]|\*\*|__|==",
-    "list": r"[|•▪►→]|(?: [/·>»] .*){3}",
-    "run of punctuation": r"[!?]{3}|\.{5}|-{4}|(?:\. ){4}",
-    "run of digits": r"\d(?:[ .,/-]?\d){15}",
-    "spaced-out letters": r"(?: [^\W\d_]){6}(?![^\W\d_])",
-}
-_FAULT_PATTERNS = {reason: re.compile(pattern) for reason, pattern in _FAULTS.items()}
-_CAPITALS = regex.compile(r"^[^\p{Ll}\p{Lo}]*+$|\p{Lu}(?:[ ,.\-]{0,2}\p{Lu}){20}")
+_DOUBTFUL, _IN_FOREIGN_LIST = "doubtful language", "in a foreign list"
 
 
 def with_sentences(
-    document: CorpusDocument, identifier: Identifier, options: BuildOptions, drops: Drops
+    documents: Sequence[CorpusDocument], identifier: Identifier, options: BuildOptions, drops: Drops
+) -> Iterator[CorpusDocument]:
+    """The documents that stay, with their sentences and without foreign ones. Adds what it drops to `drops`.
+
+    All must be in one language. Each is judged alone, but many in one call cost least.
+    """
+    if (language := documents[0].language) not in identifier.languages:
+        for document in documents:
+            drops.add_document("language unknown to the model (see --model)", document)
+        return
+    splits = [[split_sentences(text, language, options.abbreviations) for text in one.paragraphs] for one in documents]
+    sentences = [sentence for split in splits for found in split for sentence in found]
+    bounds = [0, *accumulate(sum(map(len, split)) for split in splits)]
+    foreign = iter(_language_faults(list(map(without_masks, sentences)), bounds, language, identifier))
+    ill_formed = iter(form_faults(sentences, language))
+    for document, split in zip(documents, splits, strict=True):
+        if kept := _sifted(document, split, foreign, ill_formed, options, drops):
+            yield kept
+
+
+def _sifted(
+    document: CorpusDocument,
+    split: list[list[str]],
+    foreign: Iterator[str | None],
+    ill_formed: Iterator[str | None],
+    options: BuildOptions,
+    drops: Drops,
 ) -> CorpusDocument | None:
-    """The document with its sentences and without foreign ones, or None. Adds what it drops to `drops`."""
-    if (language := document.language) not in identifier.languages:
-        drops.add_document("language unknown to the model (see --model)", document)
-        return None
-    split = [split_sentences(text, language, options.abbreviations) for text in document.paragraphs]
-    foreign = iter(_language_faults([without_masks(one) for found in split for one in found], language, identifier))
+    """Takes a fault from both iterators for each sentence of `split`."""
     paragraphs, sentences, positions, faults = list[str](), [], [], []
     has_prose = False
     for paragraph, found in zip(document.paragraphs, split, strict=True):
@@ -64,10 +66,11 @@ def with_sentences(
         for n, (sentence, reason) in enumerate(zip(found, reasons, strict=True)):
             if is_own := not reason or n in tolerated:
                 own.append(sentence)
-            reason = reason or fault(sentence, language)
+            form_fault = next(ill_formed)
+            reason = reason or form_fault
             if reason and not (is_own and options.all_sentences and len(sentence) <= MAX_LINE_CHARACTERS):
                 drops.add("sentences", reason, document, sentence)
-                has_prose = has_prose or (reason in (_TOO_LONG, _NO_CAPITAL, _NO_STOP) and is_prose(sentence))
+                has_prose = has_prose or (reason in (TOO_LONG, NO_CAPITAL, NO_STOP) and is_prose(sentence))
             else:
                 sentences.append(sentence)
                 positions.append(len(paragraphs))
@@ -94,8 +97,10 @@ def _tolerated(sentences: list[str], reasons: list[str | None]) -> list[int]:
     return [n for n, text in enumerate(sentences) if reasons[n] == _DOUBTFUL or len(text) < _FEWEST_TELLING_CHARACTERS]
 
 
-def _language_faults(sentences: list[str], language: str, identifier: Identifier) -> list[str | None]:
-    """For each sentence, why it does not count as the page's language, or None if it does."""
+def _language_faults(
+    sentences: list[str], bounds: list[int], language: str, identifier: Identifier
+) -> list[str | None]:
+    """For each sentence, why it does not count as the page's language, or None. `bounds` part the pages."""
     reasons = {language: None, UNDETERMINED: _DOUBTFUL}
     guesses = identifier.identify_sentences(sentences, language)
     faults = [reasons.get(guess.language, "another language than its page") for guess in guesses]
@@ -106,44 +111,32 @@ def _language_faults(sentences: list[str], language: str, identifier: Identifier
         if guess.language == language and guess.confidence >= _SURE_WITHOUT_NAMES:
             faults[n] = None
     # A few words say little, so some items of any long foreign list pass. Taken together, they give themselves away.
-    for is_short, run in groupby(range(len(sentences)), lambda n: sentences[n].count(" ") < _MOST_WORDS_IN_ITEM):
-        items = list(run)
-        if not is_short or len(items) < _FEWEST_ITEMS_IN_LIST:
-            continue
-        is_mostly_own = 2 * sum(not faults[n] for n in items) > len(items)
-        if not is_mostly_own or identifier.identify(" ".join(sentences[n] for n in items)).language != language:
-            for n in items:
-                if _words(sentences[n]) < _FEWEST_SURE_WORDS or guesses[n].confidence < _SURE_IN_LIST:
-                    faults[n] = faults[n] or "in a foreign list"
+    lists = []
+    for items in _lists(sentences, bounds):
+        unsure = [
+            n
+            for n in items
+            if not faults[n] and (_words(sentences[n]) < _FEWEST_SURE_WORDS or guesses[n].confidence < _SURE_IN_LIST)
+        ]
+        if unsure and 2 * sum(not faults[n] for n in items) > len(items):
+            lists.append((" ".join(sentences[items.start : items.stop]), unsure))
+        else:
+            for n in unsure:
+                faults[n] = _IN_FOREIGN_LIST
+    for (_, unsure), is_own in zip(lists, identifier.are_in([text for text, _ in lists], language), strict=True):
+        for n in () if is_own else unsure:
+            faults[n] = _IN_FOREIGN_LIST
     return faults
+
+
+def _lists(sentences: list[str], bounds: list[int]) -> Iterator[range]:
+    """The runs of short lines within a page."""
+    is_short = [sentence.count(" ") < _MOST_WORDS_IN_ITEM for sentence in sentences]
+    for start, end in pairwise(bounds):
+        for is_list, run in groupby(range(start, end), is_short.__getitem__):
+            if is_list and len(items := list(run)) >= _FEWEST_ITEMS_IN_LIST:
+                yield range(items[0], items[-1] + 1)
 
 
 def _words(text: str) -> int:
     return text.count(" ") + 1
-
-
-def fault(sentence: str, language: str) -> str | None:
-    """Why it is not a well-formed sentence by the rules of the Leipzig Corpora Collection, or None if it is one."""
-    if len(sentence) < MIN_CHARACTERS:
-        return "too short"
-    if len(sentence) > MAX_CHARACTERS:
-        return _TOO_LONG
-    if not (_starts_well(sentence) or sentence.startswith(MASKS)):
-        return _NO_CAPITAL
-    if not (_END.match(stopped := with_real_stops(sentence, language)) or _HAS_NO_FULL_STOP.search(sentence[-1])):
-        return _NO_STOP
-    for reason, pattern in _FAULT_PATTERNS.items():
-        if pattern.search(f" {stopped}"):
-            return reason
-    if sentence.count(",") + sentence.count(";") > _MAX_COMMAS:
-        return "list"
-    if _CAPITALS.search(sentence):
-        return "run of capitals"
-    if 2 * len(_NOT_LETTERS.findall(sentence)) > len(sentence):
-        return "mostly digits or symbols"
-    return None
-
-
-def _starts_well(sentence: str) -> bool:
-    start = _START.match(sentence)
-    return bool(start and start[1].title() == start[1])  # unlike `islower`, this lets Georgian pass

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class Clusters:
 
     def nearest(self, texts: Sequence[str]) -> Numbers:
         """Each text's cluster, from 1, or 0 if it is like none."""
-        vectors = _vectors([_terms(text) for text in texts], self.terms, self.weights)
+        vectors = _vectors([Counter(_first_words(text)) for text in texts], self.terms, self.weights)
         similarities = vectors @ self.centres
         is_near = (similarities.max(axis=1) >= _LEAST_SIMILARITY) & (vectors.getnnz(axis=1) >= _FEWEST_TERMS)
         return np.where(is_near, similarities.argmax(axis=1) + 1, 0)
@@ -49,7 +50,7 @@ class Clusters:
 def find_clusters(texts: Sequence[str]) -> Clusters | None:
     """None if there is too little text."""
     counts = [_terms(text) for text in texts]
-    frequencies = Counter(term for each in counts for term in each)
+    frequencies = Counter(chain.from_iterable(counts))
     terms = [term for term, count in frequencies.most_common() if _RARE <= count <= _COMMON * len(texts)][:_MOST_TERMS]
     weights = np.log(len(texts) / np.array([frequencies[term] for term in terms], float))
     vectors = _vectors(counts, terms, weights)
@@ -65,15 +66,21 @@ def find_clusters(texts: Sequence[str]) -> Clusters | None:
     return Clusters(terms, weights, _unit((vectors.T @ members).T).T, keywords)
 
 
-def _terms(text: str) -> Counter[str]:
-    start = words(text[:MAX_CHARACTERS])[:_MAX_WORDS]
-    return Counter(sys.intern(word) for word in start if len(word) <= 40 and len(word.encode()) > 2)
+def _first_words(text: str) -> list[str]:
+    return words(text[:MAX_CHARACTERS])[:_MAX_WORDS]
 
 
-def _vectors(counts: Sequence[Counter[str]], terms: Sequence[str], weights: Numbers) -> Any:
+def _terms(text: str) -> dict[str, int]:
+    counts = Counter(_first_words(text))
+    return {sys.intern(word): n for word, n in counts.items() if len(word) <= 40 and len(word.encode()) > 2}
+
+
+def _vectors(counts: Sequence[Mapping[str, int]], terms: Sequence[str], weights: Numbers) -> Any:
     columns = {term: column for column, term in enumerate(terms)}
-    cells = ((row, columns[term], n) for row, each in enumerate(counts) for term, n in each.items() if term in columns)
-    rows, places, numbers = np.fromiter(cells, np.dtype((np.intp, 3))).T
+    places = np.fromiter(map(columns.get, chain.from_iterable(counts), repeat(-1)), np.intp)
+    numbers = np.fromiter(chain.from_iterable(each.values() for each in counts), np.intp)
+    rows = np.arange(len(counts)).repeat(list(map(len, counts)))
+    rows, places, numbers = (column[places >= 0] for column in (rows, places, numbers))
     values = (1 + np.log(numbers)) * weights[places]
     values /= np.sqrt(np.bincount(rows, values**2))[rows]
     return sparse.csr_matrix((values, (rows, places)), (len(counts), len(terms)))

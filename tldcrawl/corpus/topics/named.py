@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import io
 import zipfile
+from array import array
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib import resources
 
 import numpy as np
@@ -18,6 +20,7 @@ MODEL_FILE = "named.zip"  # holds topics.txt, and for each language CODE.txt wit
 MAX_CHARACTERS = 5000  # the start of a document tells its topic
 _GRAM_LENGTH = 5
 _LEAST_WORDS = 8
+_ROW_BYTES = np.dtype(np.intc).itemsize
 _LEAST_LEAD = 0.15  # of the best topic over the next, in standard errors
 
 
@@ -34,23 +37,30 @@ class TopicModel:
         counts = Counter(words(text[:MAX_CHARACTERS]))
         if len(counts) < _LEAST_WORDS:
             return ""
-        votes = np.array([_votes(self, word) for word in counts]) * (1 + np.log([*counts.values()]))[:, None]
+        rows = list(map(self._rows_of, counts))
+        sizes = np.fromiter(map(len, rows), np.intp, len(rows)) // _ROW_BYTES
+        if not len(known := sizes.nonzero()[0]):
+            return ""
+        weights = self.weights.take(np.frombuffer(b"".join(rows), np.intc), 0)
+        votes = np.add.reduceat(weights, (sizes.cumsum() - sizes)[known], dtype=np.int32)
+        votes = votes * (1 + np.log(np.fromiter(counts.values(), float, len(rows))[known, None]))
         second, best = votes.sum(axis=0).argsort()[-2:]
         leads = votes[:, best] - votes[:, second]
         return self.topics[best] if leads.sum() > _LEAST_LEAD * np.linalg.norm(leads) else ""
+
+    @cached_property
+    def _rows_of(self) -> Callable[[str], bytes]:
+        """Gives the rows of a word's features, packed, since joining bytes is the quickest way to one array."""
+        rows = self.rows
+        return lru_cache(1 << 16)(
+            lambda word: array("i", map(rows.__getitem__, rows.keys() & features_of(word))).tobytes()
+        )
 
 
 def features_of(word: str) -> set[str]:
     """The word and its runs of letters, which an inflected form shares with the others."""
     marked = f"<{word[:30]}>"
     return {marked, *(marked[start : start + _GRAM_LENGTH] for start in range(len(marked) - _GRAM_LENGTH + 1))}
-
-
-@lru_cache(maxsize=1 << 16)
-def _votes(model: TopicModel, word: str) -> NDArray[np.float32]:
-    rows = [model.rows[feature] for feature in features_of(word) if feature in model.rows]
-    votes: NDArray[np.float32] = model.weights[rows].sum(axis=0, dtype=np.float32)
-    return votes
 
 
 def topic_of(language: str, text: str) -> str:
