@@ -113,7 +113,7 @@ def folder_bytes(folder: Path) -> int:
     for parent, _, names in os.walk(folder):
         for name in names:
             with suppress(OSError):
-                total += os.stat(f"{parent}/{name}").st_size  # noqa: PTH116 (this runs five times a second)
+                total += os.stat(f"{parent}/{name}").st_size  # noqa: PTH116 (this runs often)
     return total
 
 
@@ -132,12 +132,15 @@ def build(text: Path, out: Path, options: argparse.Namespace) -> Run:
     words = ["corpus", "build", text, "--as-is", "fao", "--out", out, "--memory", options.memory]
     run, started, cpu_before = Run(), time.monotonic(), cpu_seconds(resource.RUSAGE_CHILDREN)
     command = [sys.executable, "-m", "tldcrawl", *words, "--counts", options.counts]
+    next_look = started
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             run.memory_bytes = max(run.memory_bytes, tree_bytes(process))
-            before = time.process_time()
-            run.temporary_bytes = max(run.temporary_bytes, folder_bytes(out / "work"))
-            time.sleep(max(0.2, 30 * (time.process_time() - before)))  # a large shuffle has many files to look at
+            if time.monotonic() >= next_look:
+                before = time.process_time()
+                run.temporary_bytes = max(run.temporary_bytes, folder_bytes(out / "work"))
+                next_look = time.monotonic() + 50 * (time.process_time() - before)  # a large shuffle has many files
+            time.sleep(0.2 if time.monotonic() - started < 60 else 1)
     if process.returncode:
         raise SystemExit("the build failed")
     run.wall_seconds, run.cpu_seconds = time.monotonic() - started, cpu_seconds(resource.RUSAGE_CHILDREN) - cpu_before
