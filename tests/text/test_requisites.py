@@ -34,6 +34,7 @@ def of_file(text, media_type="text/css"):
         ("<img src=p.png><base href=//cdn.example/x/>", "http://cdn.example/x/p.png"),
         ("<!-- <img src=a.png> --><script>'<img src=b.png>'</script><img src='{{ url }}'><a href=c.png>c</a>", ""),
         ("<title>Just a moment...</title><script src=/challenge.js></script>", ""),
+        ("<img src=t.php?id=1 width=2 height=1><img src=s.gif width=1 height=1><img src=p.jpg?v=2>", "s.gif p.jpg?v=2"),
     ],
 )  # fmt: skip
 def test_the_requisites_of_a_page(markup, wanted):

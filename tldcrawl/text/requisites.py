@@ -79,7 +79,7 @@ def _page_requisites(capture: Capture) -> tuple[str, ...]:
             references += _style_references(content)
         elif name == "script":
             references += _script_references(values, content)
-        elif values:
+        elif values and not _is_beacon(values):
             references += _tag_references(name, values)
     return _resolved(references, (base and urls.absolute(base, capture.url)) or capture.url, capture.url)
 
@@ -102,6 +102,12 @@ def _attributes(text: str) -> dict[str, str]:
     """Of two with one name, the first counts."""
     pairs = reversed(_ATTRIBUTE.findall(text))
     return {name.lower(): _ENTITY.sub(lambda found: html.unescape(found[0]), "".join(value)) for name, *value in pairs}
+
+
+def _is_beacon(values: dict[str, str]) -> bool:
+    """A picture too small to see, which counts visits. A lazy picture's placeholder has no query."""
+    is_tiny = {values.get("width"), values.get("height")} <= {"0", "1", "2"}
+    return is_tiny and "?" in values.get("src", "")
 
 
 def _tag_references(name: str, values: dict[str, str]) -> Iterator[str]:
