@@ -12,9 +12,12 @@ import orjson
 
 from tldcrawl.archive.folder import all_files, finished_path, open_part_file, part_lines
 from tldcrawl.archive.gzip_members import whole_members
-from tldcrawl.records import REQUISITE, RESOURCE, SITE_RULES, Fetch, LinkKind, Outcome, Refusal, WarcPlace
+from tldcrawl.records import RENDER, REQUISITE, RESOURCE, SITE_RULES, Fetch, LinkKind, Outcome, Refusal, WarcPlace
 
 MIN_NEW_CHARACTERS = 40  # with fewer, a page gave nothing
+ALREADY_STORED = "already stored"  # in the log: why a requisite or a resource took no request
+NOT_STORED = "not stored"  # why a page could not be rendered
+_FINAL_REASONS = frozenset({*Refusal, ALREADY_STORED, NOT_STORED})
 _PURCHASES = {
     "sitemap": "sitemaps",
     "feed": "feeds",
@@ -58,6 +61,13 @@ def purchase_counts(fetch: Fetch) -> dict[str, int]:
     else:
         bought = _PURCHASES.get(fetch.kind, "other files")
     return {f"bought:{bought}": 1}
+
+
+def is_need_met(fetch: Fetch) -> bool:
+    """Whether a line of the log is the last that a requisite, a resource or a page to be rendered needs."""
+    if fetch.kind not in (REQUISITE, RENDER, RESOURCE):
+        return False
+    return fetch.reason in _FINAL_REASONS if fetch.reason else fetch.warc is not None
 
 
 def read_fetches(folder: Path, containing: str = "") -> Iterator[Fetch]:

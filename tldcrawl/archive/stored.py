@@ -25,11 +25,8 @@ from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.durable import exclusive
 from tldcrawl.errors import UserError
 from tldcrawl.progress import tracked
-from tldcrawl.records import RENDER, REQUISITE, RESOURCE, Capture, Fetch, Refusal, WarcPlace
+from tldcrawl.records import REQUISITE, RESOURCE, Capture, WarcPlace
 
-ALREADY_STORED = "already stored"  # in the log: why a requisite or a resource took no request
-NOT_STORED = "not stored"  # why a page could not be rendered
-_FINAL_REASONS = frozenset({*Refusal, ALREADY_STORED, NOT_STORED})
 _COLUMNS = frozenset({"url", "mime", "status", "digest", "filename", "offset"})
 _FILE = "stored.sqlite"
 _VERSION = 1
@@ -131,13 +128,6 @@ def may_be_shared(capture: Capture) -> bool:
     return (
         capture.kind in (REQUISITE, RESOURCE) and capture.status == 200 and bool(capture.body) and not capture.truncated
     )
-
-
-def is_need_met(fetch: Fetch) -> bool:
-    """Whether a line of the log is the last that a requisite, a resource or a page to be rendered needs."""
-    if fetch.kind not in (REQUISITE, RENDER, RESOURCE):
-        return False
-    return fetch.reason in _FINAL_REASONS if fetch.reason else fetch.warc is not None
 
 
 def keep_shared_payloads(folder: Path, takedowns: Takedowns) -> None:

@@ -17,9 +17,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from tldcrawl.archive.folder import DECLINED, all_files, parse_row, part_lines, read_seeds
-from tldcrawl.archive.log import read_fetches
+from tldcrawl.archive.log import is_need_met, read_fetches
 from tldcrawl.archive.lookup import read_capture
-from tldcrawl.archive.stored import is_need_met
 from tldcrawl.bulk import source_of
 from tldcrawl.crawl.config.attach import folder_id
 from tldcrawl.crawl.config.options import Options

@@ -19,9 +19,14 @@ from tldcrawl.archive.manifest import (
     without_password,
     write_manifest,
 )
+from tldcrawl.archive.takedowns import read_takedowns
+from tldcrawl.crawl.config.options import Options
+from tldcrawl.crawl.config.scope import Scope
+from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.durable import exclusive, replacing
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.connection import ClientFactory, Connection, FrontierLostError, from_url
+from tldcrawl.frontier.control import Control
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +56,13 @@ def attach(folder: Path, redis_url: str = "") -> Iterator[tuple[Manifest, Connec
 def shared_redis_url(manifest: Manifest) -> str:
     """Empty for a crawl with a Redis of its own."""
     return manifest.redis_url and (os.environ.get("REDIS_URL") or manifest.redis_url)
+
+
+def scope_of(folder: Path, manifest: Manifest, control: Control | None) -> Scope:
+    hosts = control.allowed_hosts() if control else frozenset()
+    scope = Scope(manifest.scope, Options.parse(manifest.settings), hosts, read_takedowns(folder))
+    scope.patterns = UrlPatterns(**control.patterns() if control else {})
+    return scope
 
 
 def folder_id(folder: Path) -> str:

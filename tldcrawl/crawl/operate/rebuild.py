@@ -11,16 +11,15 @@ from pathlib import Path
 
 from tldcrawl import urls
 from tldcrawl.archive.folder import all_files, read_documents
-from tldcrawl.archive.log import read_fetches
+from tldcrawl.archive.log import is_need_met, read_fetches
 from tldcrawl.archive.manifest import Manifest, read_manifest, require_crawl_folder, write_manifest
 from tldcrawl.archive.repair import repair
-from tldcrawl.archive.stored import is_need_met
 from tldcrawl.crawl.audit import Audit, stored_capture, was_challenge
-from tldcrawl.crawl.config.attach import folder_id, shared_redis_url
+from tldcrawl.crawl.config.attach import folder_id, scope_of, shared_redis_url
 from tldcrawl.crawl.config.options import Options
 from tldcrawl.crawl.config.steering_file import restore_steering
 from tldcrawl.crawl.operate.status import counts_of
-from tldcrawl.crawl.operate.steering import Change, scope_of, what_it_needs
+from tldcrawl.crawl.operate.steering import Change, what_it_needs
 from tldcrawl.durable import exclusive
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.connection import Connection, FrontierLostError

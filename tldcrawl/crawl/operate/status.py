@@ -15,9 +15,8 @@ from typing import Any
 import orjson
 
 from tldcrawl.archive.folder import SUFFIXES, all_files, read_lines
-from tldcrawl.archive.log import parse_fetch, purchase_counts
+from tldcrawl.archive.log import ALREADY_STORED, is_need_met, parse_fetch, purchase_counts
 from tldcrawl.archive.manifest import Manifest, read_manifest
-from tldcrawl.archive.stored import ALREADY_STORED, is_need_met
 from tldcrawl.crawl.config.attach import attach, has_frontier
 from tldcrawl.crawl.config.options import Options
 from tldcrawl.crawl.operate.forecast import Forecast, Wait, forecast, waits

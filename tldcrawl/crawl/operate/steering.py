@@ -15,14 +15,12 @@ from tldcrawl import urls
 from tldcrawl.archive.folder import part_lines
 from tldcrawl.archive.log import parse_fetch
 from tldcrawl.archive.manifest import Manifest
-from tldcrawl.archive.takedowns import read_takedowns
 from tldcrawl.archive.writer import FolderWriter
-from tldcrawl.crawl.config.attach import attach, dotted
+from tldcrawl.crawl.config.attach import attach, dotted, scope_of
 from tldcrawl.crawl.config.options import Options
 from tldcrawl.crawl.config.scope import OUT_OF_SCOPE, Scope
 from tldcrawl.crawl.config.seeds import SeedCounts, given_hosts, given_seeds, queue_seeds
 from tldcrawl.crawl.config.steering_file import save_steering
-from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.operate.formatting import DAY_SECONDS, duration, pace
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Aside, Control
@@ -197,13 +195,6 @@ def audit(folder: Path, may_queue: bool) -> Change:
         if may_queue:
             return Change(count, [*lines, "They are queued now.", *what_it_needs(folder, manifest, control)])
         return Change(count, [*lines, f"To queue them: tldcrawl verify {shlex.quote(str(folder))} --repair"])
-
-
-def scope_of(folder: Path, manifest: Manifest, control: Control | None) -> Scope:
-    hosts = control.allowed_hosts() if control else frozenset()
-    scope = Scope(manifest.scope, Options.parse(manifest.settings), hosts, read_takedowns(folder))
-    scope.patterns = UrlPatterns(**control.patterns() if control else {})
-    return scope
 
 
 def _start_command(folder: Path, manifest: Manifest) -> str:

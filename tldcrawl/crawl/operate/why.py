@@ -13,16 +13,14 @@ import orjson
 
 from tldcrawl import urls
 from tldcrawl.archive.folder import INGESTED, OPEN, all_files, parse_document, parse_row, read_lines
-from tldcrawl.archive.log import parse_fetch
+from tldcrawl.archive.log import ALREADY_STORED, parse_fetch
 from tldcrawl.archive.manifest import read_manifest
-from tldcrawl.archive.stored import ALREADY_STORED
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
-from tldcrawl.crawl.config.attach import attach, dotted, has_frontier
+from tldcrawl.crawl.config.attach import attach, dotted, has_frontier, scope_of
 from tldcrawl.crawl.config.scope import EXCLUDED, OUT_OF_SCOPE
 from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.operate.formatting import duration, pace, time_in, timestamp
 from tldcrawl.crawl.operate.status import State, state_of
-from tldcrawl.crawl.operate.steering import scope_of
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.control import Aside, Control, Position
 from tldcrawl.frontier.entries import Kind, seen_key

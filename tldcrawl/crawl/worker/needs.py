@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from tldcrawl import urls
-from tldcrawl.archive.stored import ALREADY_STORED
+from tldcrawl.archive.log import ALREADY_STORED
 from tldcrawl.crawl.config.session import Session
 from tldcrawl.crawl.worker.attempt import Attempt
 from tldcrawl.fetch.errors import Fault, FetchError

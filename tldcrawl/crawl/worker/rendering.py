@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from tldcrawl import urls
-from tldcrawl.archive.stored import NOT_STORED
+from tldcrawl.archive.log import NOT_STORED
 from tldcrawl.archive.warc import Conversion
 from tldcrawl.crawl.config.session import Session
 from tldcrawl.crawl.worker.attempt import Attempt
