@@ -1,8 +1,9 @@
-"""Counts for people to read, and the progress of long work on standard error."""
+"""Counts and times for people to read, and the progress of long work on standard error."""
 
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
@@ -10,6 +11,10 @@ _Item = TypeVar("_Item")
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def timestamp(unix_seconds: float) -> str:
+    return datetime.fromtimestamp(min(unix_seconds, 2**37), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class Progress:

@@ -28,10 +28,10 @@ GONE = Takedowns(domains=frozenset({"gone.fo"}))
 
 
 def assert_gone(folder):
-    for path in folder.glob("*/*"):
+    for path in folder.glob("*/**/*.*"):
         data = path.read_bytes()
         if path.parent.name != "log":
-            text = data if path.suffix == ".cdxj" else gzip.decompress(data)
+            text = data if path.suffix != ".gz" else gzip.decompress(data)
             assert b"confidential" not in text and b"/gone.fo" not in text and b".gone.fo" not in text, path
     assert verify(folder).faults == []
 
@@ -67,11 +67,11 @@ def test_a_blank_record_has_exactly_the_size_asked_for(length):
 
 def test_it_shows_and_asks_then_removes_only_that_domain(tmp_path, tldcrawl):
     small_crawl(tmp_path)
-    before = {path: path.read_bytes() for path in tmp_path.glob("*/*")}
+    before = {path: path.read_bytes() for path in tmp_path.glob("*/**/*.*")}
     asked = tldcrawl("forget", tmp_path, "GONE.fo", code=1)
     assert "2 archived responses, 2 documents, 2 links, 1 redirect." in asked.stdout
     assert "--yes" in asked.stderr
-    assert before == {path: path.read_bytes() for path in tmp_path.glob("*/*")} and not read_takedowns(tmp_path)
+    assert before == {path: path.read_bytes() for path in tmp_path.glob("*/**/*.*")} and not read_takedowns(tmp_path)
 
     tldcrawl("forget", tmp_path, "gone.fo", stdin="y\n")
     assert_gone(tmp_path)

@@ -9,11 +9,12 @@ from dataclasses import replace
 import pytest
 from fastwarc.warc import ArchiveIterator as FastIterator
 from fastwarc.warc import WarcRecordType
+from hypothesis import given, strategies
 
 from tests.archive.crawls import capture, only, small_crawl, store_page, warc_records
 from tldcrawl.archive import cdxj
 from tldcrawl.archive import writer as writer_module
-from tldcrawl.archive.folder import find_document, read_documents, read_links, read_redirects
+from tldcrawl.archive.folder import find_document, link_lines, read_documents, read_links, read_redirects
 from tldcrawl.archive.log import LogTail, read_fetches
 from tldcrawl.archive.lookup import read_capture
 from tldcrawl.archive.verify import verify
@@ -224,3 +225,9 @@ def test_a_place_is_found_in_a_subfolder_but_never_outside_the_folder(tmp_path):
     path.rename(tmp_path / place.file)
     with pytest.raises(UserError, match="no such record"):
         read_capture(tmp_path, WarcPlace(f"../{place.file}", place.offset, place.length))
+
+
+@given(strategies.lists(strategies.text("a \t\n\xa0\u2028\x1c", max_size=3), max_size=3))
+def test_an_anchor_is_written_on_one_line_with_single_spaces(anchors):
+    rows = "".join(f"s\tt\t{' '.join(anchor.split())}\n" for anchor in anchors)
+    assert link_lines("s", (Link("t", anchor) for anchor in anchors)) == rows.encode("utf-8", "replace")

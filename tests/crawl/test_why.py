@@ -2,6 +2,8 @@ import gzip
 import json
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -147,3 +149,35 @@ def test_what_the_crawl_gave_up_is_told_and_can_be_queued_again(tmp_path, verdic
 def test_what_is_no_url_is_refused(tmp_path, typed):
     with pytest.raises(UserError, match="not an http or https URL"):
         fates(tmp_path, typed)
+
+
+def test_many_urls_come_from_arguments_files_and_standard_input(finished, tmp_path, tldcrawl):
+    rows = ["Pages to ask about", "", "Name;URL", "Old;a.fo/old", ";", "Mail;mailto:me@a.fo", "Deep;http://a.fo/deep"]
+    (sheet := tmp_path / "urls.csv").write_bytes("\r\n".join(rows).encode("utf-16"))
+
+    done = tldcrawl("why", finished, "secure.fo", sheet, "-", "--json", stdin="# one more\nhttp://a.fo/broken\n")
+
+    assert [(row["asked"], row["url"], row["verdict"]) for row in map(json.loads, done.stdout.splitlines())] == [
+        ("http://secure.fo/", "https://secure.fo/", "fetched"),
+        ("http://a.fo/old", "http://a.fo/old", "redirected"),
+        ("http://a.fo/old", "http://a.fo/new", "fetched"),
+        ("http://a.fo/deep", "http://a.fo/deep", "unlinked"),
+        ("http://a.fo/broken", "http://a.fo/broken", "failed"),
+    ]
+    assert "1 row that got no answer (not http or https)" in done.stderr
+
+
+def test_a_bad_argument_does_not_cost_the_other_answers(finished, tldcrawl):
+    done = tldcrawl("why", finished, "kvf", "a.fo", "missing.txt", "-", "a.fo/old", code=1)
+
+    assert done.stdout.endswith("\n2 URLs: 2 fetched.\n")
+    for fault in ("'kvf' is not an http", "missing.txt is neither a file", "standard input has no URL"):
+        assert fault in done.stderr
+
+
+def test_a_fetched_url_is_answered_without_the_frontier(finished):
+    code = "import sys, tldcrawl.cli; tldcrawl.cli.main(sys.argv[1:]); print(*sys.modules)"
+    words = [sys.executable, "-c", code, "why", finished, "a.fo/old", "secure.fo"]
+    said = subprocess.run(words, capture_output=True, text=True, check=True).stdout
+
+    assert "2 URLs: 2 fetched." in said and not {"redis", "numpy", "warcio"} & set(said.split())

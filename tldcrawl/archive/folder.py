@@ -126,8 +126,14 @@ def parse_document(line: bytes) -> Document:
 
 
 def link_lines(source: str, links: Iterable[Link]) -> bytes:
-    rows = "".join([f"{source}\t{link.target}\t{' '.join(link.anchor.split())}\n" for link in links])
-    return rows.encode("utf-8", "replace")
+    if not (links := tuple(links)):
+        return b""
+    anchors = [link.anchor for link in links]
+    joined = f" {' '.join(filter(None, anchors)) or '.'} "
+    if "  " in joined or not joined.isprintable():  # one test for all spares tidying each, which they seldom need
+        anchors = [" ".join(anchor.split()) for anchor in anchors]
+    rows = f"\n{source}\t".join(map("\t".join, zip([link.target for link in links], anchors, strict=True)))
+    return f"{source}\t{rows}\n".encode("utf-8", "replace")
 
 
 def link_note_lines(source: str, links: Iterable[Link]) -> bytes:
@@ -155,7 +161,7 @@ def parse_row(line: bytes, columns: int) -> list[str]:
     return (line.decode("utf-8", "replace").rstrip("\r\n").split("\t") + [""] * columns)[:columns]
 
 
-def read_blocks(path: Path) -> Iterator[bytes]:
+def read_blocks(path: Path, size_bytes: int = _BLOCK_BYTES) -> Iterator[bytes]:
     """A file's text in pieces that end with a line. Of an open file, the members that are whole so far."""
     if path.name.endswith(OPEN):
         if stream := open_part_file(path):
@@ -164,7 +170,7 @@ def read_blocks(path: Path) -> Iterator[bytes]:
         return
     try:
         with igzip.open(path, "rb") as text:  # type: ignore[no-untyped-call]
-            while block := text.read(_BLOCK_BYTES):
+            while block := text.read(size_bytes):
                 yield block + text.readline()
     except (EOFError, igzip.BadGzipFile, InflateError) as error:
         raise UserError(f"{path} is damaged ({error}). Run `tldcrawl verify --repair` on its crawl folder.") from None

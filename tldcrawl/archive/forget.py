@@ -24,12 +24,13 @@ import orjson
 from tldcrawl import urls
 from tldcrawl.archive import cdxj
 from tldcrawl.archive.folder import SUFFIXES, all_files, open_files, open_part_file, parse_row, part_files, read_blocks
-from tldcrawl.archive.gzip_members import Damage, MemberWriter
+from tldcrawl.archive.gzip_members import MEMBER_BYTES, Damage, MemberWriter
 from tldcrawl.archive.log import fetch_line, parse_fetch
 from tldcrawl.archive.manifest import now
 from tldcrawl.archive.repair import repair
 from tldcrawl.archive.stored import keep_shared_payloads
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, add_takedowns, read_takedowns
+from tldcrawl.archive.url_index import WRITTEN_PARTS, complete_index, drop_bad_indexes, remove_index
 from tldcrawl.archive.warc import RECORD_END, new_record_id
 from tldcrawl.durable import is_locked, replacing, rewriting
 from tldcrawl.errors import UserError
@@ -40,6 +41,7 @@ FORGOTTEN_REASON = "forgotten"  # of a log line whose records were removed
 WAIT_SECONDS = 10.0  # for workers to close their files, in each round
 _ROUNDS = 3
 _EXAMPLES = 10
+_LOG_MEMBER_BYTES = 1 << 14  # `history` inflates a member for each request
 _STORED_BLOCK_BYTES = 0xFFFF
 
 
@@ -84,11 +86,12 @@ def forget(folder: Path, takedowns: Takedowns) -> Holdings:
             files = [(part, path) for part in SUFFIXES for path in part_files(folder, part) if path not in clean]
             progress = Progress("Files cleared", len(files))
             for part, path in files:
-                _erase(path, part, takedowns, removed)
+                _erase(folder, path, part, takedowns, removed)
                 clean.add(path)
                 progress.advance()
             rest = [(part, path) for part in SUFFIXES for path in all_files(folder, part) if path not in clean]
             if not any(_search(path, part, takedowns, Holdings()) for part, path in rest):
+                drop_bad_indexes(folder)
                 return removed
     raise UserError(
         f"it is on the list of {folder}, but a worker does not close a file that holds it. "
@@ -133,17 +136,21 @@ def _search(path: Path, part: str, takedowns: Takedowns, found: Holdings) -> boo
     return found.counts[part] > before
 
 
-def _erase(path: Path, part: str, takedowns: Takedowns, removed: Holdings) -> None:
+def _erase(folder: Path, path: Path, part: str, takedowns: Takedowns, removed: Holdings) -> None:
     if not _search(path, part, takedowns, removed):
         return
     if part == "warc":
         _erase_records(path, takedowns, removed)
         return
-    with replacing(path) as stream, MemberWriter(stream) as writer:
-        for block in read_blocks(path):
+    remove_index(folder, path)
+    size = _LOG_MEMBER_BYTES if part == "log" else MEMBER_BYTES
+    with replacing(path) as stream, MemberWriter(stream, size) as writer:
+        for block in read_blocks(path, size):
             lines = block.splitlines(keepends=True) if _may_hold(block, takedowns) else []
             kept = (_remainder(line, part) if covered_url(line, part, takedowns) else line for line in lines)
             writer.write(b"".join(kept) if lines else block)
+    if part in WRITTEN_PARTS:
+        complete_index(folder, part, path)
 
 
 def _may_hold(text: bytes, takedowns: Takedowns) -> bool:

@@ -63,15 +63,25 @@ def compress(data: bytes) -> bytes:
     return isal_zlib.compress(data, 2, _GZIP_WBITS)
 
 
-class MemberWriter:
-    """Compresses lines into members of about MEMBER_BYTES. The lines of one `write` go into the same member."""
+def inflate_member(member: bytes) -> bytes | None:
+    """None unless the bytes are exactly one sound member."""
+    inflater = isal_zlib.decompressobj(_GZIP_WBITS)
+    try:
+        text = inflater.decompress(member)
+    except InflateError:
+        return None
+    return text if inflater.eof and not inflater.unused_data else None
 
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream, self._waiting = stream, bytearray()
+
+class MemberWriter:
+    """Compresses lines into members of about a size. The lines of one `write` go into the same member."""
+
+    def __init__(self, stream: BinaryIO, size_bytes: int = MEMBER_BYTES) -> None:
+        self._stream, self._size_bytes, self._waiting = stream, size_bytes, bytearray()
 
     def write(self, lines: bytes) -> None:
         self._waiting += lines
-        if len(self._waiting) >= MEMBER_BYTES:
+        if len(self._waiting) >= self._size_bytes:
             self._flush()
 
     def _flush(self) -> None:

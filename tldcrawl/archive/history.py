@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tldcrawl import urls
-from tldcrawl.archive.log import read_fetches
+from tldcrawl.archive.log import find_fetches
+from tldcrawl.archive.url_index import UrlIndex
 from tldcrawl.records import Fetch, Outcome
 
 
@@ -20,8 +21,9 @@ class Request:
 
 def history(folder: Path, domain: str) -> list[Request]:
     """The requests to a registrable domain and its subdomains, in order of time."""
-    fetches = (fetch for fetch in read_fetches(folder, domain) if fetch.outcome != Outcome.UNSENT)
-    sent = sorted((fetch for fetch in fetches if urls.domain(fetch.url) == domain), key=lambda fetch: fetch.started)
+    with UrlIndex(folder) as index:
+        fetches = find_fetches(index, domain, lambda url: urls.domain(url) == domain)
+    sent = (fetch for fetch in fetches if fetch.outcome != Outcome.UNSENT)
     requests, ended = [], None
     for fetch in sent:
         requests.append(Request(fetch, None if ended is None else fetch.started - ended))

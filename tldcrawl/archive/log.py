@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import orjson
 
 from tldcrawl.archive.folder import all_files, finished_path, open_part_file, part_lines
 from tldcrawl.archive.gzip_members import whole_members
+from tldcrawl.archive.url_index import UrlIndex
 from tldcrawl.records import RENDER, REQUISITE, RESOURCE, SITE_RULES, Fetch, LinkKind, Outcome, Refusal, WarcPlace
 
 MIN_NEW_CHARACTERS = 40  # with fewer, a page gave nothing
@@ -33,9 +34,9 @@ def fetch_line(fetch: Fetch) -> bytes:
 
 
 def parse_fetch(line: bytes) -> Fetch:
-    row: dict[str, Any] = {"version": 1} | {
-        name: value for name, value in orjson.loads(line).items() if name in _COLUMNS
-    }
+    row: dict[str, Any] = orjson.loads(line)
+    if row.keys() != _COLUMNS:
+        row = {"version": 1} | {name: value for name, value in row.items() if name in _COLUMNS}
     row["outcome"] = Outcome(row["outcome"])
     row["warc"] = WarcPlace(**row["warc"]) if row.get("warc") else None
     return Fetch(**row)
@@ -73,6 +74,18 @@ def is_need_met(fetch: Fetch) -> bool:
 def read_fetches(folder: Path, containing: str = "") -> Iterator[Fetch]:
     """File by file, open ones too, so not in order of time. `containing` skips lines without that text, quickly."""
     return map(parse_fetch, part_lines(folder, "log", include_open=True, containing=orjson.dumps(containing)[1:-1]))
+
+
+def find_fetches(index: UrlIndex, key: str, is_wanted: Callable[[str], bool]) -> list[Fetch]:
+    """Those under a URL or a domain whose URL is wanted, in order of time. `verify` reports the unreadable lines."""
+    found = []
+    for line in index.lines("log", key):
+        try:
+            if is_wanted((fetch := parse_fetch(line)).url):
+                found.append(fetch)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            continue
+    return sorted(found, key=lambda fetch: fetch.started)
 
 
 @dataclass(slots=True)

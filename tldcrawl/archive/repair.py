@@ -20,7 +20,10 @@ from tldcrawl.archive.gzip_members import (
     members_and_damage,
     whole_members,
 )
+from tldcrawl.archive.url_index import complete_index, complete_indexes, index_path, remove_index
 from tldcrawl.durable import is_still_at, remove_abandoned, rename, replacing, rewriting
+
+_SMALL_BYTES = 1 << 24
 
 
 def repair(folder: Path) -> int:
@@ -28,10 +31,10 @@ def repair(folder: Path) -> int:
     remove_abandoned(folder)
     for part in SUFFIXES:
         remove_abandoned(folder / part, recursive=True)
-    return sum(_finish(path, part) for part in SUFFIXES for path in open_files(folder, part))
+    return sum(_finish(folder, path, part) for part in SUFFIXES for path in open_files(folder, part))
 
 
-def _finish(path: Path, part: str) -> bool:
+def _finish(folder: Path, path: Path, part: str) -> bool:
     try:
         stream = path.open("r+b")
     except FileNotFoundError:
@@ -61,6 +64,8 @@ def _finish(path: Path, part: str) -> bool:
         if part == "warc":
             cdxj.write_index(finished, lines)
         rename(path, finished)
+    if end < _SMALL_BYTES or index_path(folder, path).exists():  # indexing a long file anew would hold a worker up
+        complete_index(folder, part, finished)
     return True
 
 
@@ -69,8 +74,9 @@ def repair_finished(folder: Path) -> Iterator[str]:
     with rewriting(folder):
         for part in SUFFIXES:
             for path in part_files(folder, part):
-                changes = _mend_warc(path) if part == "warc" else _mend_lines(path)
+                changes = _mend_warc(path) if part == "warc" else _mend_lines(folder, path)
                 yield from (f"{path.relative_to(folder)}: {change}" for change in changes)
+        complete_indexes(folder)
 
 
 def _mend_warc(path: Path) -> Iterator[str]:
@@ -95,13 +101,14 @@ def _mend_warc(path: Path) -> Iterator[str]:
             yield "index rebuilt"
 
 
-def _mend_lines(path: Path) -> Iterator[str]:
+def _mend_lines(folder: Path, path: Path) -> Iterator[str]:
     with path.open("rb") as stream:
         if not any(isinstance(member, Damage) for member in members_and_damage(stream)):
             return
         stream.seek(0)
         if stream.read(2) != GZIP_MAGIC[:2]:
             return
+        remove_index(folder, path)
         with replacing(path) as mended, MemberWriter(mended) as writer:
             for member in members_and_damage(stream):
                 if isinstance(member, Member):

@@ -31,7 +31,9 @@ from tldcrawl.archive.folder import (
     seed_line,
 )
 from tldcrawl.archive.gzip_members import MEMBER_BYTES, compress
+from tldcrawl.archive.index_segments import hashes
 from tldcrawl.archive.log import fetch_line
+from tldcrawl.archive.url_index import WRITTEN_PARTS, IndexWriter, keys_in, log_keys
 from tldcrawl.durable import is_still_at, rename, sync_folder
 from tldcrawl.records import Capture, Document, Fetch, Link, WarcPlace
 
@@ -78,7 +80,7 @@ class FolderWriter:
     def write_links(self, source: str, links: Iterable[Link]) -> None:
         links = tuple(links)
         self._add("link-notes", link_note_lines(source, links))
-        self._add("links", link_lines(source, links))
+        self._add("links", link_lines(source, links), hashes([link.target for link in links]))
 
     def write_declined(self, source: str, links: Iterable[Link]) -> None:
         self._add("link-notes", declined_lines(source, links))
@@ -95,7 +97,7 @@ class FolderWriter:
         self._add("redirects", redirect_line(source, target))
 
     def write_fetch(self, fetch: Fetch) -> None:
-        self._add("log", fetch_line(fetch))
+        self._add("log", fetch_line(fetch), hashes(log_keys(fetch.url)))
 
     def sync(self) -> None:
         """Puts all that was written on disk, and finishes the files that are large or old enough."""
@@ -107,9 +109,14 @@ class FolderWriter:
         with self._sync_lock:
             self._sync(closing=True)
 
-    def _add(self, part: str, lines: bytes) -> None:
+    def _add(self, part: str, lines: bytes, keys: bytes | None = None) -> None:
+        """`keys` are what `keys_in` would find in the lines, for the parts that are too long to be parsed again."""
+        if not lines:
+            return
+        if keys is None:
+            keys = keys_in(part, lines) if part in WRITTEN_PARTS else b""
         with self._lines_lock:
-            self._lines[part].add(lines)
+            self._lines[part].add(lines, keys)
 
     def _write_exchange(self, capture: Capture, fields: warc.Fields, record: bytes) -> WarcPlace:
         record_id, response = fields["WARC-Record-ID"], compress(record)
@@ -206,7 +213,22 @@ class _File:
         self._has_failed = False
 
     def _write_index(self) -> None:
-        """Only a WARC has one."""
+        """Completes the file's index, if it has one."""
+
+
+class _LinesFile(_File):
+    def __init__(self, folder: Path, part: str) -> None:
+        super().__init__(folder, part)
+        self._index = IndexWriter(folder, self.path, self._stream) if part in WRITTEN_PARTS else None
+
+    def append_lines(self, lines: bytes, keys: bytes) -> None:
+        self.append(compress(lines))
+        if self._index:
+            self._index.add(keys, len(lines), self.size)
+
+    def _write_index(self) -> None:
+        if self._index:
+            self._index.flush()
 
 
 class _Warc(_File):
@@ -244,15 +266,15 @@ class _Lines:
 
     def __init__(self, folder: Path, part: str) -> None:
         self._folder, self._part = folder, part
-        self._waiting: list[bytearray] = []
-        self._sealed: deque[bytearray] = deque()
-        self.file: _File | None = None
+        self._waiting: list[tuple[bytearray, bytearray]] = []  # for each member, its lines and their keys
+        self._sealed: deque[tuple[bytearray, bytearray]] = deque()
+        self.file: _LinesFile | None = None
 
-    def add(self, lines: bytes) -> None:
-        if self._waiting and len(self._waiting[-1]) < MEMBER_BYTES:
-            self._waiting[-1] += lines
-        elif lines:
-            self._waiting.append(bytearray(lines))
+    def add(self, lines: bytes, keys: bytes) -> None:
+        if not self._waiting or len(self._waiting[-1][0]) >= MEMBER_BYTES:
+            self._waiting.append((bytearray(), bytearray()))
+        self._waiting[-1][0].extend(lines)
+        self._waiting[-1][1].extend(keys)
 
     def seal(self) -> None:
         """Fixes what the next `flush` writes. Later lines may be about records that are not on disk yet."""
@@ -261,8 +283,9 @@ class _Lines:
 
     def flush(self) -> None:
         while self._sealed:
-            self.file = self.file or _File(self._folder, self._part)
-            self.file.append(compress(bytes(self._sealed[0])))
+            self.file = self.file or _LinesFile(self._folder, self._part)
+            lines, keys = self._sealed[0]
+            self.file.append_lines(bytes(lines), bytes(keys))
             self._sealed.popleft()
 
 

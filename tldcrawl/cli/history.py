@@ -48,4 +48,4 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _time(unix_seconds: float) -> str:
-    return datetime.fromtimestamp(unix_seconds, UTC).strftime("%Y-%m-%d %H:%M:%S.%f")[:-3]
+    return datetime.fromtimestamp(unix_seconds, UTC).isoformat(" ", "milliseconds")[:23]

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from datetime import UTC, datetime
 
 from tldcrawl.frontier.control import Aside, DomainState
-from tldcrawl.progress import counted
+from tldcrawl.progress import counted, timestamp
 from tldcrawl.records import RENDER, REQUISITE, RESOURCE
 
 DAY_SECONDS = 24 * 3600
@@ -49,10 +48,6 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{round(seconds / size, 1 if seconds < 10 * size else None):,g} {name}"
     return f"{round(seconds, 2 if seconds < 10 else None):g} s"
-
-
-def timestamp(unix_seconds: float) -> str:
-    return datetime.fromtimestamp(min(unix_seconds, 2**37), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def time_in(seconds: float) -> str:

@@ -2,367 +2,89 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
-from http import HTTPStatus
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-
-import orjson
+from typing import TYPE_CHECKING
 
 from tldcrawl import urls
-from tldcrawl.archive.folder import INGESTED, OPEN, all_files, parse_document, parse_row, read_lines
-from tldcrawl.archive.log import ALREADY_STORED, parse_fetch
-from tldcrawl.archive.manifest import read_manifest
+from tldcrawl.archive.log import ALREADY_STORED
+from tldcrawl.archive.manifest import read_manifest, require_crawl_folder
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, read_takedowns
-from tldcrawl.crawl.config.attach import attach, dotted, has_frontier, scope_of
-from tldcrawl.crawl.config.scope import EXCLUDED, OUT_OF_SCOPE
-from tldcrawl.crawl.config.url_patterns import UrlPatterns
-from tldcrawl.crawl.operate.formatting import duration, pace, time_in, timestamp
-from tldcrawl.crawl.operate.status import State, state_of
+from tldcrawl.archive.url_index import UrlIndex
+from tldcrawl.crawl.operate.fate import Fate, Verdict
+from tldcrawl.crawl.operate.fetched import Files, answers_in
 from tldcrawl.errors import UserError
-from tldcrawl.frontier.control import Aside, Control, Position
-from tldcrawl.frontier.entries import Kind, seen_key
-from tldcrawl.frontier.families import Prior, family_of
-from tldcrawl.http.robots import Robots
-from tldcrawl.progress import Progress, counted
-from tldcrawl.records import RENDER, REQUISITE, RESOURCE, Fetch, Outcome, Refusal, WarcPlace
+from tldcrawl.progress import timestamp
+from tldcrawl.records import Fetch, Refusal
+
+if TYPE_CHECKING:
+    from tldcrawl.crawl.operate.unfetched import Unfetched
+
+__all__ = ["Fate", "Verdict", "fates", "fates_of_many", "typed_url"]
 
 _SHOWN_ATTEMPTS = 10
 _MOST_HOPS = 12
 _NO_FAILURES = frozenset({"", ALREADY_STORED, *Refusal})
-_SEED_IT = "`tldcrawl seed` queues it all the same."
-_LOOKS = {
-    Prior.VIEW: ", which looks like another view of the page that links to it",
-    Prior.INDEX: ", which looks like a list of other pages",
-    Prior.NAMESPACE: ", which looks like a wiki's special pages",
-    Prior.ACTION: ", which looks like an action such as reply, share, edit or log in",
-}
-
-
-class Verdict(StrEnum):
-    FETCHED = "fetched"
-    REDIRECTED = "redirected"
-    QUEUED = "queued"
-    FAILED = "failed"
-    PARKED = "parked"
-    BARREN = "barren"
-    REDUNDANT = "redundant"
-    TWIN = "twin"
-    BUDGET = "budget"
-    DROPPED = "dropped"
-    BLOCKED = "blocked"
-    FORGOTTEN = "forgotten"
-    REFUSED = "refused"
-    UNLINKED = "unlinked"
-    UNKNOWN = "unknown"
-
-
-@dataclass(frozen=True)
-class Fate:
-    url: str  # canonical
-    verdict: Verdict
-    summary: str  # one sentence
-    details: list[str] = field(default_factory=list)  # more sentences
-    rule: str = ""  # of REFUSED: robots.txt, nofollow, too deep, strategy, or a reason from `Scope.refusal`
-    redirect: str = ""
-    warc: WarcPlace | None = None
-    attempts: list[Fetch] = field(default_factory=list)  # oldest first
 
 
 def fates(folder: Path, typed: str) -> list[Fate]:
     """Of a URL, and of each that it redirects to. Without a scheme, it is the form that the crawl knows."""
-    url, doubts, control = _typed_url(typed), [], None
+    [chain] = fates_of_many(folder, [typed_url(typed)])
+    return chain
+
+
+def fates_of_many(folder: Path, many: Iterable[str]) -> Iterator[list[Fate]]:
+    """The same for each of some canonical URLs, of which a `BareSeed` was given without a scheme."""
+    require_crawl_folder(folder)
+    read_manifest(folder)  # refuses a newer format
     with ExitStack() as stack:
-        if has_frontier(folder):
-            try:
-                control = Control(stack.enter_context(attach(folder))[1])
-            except (UserError, OSError) as error:
-                doubts.append(f"The queue was not searched: {error}")
-        inquiry = _Inquiry(folder, control)
-        if "://" not in typed and not inquiry.knows(url) and inquiry.knows(secure := url.replace("http", "https", 1)):
-            url = secure
-        chain: dict[str, Fate] = {}
-        while url and url not in chain and len(chain) < _MOST_HOPS:
-            chain[url] = inquiry.fate(url)
-            url = chain[url].redirect
-    return [found if found.warc else replace(found, details=found.details + doubts) for found in chain.values()]
+        yield from map(_Inquiry(folder, stack).chain, many)
 
 
-def _typed_url(typed: str) -> str:
+def typed_url(typed: str) -> str:
     text = typed.strip()
     url = urls.canonical(text if "://" in text else f"http://{text}")
     if url is None or ("://" not in text and ("." not in urls.host(url) or "@" in url.split("/")[2])):
         raise UserError(f"{typed[:200]!r} is not an http or https URL. Give one such as https://kvf.fo/sjon.")
-    return url
-
-
-def _look_alikes(url: str) -> list[str]:
-    """The same address with or without TLS, www and a closing slash."""
-    authority, rest = url.split("/", 3)[2].removeprefix("www."), urls.path_and_query(url)
-    paths = {rest} if rest == "/" or "?" in rest else {rest.removesuffix("/"), f"{rest.removesuffix('/')}/"}
-    starts = ("https://", "https://www.", "http://", "http://www.")
-    return [other for start in starts for path in sorted(paths) if (other := start + authority + path) != url]
+    return url if "://" in text else urls.BareSeed(url)
 
 
 class _Inquiry:
-    def __init__(self, folder: Path, control: Control | None) -> None:
-        self._folder, self._control, self._manifest = folder, control, read_manifest(folder)
+    def __init__(self, folder: Path, stack: ExitStack) -> None:
+        self._stack, self._takedowns = stack, read_takedowns(folder)
+        self._files = Files(folder, stack.enter_context(UrlIndex(folder)))
 
-    def knows(self, url: str) -> bool:
-        if self._control:
-            return _has_seen(self._control, url)
-        return bool(self._attempts(url) or self._ingested(url))
+    @cached_property
+    def _unfetched(self) -> Unfetched:
+        """Importing Redis's client and loading a stopped frontier take far longer than reading the log."""
+        from tldcrawl.crawl.operate.unfetched import Unfetched
 
-    def fate(self, url: str) -> Fate:
-        if read_takedowns(self._folder).covers(url):
+        return Unfetched(self._files, self._stack)
+
+    def chain(self, asked: str) -> list[Fate]:
+        url, attempts = str(asked), self._files.attempts(asked)
+        if isinstance(asked, urls.BareSeed) and not answers_in(attempts):
+            secure = url.replace("http", "https", 1)
+            tries = self._files.attempts(secure)
+            if answers_in(tries) or (not self._unfetched.knows(url) and self._unfetched.knows(secure)):
+                url, attempts = secure, tries
+        chain = {url: self._fate(url, attempts)}
+        while (url := chain[url].redirect) and url not in chain and len(chain) < _MOST_HOPS:
+            chain[url] = self._fate(url, self._files.attempts(url))
+        return list(chain.values())
+
+    def _fate(self, url: str, attempts: list[Fetch]) -> Fate:
+        if self._takedowns.covers(url):
             summary = f"Forgotten: `tldcrawl forget` took it down, and {TAKEDOWNS_FILE} keeps it out."
             return Fate(url, Verdict.FORGOTTEN, summary)
-        attempts, place = self._attempts(url), None
-        if self._control and not _answers(attempts) and _has_seen(self._control, url):
-            place = self._control.locate(url)
-            if place is None and self._control.snapshot().workers:  # one may have fetched it while we looked
-                attempts = self._attempts(url)
-        found = (
-            self._answered(url, attempts)
-            or self._in_frontier(url, place, attempts)
-            or self._tried(url, attempts)
-            or self._ingested(url)
-            or self._ruled_out(url)
-            or self._by_links(url)
-        )
+        if found := self._files.answered(url, attempts):
+            doubts = []
+        else:
+            found = self._unfetched.fate(url, attempts)
+            attempts, doubts = found.attempts, [] if found.warc else self._unfetched.doubts
         failures = [fetch for fetch in attempts if fetch.reason not in _NO_FAILURES][-_SHOWN_ATTEMPTS:]
         history = [f"Tried at {timestamp(fetch.started)}: {fetch.reason}." for fetch in failures]
-        return replace(found, details=[*found.details, *history], attempts=attempts)
-
-    def _lines(self, part: str, containing: bytes, prefix: str = "") -> Iterator[bytes]:
-        paths = [path for path in all_files(self._folder, part) if path.name.startswith(prefix)]
-        progress = Progress(f"files of {part}/ searched", len(paths))
-        for path in paths:
-            yield from read_lines(path, containing)
-            progress.advance()
-
-    def _rows(self, part: str, column: int, url: str) -> Iterator[list[str]]:
-        """The rows of a TSV part that have the URL as their source (0) or their target (1)."""
-        rows = (parse_row(line, 4) for line in self._lines(part, (f"\t{url}" if column else f"{url}\t").encode()))
-        return (row for row in rows if row[column] == url)
-
-    def _attempts(self, url: str) -> list[Fetch]:
-        fetches = map(parse_fetch, self._lines("log", orjson.dumps(url)))
-        return sorted((fetch for fetch in fetches if fetch.url == url), key=lambda fetch: fetch.started)
-
-    def _answered(self, url: str, attempts: list[Fetch]) -> Fate | None:
-        if not (answers := _answers(attempts)):
-            return None
-        fetch = answers[-1]
-        when, details = timestamp(fetch.started), self._stored(fetch.warc)
-        redirects = self._rows("redirects", 0, url) if 300 <= fetch.status < 400 else iter(())
-        if (row := next(redirects, None)) and row[1] != url:
-            summary = f"Redirected to {row[1]} at {when}, with status {fetch.status}."
-            return Fate(url, Verdict.REDIRECTED, summary, details, redirect=row[1], warc=fetch.warc)
-        if rendering := self._rendering(url, fetch, attempts):
-            details += rendering
-        elif fetch.kind in (REQUISITE, RESOURCE):
-            source = next((row[0] for row in self._rows("needs", 1, url)), "a page")
-            details.append(f"It is a {fetch.kind} that {source} needs, so it has no document.")
-        elif fetch.document:
-            details.append(
-                f"Its text is document {fetch.document} in text/: language {fetch.language}, "
-                f"{counted(fetch.new_words, 'word')} that the crawl had not seen, {counted(fetch.links, 'link')}."
-            )
-        elif fetch.kind == "page":
-            details.append("It has no document in text/, which holds only HTML pages with status 200.")
-        phrase = next((f" {status.phrase}" for status in HTTPStatus if status == fetch.status), "")
-        summary = f"Fetched at {when}: status {fetch.status}{phrase}, {counted(fetch.size_bytes, 'byte')}."
-        if fetch.outcome == Outcome.UNSENT:
-            how = "its sitemap says that it has not changed" if fetch.status == 304 else "it came in bulk"
-            summary = f"Stored at {when} without a request of its own: {how}."
-        details += [f"It was found on {fetch.referrer}."] if fetch.referrer else []
-        return Fate(url, Verdict.FETCHED, summary, details, warc=fetch.warc)
-
-    def _rendering(self, url: str, fetch: Fetch, attempts: list[Fetch]) -> list[str]:
-        """Nothing for a page that has text without its scripts."""
-        if done := next((one for one in reversed(attempts) if one.kind == RENDER and one.warc), None):
-            words = f"language {done.language}, {counted(done.new_words, 'word')} that the crawl had not seen"
-            return [f"Rendered at {timestamp(done.started)}, as document {done.document} in text/: {words}."]
-        if fetch.new_words or not any(row[2] == RENDER for row in self._rows("needs", 0, url)):
-            return []
-        return ["It has no text without its scripts, and has not been rendered yet. A crawl with --render does that."]
-
-    def _stored(self, place: WarcPlace | None) -> list[str]:
-        if place is None:
-            return []
-        path = self._folder / "warc" / place.file
-        name = next((str(found) for found in (path, Path(f"{path}{OPEN}")) if found.exists()), place.file)
-        return [f"Stored in {name} at offset {place.offset}, length {place.length}."]
-
-    def _in_frontier(self, url: str, place: Position | None, attempts: list[Fetch]) -> Fate | None:
-        if not (control := self._control):
-            return None
-        if place is None:
-            domain = control.domain(urls.domain(url))
-            is_refused = any(fetch.reason == Refusal.ROBOTS for fetch in attempts)
-            if is_refused or not (domain.spilled and _has_seen(control, url)):
-                return None
-            return self._barred(url) or _queued(control, url, domain.queued - domain.spilled, is_on_disk=True)
-        if barred := self._barred(url):
-            return barred
-        site, domain = control.site(urls.origin(url)), control.domain(urls.domain(url))
-        if place.aside == Aside.FAILED:
-            return Fate(url, Verdict.FAILED, "Set aside: it failed five times.", ["`tldcrawl retry` queues it again."])
-        if site.gate == "parked":
-            summary = f"Set aside: {site.origin} is parked, since it keeps failing ({site.reason})."
-            details = [f"It is probed from {time_in(site.wait_seconds)} on, at the next start, or on `tldcrawl retry`."]
-            return Fate(url, Verdict.PARKED, summary, details)
-        if place.aside == Aside.BARREN:
-            summary = "Set aside as barren: pages like it on this domain stopped giving new text, as a trap's do."
-            return Fate(url, Verdict.BARREN, summary, ["`tldcrawl retry --reason barren` queues it again."])
-        if place.aside in (Aside.REDUNDANT, Aside.TWIN, Aside.BUDGET, Aside.EXCLUDED):
-            return self._not_needed(url, place, control)
-        if domain.is_dropped:
-            summary = f"Set aside as dropped: the strategy gave {domain.name} up."
-            return Fate(url, Verdict.DROPPED, summary, ["`tldcrawl retry --reason dropped` queues it again."])
-        if site.gate == "asking" and (rules := control.blocked_rules(site.origin)):
-            name = control.domain(urls.domain(rules)).block_over(urls.host(rules))
-            summary = f"Blocked: the rules of {site.origin} are at {rules}, and {name} gets no requests."
-            return Fate(url, Verdict.BLOCKED, summary, [f"`tldcrawl unblock` of {name} lets it go on."])
-        if site.gate == "resting":
-            summary = f"Queued, behind the robots.txt of {site.origin}, which failed ({site.reason})."
-            return Fate(url, Verdict.QUEUED, summary, [f"That is asked for again at {time_in(site.wait_seconds)}."])
-        return _queued(control, url, place.ahead)
-
-    def _not_needed(self, url: str, place: Position, control: Control) -> Fate:
-        again = f"`tldcrawl retry --reason {place.aside} {urls.domain(url)}` has it fetched all the same."
-        if place.aside == Aside.REDUNDANT:
-            family, prior = family_of(url, place.referrer or urls.origin(url) + "/")
-            summary = "Set aside as redundant: links like it gave neither text of their own nor new pages."
-            details = [f"Its family is {family}{_LOOKS.get(prior, '')}."]
-            details += [f"It was found on {place.referrer}."] if place.referrer else []
-            return Fate(url, Verdict.REDUNDANT, summary, [*details, again])
-        if place.aside == Aside.TWIN:
-            others = [twin for twin in urls.twins(url) if control.has_seen(twin)]
-            kept = next((twin for twin in others if not control.locate(twin)), next(iter(others), "another name"))
-            summary = f"Set aside as a twin: {urls.origin(url)} has proved to be one site with {kept}."
-            return Fate(url, Verdict.TWIN, summary, [again])
-        if place.aside == Aside.BUDGET:
-            summary = f"Set aside: {urls.domain(url)} has had its budget of pages."
-            return Fate(url, Verdict.BUDGET, summary, ["`tldcrawl scope --budget` raises it."])
-        return _excluded(url, UrlPatterns(**control.patterns()))
-
-    def _barred(self, url: str) -> Fate | None:
-        """A block and robots.txt are applied only when a URL's turn comes, but the outcome is known before."""
-        if not self._control:
-            return None
-        if name := self._control.domain(urls.domain(url)).block_over(urls.host(url)):
-            return Fate(url, Verdict.BLOCKED, f"Blocked: {name} gets no requests until `tldcrawl unblock`.")
-        robots = self._control.site(urls.origin(url)).robots
-        return _refused_by_robots(url, robots) if robots and not robots.allows(url) else None
-
-    def _tried(self, url: str, attempts: list[Fetch]) -> Fate | None:
-        if not attempts:
-            return None
-        # A URL that has had its turn may be linked to again from a page at the depth limit.
-        last = next((fetch for fetch in reversed(attempts) if fetch.reason != Refusal.TOO_DEEP), attempts[-1])
-        if last.reason == Refusal.ROBOTS:
-            found = _refused_by_robots(url, self._control.site(urls.origin(url)).robots if self._control else None)
-            return replace(found, details=[f"Its turn came at {timestamp(last.started)}, and no request was sent."])
-        if last.reason == Refusal.TOO_DEEP:
-            summary = f"Refused as too deep: it is {counted(last.depth, 'link')} from a seed, past DEPTH_LIMIT."
-            return Fate(url, Verdict.REFUSED, summary, [_SEED_IT], last.reason)
-        if last.reason == Refusal.MIDDLEWARE:
-            summary = "Refused (middleware): a Scrapy component of your own ignored or replaced its request."
-            return Fate(url, Verdict.REFUSED, summary, rule=last.reason)
-        if last.reason == Refusal.TOO_MANY_REDIRECTS:
-            return None  # `_by_links` names the chain
-        return Fate(url, Verdict.FAILED, f"Failed: {counted(len(attempts), 'attempt')} brought no usable answer.")
-
-    def _ingested(self, url: str) -> Fate | None:
-        """Pages that came from another tool's archive are in no log."""
-        lines = self._lines("text", orjson.dumps(url), INGESTED if all_files(self._folder, "log") else "")
-        found = (page for page in map(parse_document, lines) if page.url == url)
-        if document := max(found, key=lambda page: page.date, default=None):
-            text = f"Its text is document {document.id} in text/: language {document.language}."
-            summary = f"Fetched at {document.date}." if document.date else "Fetched."
-            return Fate(url, Verdict.FETCHED, summary, [*self._stored(document.warc), text], warc=document.warc)
-        if row := next(self._rows("redirects", 0, url), None):
-            return Fate(url, Verdict.REDIRECTED, f"Redirected to {row[1]}.", redirect=row[1])
-        return None
-
-    def _ruled_out(self, url: str) -> Fate | None:
-        if not (self._manifest and self._manifest.scope):
-            return None
-        if self._control and self._control.has_seen(url):
-            summary = "It was queued and is done with, but this folder's log does not have it."
-            return Fate(url, Verdict.UNKNOWN, summary, ["A worker with a folder of its own may have fetched it."])
-        scope = scope_of(self._folder, self._manifest, self._control)
-        if not (rule := scope.refusal(url)):
-            return self._barred(url)
-        if rule == EXCLUDED:
-            return _excluded(url, scope.patterns)
-        meaning, remedy = {
-            OUT_OF_SCOPE: (f"its host is not under {dotted(scope.suffixes)}", "`tldcrawl seed --hosts` allows it."),
-            "file type": ("its extension is in SKIP_EXTENSIONS", _SEED_IT),
-            "excluded word": (f"it has the word {scope.excluded_word(url)!r}, which is in SKIP_WORDS", _SEED_IT),
-        }.get(rule, ("tldcrawl never logs in", "Seed it without the user name."))
-        return Fate(url, Verdict.REFUSED, f"Refused ({rule}): {meaning}.", [remedy], rule)
-
-    def _by_links(self, url: str) -> Fate:
-        nofollow = {row[0] for row in self._rows("link-notes", 1, url) if row[3] == "nofollow"}
-        if source := next((row[0] for row in self._rows("links", 1, url) if row[0] not in nofollow), ""):
-            if not self._control:
-                return Fate(url, Verdict.UNKNOWN, f"Not fetched, though {source} links to it.")
-            summary = (
-                f"Not queued, though {source} links to it: the strategy passed it over, or a rule of that run did."
-            )
-            if not self._control.snapshot().counts.get(f"unfollowed:{Refusal.STRATEGY}"):
-                summary = f"Not queued, though {source} links to it."
-                return Fate(
-                    url, Verdict.UNKNOWN, summary, ["`tldcrawl verify --repair` queues it, as does the end of a run."]
-                )
-            return Fate(url, Verdict.REFUSED, summary, [_SEED_IT], "strategy")
-        if nofollow:
-            summary = (
-                f"Refused (nofollow): every link to it is nofollow or in spam, such as the one on {min(nofollow)}."
-            )
-            return Fate(url, Verdict.REFUSED, summary, [_SEED_IT], "nofollow")
-        if row := next(self._rows("redirects", 1, url), None):
-            if not self._control:
-                return Fate(url, Verdict.UNKNOWN, f"Not fetched, though {row[0]} redirects to it.")
-            summary = f"Refused (too many redirects): {row[0]} leads to it at the end of too long a chain."
-            return Fate(url, Verdict.REFUSED, summary, [_SEED_IT], "too many redirects")
-        known = [other for other in _look_alikes(url) if self._control and self._control.has_seen(other)]
-        details = [f"The crawl does know {other}" for other in known]
-        return Fate(url, Verdict.UNLINKED, "Never seen: it is no seed, and no fetched page links to it.", details)
-
-
-def _excluded(url: str, patterns: UrlPatterns) -> Fate:
-    cause = f"it matches {pattern!r}" if (pattern := patterns.excluding(url)) else "no pattern includes it"
-    return Fate(url, Verdict.REFUSED, f"Refused ({EXCLUDED}): {cause}.", ["`tldcrawl scope` changes that."], EXCLUDED)
-
-
-def _has_seen(control: Control, url: str) -> bool:
-    return any(control.have_seen(seen_key(url, kind) for kind in (Kind.PAGE, Kind.REQUISITE, Kind.RESOURCE)))
-
-
-def _answers(attempts: list[Fetch]) -> list[Fetch]:
-    return [fetch for fetch in attempts if fetch.is_answer and fetch.kind != RENDER]
-
-
-def _queued(control: Control, url: str, ahead: int, is_on_disk: bool = False) -> Fate:
-    domain, snapshot = control.domain(urls.domain(url)), control.snapshot()
-    seconds, state = domain.wait_seconds + ahead * domain.delay_seconds, state_of(snapshot)
-    position = f"behind {counted(ahead, 'URL')}" if ahead else "as the next URL"
-    summary = f"Queued{' on disk,' * is_on_disk} {position} of {domain.name}."
-    if state == State.RUNNING:
-        turn = f"Its turn comes in about {duration(seconds)} ({time_in(seconds)})"
-    else:
-        turn = f"The crawl is {state}. Its turn comes about {duration(seconds)} after it goes on"
-    details = [f"{turn}, or later if better links arrive.", f"The domain gets {pace(domain, snapshot.delay_seconds)}."]
-    return Fate(url, Verdict.QUEUED, summary, details)
-
-
-def _refused_by_robots(url: str, robots: Robots | None) -> Fate:
-    pattern = robots.disallowed_by(url) if robots else None
-    rule = f", which says `Disallow: {pattern}`" if pattern else ""
-    return Fate(url, Verdict.REFUSED, f"Refused by {urls.origin(url)}/robots.txt{rule}.", rule=Refusal.ROBOTS)
+        return replace(found, details=[*found.details, *history, *doubts], attempts=attempts)
