@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import math
 import shlex
 import time
@@ -219,7 +220,9 @@ class Connection:
                     raise RedisAwayError(
                         f"{self.place} cannot write, most likely because its disk is full. Free some space."
                     ) from None
-                if time.monotonic() > deadline and not isinstance(error.__cause__, redis.BusyLoadingError):
+                is_unwritable = getattr(error.__cause__, "errno", 0) in (errno.EROFS, errno.EACCES)
+                is_late = time.monotonic() > deadline and not isinstance(error.__cause__, redis.BusyLoadingError)
+                if is_unwritable or is_late:
                     raise RedisAwayError(f"{str(error).rstrip('.')}. {self._remedy()}") from None
             except redis.ResponseError as error:
                 raise UserError(f"{self.place} refuses the connection: {error}. Check REDIS_URL.") from None
