@@ -17,6 +17,7 @@ import aiohappyeyeballs
 from tldcrawl import urls
 from tldcrawl.fetch.errors import Fault, FetchError
 from tldcrawl.fetch.proxies import Proxy
+from tldcrawl.fetch.tls import TlsStream
 from tldcrawl.http.messages import BodyReader, Head, head_length, header_lines, parse_head
 
 MAX_HEAD_BYTES = 256 * 1024
@@ -25,17 +26,6 @@ _MAX_INTERIM_RESPONSES = 10
 _NEXT_ADDRESS_SECONDS = 0.25  # RFC 8305
 # These say which site is asked and where the request ends, so only the client sets them.
 _OWN_HEADERS = ("host", "connection", "content-length", "transfer-encoding", "proxy-authorization")
-
-
-@cache
-def _site_tls() -> ssl.SSLContext:
-    """We only read public pages, and small sites often have expired certificates or old servers."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
-    context.set_ciphers("DEFAULT:@SECLEVEL=0")
-    context.options |= 0x4  # OP_LEGACY_SERVER_CONNECT, which Python names only from 3.12
-    return context
 
 
 _proxy_tls = cache(ssl.create_default_context)  # a proxy is sent a password, so its certificate is checked
@@ -52,6 +42,8 @@ class HttpClient:
         self._login = [("Proxy-Authorization", proxy.authorization)] if proxy and proxy.authorization else []
         self._buffer = bytearray()
         self._writer: asyncio.StreamWriter | None = None
+        self._tls: TlsStream | None = None
+        self._has_failed = False  # the connection ended with an error
 
     async def connect(self, addresses: Sequence[str] = ()) -> None:
         """To the proxy, or else to the first of the addresses that accepts."""
@@ -76,7 +68,8 @@ class HttpClient:
             self._reader, self._writer = await asyncio.open_connection(sock=connected, limit=_READ_BYTES)
             self.address = (self._writer.get_extra_info("peername") or addresses)[0]
         if self._is_https:
-            await self._writer.start_tls(_site_tls(), server_hostname=host.strip("[]."))
+            self._tls = TlsStream(self._reader, self._writer, host)
+            await self._tls.handshake()
 
     def send(self, headers: Sequence[tuple[str, str]]) -> bytes:
         """Gives the request as the site receives it, so never with a proxy's password."""
@@ -87,7 +80,7 @@ class HttpClient:
         if self._proxy and not self._is_https:
             self._writer.write(f"GET {self._url} HTTP/1.1\r\n{lines}{header_lines(self._login)}\r\n".encode("latin-1"))
         else:
-            self._writer.write(request)
+            (self._tls or self._writer).write(request)
         return request
 
     async def read_head(self) -> Head:
@@ -112,7 +105,7 @@ class HttpClient:
         reader.feed(self._buffer)
         while not (reader.is_whole or reader.is_broken or len(reader.body) > limit_bytes):
             if not (data := await self._receive()):
-                return "" if reader.ends_at_close and self._reader.exception() is None else "disconnect"
+                return "" if reader.ends_at_close and not self._has_failed else "disconnect"
             reader.feed(data)
         if len(reader.body) > limit_bytes:
             del reader.body[limit_bytes:]
@@ -126,6 +119,7 @@ class HttpClient:
     async def _receive(self) -> bytes:
         """Empty once the connection has ended, however it did."""
         try:
-            return await self._reader.read(_READ_BYTES)
+            return await (self._tls.read() if self._tls else self._reader.read(_READ_BYTES))
         except OSError:
+            self._has_failed = True
             return b""

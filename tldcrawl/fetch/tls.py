@@ -1,0 +1,95 @@
+"""TLS to a site, over a connection that is already open.
+
+It uses pyOpenSSL, as Scrapy does, and not the standard library. Every request pays for a handshake, and with the
+OpenSSL 3.0 of most Linux systems that takes three times as long as with the one that pyOpenSSL brings.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import ssl
+from contextlib import suppress
+from functools import cache
+
+from OpenSSL import SSL
+
+from tldcrawl.fetch.dns import literal_address
+
+_READ_BYTES = 256 * 1024
+_RECORD_BYTES = 16 * 1024  # the most that a TLS record holds
+
+
+@cache
+def _context() -> SSL.Context:
+    """We only read public pages, and small sites often have expired certificates or old servers."""
+    context = SSL.Context(SSL.TLS_CLIENT_METHOD)
+    context.set_verify(SSL.VERIFY_NONE)
+    context.set_min_proto_version(SSL.TLS1_VERSION)
+    context.set_cipher_list(b"DEFAULT:@SECLEVEL=0")
+    context.set_options(SSL.OP_ALL | SSL.OP_LEGACY_SERVER_CONNECT)
+    return context
+
+
+class TlsStream:
+    """Call `handshake` first. A failure of TLS raises the standard library's SSLError, which is an OSError."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, host: str) -> None:
+        self._reader, self._writer = reader, writer
+        self._tls = SSL.Connection(_context(), None)
+        if literal_address(host) != host.strip("[]"):  # an IP address is no server name (RFC 6066)
+            self._tls.set_tlsext_host_name(host.rstrip(".").encode())
+        self._tls.set_connect_state()
+        self._failure: SSL.Error | None = None
+
+    async def handshake(self) -> None:
+        while True:
+            try:
+                self._tls.do_handshake()
+                return self._flush()
+            except SSL.WantReadError:
+                if not await self._exchange():
+                    raise ConnectionResetError("closed during the TLS handshake") from None
+            except SSL.Error as error:
+                raise ssl.SSLError(str(error)) from None
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._tls.sendall(data)
+        except SSL.Error as error:
+            raise ssl.SSLError(str(error)) from None
+        self._flush()
+
+    async def read(self) -> bytes:
+        """Empty once the site has closed the connection. Many do so without TLS's own closing message."""
+        while not (data := self._decrypted()):
+            if isinstance(self._failure, SSL.ZeroReturnError):
+                break
+            if self._failure:
+                raise ssl.SSLError(str(self._failure))
+            if not await self._exchange():
+                break
+        return data
+
+    def _decrypted(self) -> bytes:
+        """All the records that have arrived, up to a failure or the closing message."""
+        records = []
+        try:
+            while not self._failure:
+                records.append(self._tls.recv(_RECORD_BYTES))
+        except SSL.WantReadError:
+            pass
+        except SSL.Error as error:
+            self._failure = error.with_traceback(None)
+        return b"".join(records)
+
+    async def _exchange(self) -> bool:
+        """Sends what TLS has to say, and waits for more from the site. False if the connection has ended."""
+        self._flush()
+        if data := await self._reader.read(_READ_BYTES):
+            self._tls.bio_write(data)
+        return bool(data)
+
+    def _flush(self) -> None:
+        with suppress(SSL.WantReadError):
+            while True:
+                self._writer.write(self._tls.bio_read(_RECORD_BYTES))
