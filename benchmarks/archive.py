@@ -1,11 +1,10 @@
 """CPU time of writing a WARC against stock warcio, of reading it back, and of loading seeds.
 
-python benchmarks/archive.py FOLDER    a folder of pages, *.html or *.html.gz
+python -m benchmarks.archive FOLDER    a folder of real pages, *.html or *.html.gz
 """
 
-import gzip
+import argparse
 import io
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from warcio import StatusAndHeaders, WARCWriter
 
+from benchmarks.real_pages import FOLDER_HELP, read_bodies
 from tldcrawl.archive.verify import verify
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.config.seedlists import read_seeds
@@ -51,8 +51,7 @@ def write_stock(path: Path, pages: list[bytes]) -> None:
 
 
 def main(source: Path, scratch: Path) -> None:
-    files = sorted(source.glob("*.html*"))
-    pages = [gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes() for path in files]
+    pages = read_bodies(source)
     ours = cpu_seconds(lambda: write_ours(scratch, pages))
     stock = cpu_seconds(lambda: write_stock(scratch / "stock.gz", pages))
     [warc] = scratch.glob("warc/*.gz")
@@ -68,5 +67,7 @@ def main(source: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), Path(folder))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help=FOLDER_HELP)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(parser.parse_args().folder, Path(scratch))

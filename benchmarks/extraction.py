@@ -1,9 +1,8 @@
-"""Reading pages: `python -m benchmarks.extraction speed FOLDER`, `kinds` or `hostile`. docs/text.md has the figures."""
+"""Reading pages: `python -m benchmarks.extraction speed FOLDER`, `kinds` or `hostile`."""
 
 from __future__ import annotations
 
 import argparse
-import gzip
 import multiprocessing
 import resource
 import time
@@ -15,13 +14,14 @@ from statistics import mean
 
 from selectolax.lexbor import LexborHTMLParser
 
+from benchmarks.focus_web import HANDBOOK
 from benchmarks.hostile_pages import SHAPES
+from benchmarks.real_pages import FOLDER_HELP, read_bodies
 from benchmarks.specimens import SCRIPTS, TEMPLATES, Specimen
 from tldcrawl.records import Capture
 from tldcrawl.text.maintext.trafilatura import trafilatura_text
 from tldcrawl.text.page import PageOptions, read_page
 
-HANDBOOK = Path("/usr/share/doc/debian-handbook/html")
 HANDBOOK_LANGUAGES = ("ar-MA", "fa-IR", "ja-JP", "ru-RU", "zh-CN")
 
 
@@ -42,7 +42,7 @@ def speed(folder: Path) -> None:
         "trafilatura alone, fast": lambda body: trafilatura_text(body.decode(errors="replace")),
         "parsing alone": LexborHTMLParser,
     }
-    bodies = [gzip.decompress(path.read_bytes()) for path in sorted(folder.glob("*.html.gz"))]
+    bodies = read_bodies(folder)
     for way in ways.values():
         way(bodies[0])  # imports, and loads the model
     seconds: dict[str, float] = defaultdict(float)
@@ -51,9 +51,9 @@ def speed(folder: Path) -> None:
             started = time.process_time()
             way(body)
             seconds[name] += time.process_time() - started
-    print(f"{len(bodies)} pages of {mean(map(len, bodies)) / 1000:.0f} kB on average, each from a site not seen before")
+    print(f"{len(bodies)} pages of {mean(map(len, bodies)) / 1000:.0f} kB on average")
     for name, spent in seconds.items():
-        print(f"{name:26}{1000 * spent / len(bodies):6.1f} ms{seconds['trafilatura alone, fast'] / spent:6.1f} x")
+        print(f"{name:26}{1000 * spent / len(bodies):6.1f} ms{spent / seconds['trafilatura alone, fast']:6.2f}")
 
 
 def kinds() -> None:
@@ -112,7 +112,7 @@ def _cost(markup: str, extractor: str) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("speed", help="CPU time on real pages").add_argument("folder", type=Path, help="of *.html.gz")
+    commands.add_parser("speed", help="CPU time on real pages").add_argument("folder", type=Path, help=FOLDER_HELP)
     commands.add_parser("kinds", help="quality on forums, listings, old layouts and other scripts")
     commands.add_parser("hostile", help="CPU time and memory on the worst pages of 1 MB")
     options = parser.parse_args()

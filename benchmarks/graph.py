@@ -1,6 +1,6 @@
 """Time and memory of `tldcrawl graph` on a generated crawl, by default of the size of Caminero and Mikami's .id.
 
-    python benchmarks/graph.py [--scale 0.01] [--keep FOLDER]
+    python -m benchmarks.graph [--scale 0.01] [--keep FOLDER]
 
 Sites have sizes by a power law, and one main language each. A page links to its site's menu, to its neighbours, to any
 page of its site, to popular pages elsewhere, and to URLs that were not downloaded. Some links pass through redirects.

@@ -1,6 +1,6 @@
 """CPU time and memory of language identification, sentence splitting and tokenizing.
 
-    python benchmarks/language.py FOLDER
+    python -m benchmarks.language FOLDER
 
 FOLDER holds real pages, as .html or .html.gz. Their main text is extracted first, off the clock. The yardstick is the
 same fastText classifier called on every paragraph, with no cleaning or re-ranking.
@@ -9,7 +9,6 @@ same fastText classifier called on every paragraph, with no cleaning or re-ranki
 from __future__ import annotations
 
 import argparse
-import gzip
 import random
 import resource
 import time
@@ -18,6 +17,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
+from benchmarks.real_pages import FOLDER_HELP, read_bodies
 from tldcrawl.records import Capture, Document, Paragraph
 from tldcrawl.text.language import Identifier
 from tldcrawl.text.language.store import load_parts
@@ -36,8 +36,7 @@ def peak_megabytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
 
 
-def read_document(path: Path) -> Document | None:
-    body = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+def read_document(body: bytes) -> Document | None:
     capture = Capture("http://example.fo/", "2026-01-01T00:00:00Z", 200, (("Content-Type", "text/html"),), body)
     return read_page(capture, PageOptions()).document
 
@@ -53,7 +52,7 @@ def megabyte_pages(words: list[str]) -> dict[str, Document]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, help=FOLDER_HELP)
     folder = parser.parse_args().folder
     start, before = time.thread_time(), peak_megabytes()
     parts = load_parts(None)
@@ -61,7 +60,7 @@ def main() -> None:
     identifier.identify("The first call builds a table.")
     print(f"load: {time.thread_time() - start:.2f} s, {peak_megabytes() - before} MB")
 
-    documents = [document for path in sorted(folder.rglob("*.html*")) if (document := read_document(path))]
+    documents = [document for body in read_bodies(folder) if (document := read_document(body))]
     print(f"{len(documents)} pages, of a median of {median(len(one.text) for one in documents):,.0f} characters")
     for name, label in (
         ("tldcrawl", identifier.label),

@@ -1,6 +1,6 @@
 """How well text reaches the right corpus: routed paragraphs, and sites in languages that the model lacks.
 
-    python benchmarks/routing.py LABELLED... [--model MODEL]
+    python -m benchmarks.routing LABELLED... [--model MODEL]
 
 The files hold labelled sentences that the model was not trained on, as for `tldcrawl model evaluate`. Routing is tried
 for each pair below that they have. Each language, known to the model or not, then makes two sites in one build.

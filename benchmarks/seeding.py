@@ -1,6 +1,6 @@
 """Time of `tldcrawl seed` on a long list, and of the commands that then question the queue. No request is sent.
 
-python benchmarks/seeding.py [--seeds 500000]
+python -m benchmarks.seeding [--seeds 500000]
 """
 
 from __future__ import annotations

@@ -1,10 +1,10 @@
 """The harvest of every strategy, by offline replay through the crawl's own text and language code.
 
-    python benchmarks/strategies.py [--case NAME]... [--suite FOLDER] [--handbook FOLDER] [--seed N]
+    python -m benchmarks.strategies [--case NAME]... [--strategy NAME]... [--handbook FOLDER] [--seed N]
 
-The `focus-` cases use the generated web of the acceptance suite, and the `handbook-` cases Debian's package
-debian-handbook. A case whose input is absent is skipped. Pages are judged by the truth about them, which no strategy
-sees. `context-graph` and `community` also get a breadth-first crawl of the same web as their earlier crawl.
+It needs Debian's package debian-handbook. The `handbook-` cases crawl that, and the `focus-` cases the web that
+focus_web.py makes of its sentences. Pages are judged by the truth about them, which no strategy sees. `context-graph`
+and `community` also get a breadth-first crawl of the same web as their earlier crawl.
 `backlink` and `pagerank` are also run without their hot queue, and the hot queue without them.
 """
 
@@ -12,7 +12,6 @@ from __future__ import annotations
 
 import argparse
 import re
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +19,7 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
+from benchmarks import focus_web
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.errors import UserError
 from tldcrawl.ordering import STRATEGIES, load_strategy
@@ -32,7 +32,8 @@ from tldcrawl.reports.tables import Share, Table
 from tldcrawl.text.language import load_identifier
 from tldcrawl.text.page import PageOptions, read_page
 
-CASES = ("focus-javanese", "focus-sports", "handbook-indonesian", "handbook-networks")
+CASES = ("focus-catalan", "focus-networks", "handbook-indonesian", "handbook-networks")
+FOCUS_PAGES = 1000
 HANDBOOK = "http://handbook.test/"
 HANDBOOK_TOPICS = {
     "+networks": "network, server, protocol, router, address, port, client, connection, domain, mail, proxy",
@@ -86,26 +87,17 @@ def write_tree(folder: Path, texts: dict[str, str]) -> Path:
 
 
 def focus_case(name: str, options: argparse.Namespace, scratch: Path) -> Case:
-    sys.path.insert(0, str(options.suite))
-    from model import read_sentences
-    from wide import FocusWeb
-
-    data = options.suite.parent / "data"
-    truth = FocusWeb(read_sentences(data / "language"), data / "topics.tsv.gz", options.seed)
-    goal = Goal(frozenset({"jav"}))
-    if name == "focus-sports":
-        examples = {}
-        for topic, sentences in truth.topics.items():
-            examples[f"+{topic}" if topic == "sports" else topic] = "\n".join(sentences[:20])
-            del sentences[:20]  # the examples are not on the web
+    made = focus_web.FocusWeb(options.handbook, options.seed)
+    goal = Goal(frozenset({"cat"}))
+    if name == "focus-networks":
+        examples = {"+" * (topic == "networks") + topic: "\n".join(lines) for topic, lines in made.examples.items()}
         goal = Goal(topic=write_tree(scratch / "topic", examples))
 
     def is_wanted(visit: Visit) -> bool:
-        spot = truth.spot(*truth.locate(visit.queued.url))
-        return spot.has_text and (spot.topic == "sports" if goal.topic else spot.language == "jav")
+        section = made.truth(visit.queued.url)
+        return section.has_prose and (section.topic == "networks" if goal.topic else section.language == "cat")
 
-    web = reading(lambda url: truth.answer(url).body, lambda url: truth.locate(url) is not None)
-    return Case(web, goal, Trial(truth.seeds, is_wanted, 2000, 16), 2000)
+    return Case(reading(made.body, lambda _: True), goal, Trial(made.seeds, is_wanted, FOCUS_PAGES, 16), FOCUS_PAGES)
 
 
 def handbook_case(name: str, options: argparse.Namespace, scratch: Path) -> Case:
@@ -160,14 +152,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--case", action="append", choices=CASES)
     parser.add_argument("--strategy", action="append")
-    parser.add_argument("--suite", type=Path, help="the folder of the acceptance suite")
-    parser.add_argument("--handbook", type=Path, default=Path("/usr/share/doc/debian-handbook/html"))
+    parser.add_argument("--handbook", type=Path, default=focus_web.HANDBOOK)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     options.strategy = options.strategy or [*STRATEGIES, *PARTS]
-    present = {"focus": options.suite is not None, "handbook": options.handbook.is_dir()}
-    if not (names := [name for name in options.case or CASES if present[name.partition("-")[0]]]):
-        parser.error("no case has its input. Install debian-handbook, or give --suite.")
+    if not options.handbook.is_dir():
+        parser.error("install Debian's package debian-handbook, or name its folder html/ with --handbook.")
+    names = options.case or CASES
     columns = [harvests(name, options) for name in names]
     print(Table(("strategy", *names), list(zip(options.strategy, *columns, strict=True))).as_text())
 

@@ -1,6 +1,6 @@
 """Response times and memory of `tldcrawl serve` on a corpus of made-up text with Zipf's distribution.
 
-    python benchmarks/viewer.py [--sentences 1000000] [--parsed] [--keep FOLDER]
+    python -m benchmarks.viewer [--sentences 1000000] [--parsed] [--keep FOLDER]
 
 Each time is that of a whole HTML page from the real server over loopback, one request at a time. Words are drawn as
 they occur in running text, so common ones are asked for most. It exits 1 if a bar is missed.
@@ -31,8 +31,8 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from corpus import MEAN_SENTENCE_WORDS, WORDS_AT_ONCE, folder_bytes, tree_bytes, write_text
 
+from benchmarks.corpus import MEAN_SENTENCE_WORDS, WORDS_AT_ONCE, folder_bytes, tree_bytes, write_text
 from tldcrawl.corpus.folder import open_corpus
 from tldcrawl.corpus.tables import TOKENS
 from tldcrawl.engine.parquet import read_table, write_table
