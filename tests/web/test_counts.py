@@ -61,6 +61,15 @@ def test_a_filter_chooses_its_documents(parsed, wanted, pages):
     assert listed == sorted(listed, key=lambda one: -one[1])
 
 
+def test_an_example_shows_the_date_that_the_filter_goes_by(parsed):
+    def days(year):
+        return set(re.findall(r"<time[^>]*>([^<]*)", parsed.get("/ind/words/dan", params={"year": year}).text))
+
+    assert days("2022") == {"2022-12-31"}
+    assert [day.split()[0] for day in days("unknown")] == ["captured"]
+    assert {line["source"]["published"] for line in all_lines(parsed, "ind", q="dan", year="2022")} == {"2022-12-31"}
+
+
 @pytest.mark.parametrize("by", list(Facet))
 def test_each_part_of_a_really_built_corpus_leads_to_as_many_lines(viewer, parsed, by):
     for client, path, query in ((viewer, "/fao", "og"), (parsed, "/ind", "dan")):

@@ -37,7 +37,8 @@ _POSITIONS_AT_ONCE = 1 << 14  # their temporary arrays stay in the cache
 class Source:
     url: str
     site: str  # the registrable domain; the JSON and the tables use this name
-    date: str
+    date: str  # of the capture
+    published: str  # empty if the page does not say
 
 
 @dataclass(frozen=True)
@@ -109,12 +110,12 @@ class Index:
         """The sentences with these numbers, in the order given."""
         rows = self.rows(
             """
-            SELECT text, url, site, date FROM json_each(?) AS wanted JOIN sentences ON sentences.id = value
-            JOIN documents ON documents.id = document ORDER BY wanted.key
+            SELECT text, url, site, date, published FROM json_each(?) AS wanted
+            JOIN sentences ON sentences.id = value JOIN documents ON documents.id = document ORDER BY wanted.key
             """,
             orjson.dumps(list(map(int, numbers))).decode(),
         )
-        return [Sentence(text, Source(url, site, date[:10])) for text, url, site, date in rows]
+        return [Sentence(text, Source(url, site, date[:10], day or "")) for text, url, site, date, day in rows]
 
     def words_between(self, first: str, last: str, match_case: bool) -> Integers:
         """The ids of the words in an alphabetical range, rising. Without `match_case`, its ends must be folded."""
