@@ -49,6 +49,7 @@ def main():
     resolving = {"DNS_SERVERS": NameServer(lookup).address, "ALLOW_PRIVATE_ADDRESSES": True}
     runs = [
         *((crawler, "even", even, {}) for crawler in (FETCH_ONLY, STOCK, OURS)),
+        (STOCK, "even, with 1,024 slots", even, {"CONCURRENT_REQUESTS": 1024}),
         *((crawler, "one site has 30% of the queue", skewed, {}) for crawler in (STOCK, OURS)),
         (OURS, "30% of names are dead", dead, resolving),
     ]

@@ -21,7 +21,7 @@ from warcio import StatusAndHeaders, WARCWriter
 
 
 class StockSpider(Spider):
-    """Scrapy, scrapy-redis, trafilatura and warcio, each as its manual has it. It identifies no language."""
+    """Scrapy, scrapy-redis, trafilatura and warcio, each at its fastest settings. It identifies no language."""
 
     name = "stock"
     custom_settings: ClassVar = {
@@ -42,7 +42,7 @@ class StockSpider(Spider):
         Path(out).mkdir()
         self._archive = WARCWriter(Path(out, "pages.warc.gz").open("wb"))  # noqa: SIM115
         self._rows = Path(out, "pages.jsonl").open("w")  # noqa: SIM115
-        self._links = LinkExtractor(allow=r"^http://s\d+\.fo[:/]")
+        self._links = LinkExtractor(allow=r"^https?://s\d+\.fo[:/]")
 
     def parse(self, response):
         head = StatusAndHeaders("200 OK", list(response.headers.to_unicode_dict().items()), "HTTP/1.1")
@@ -51,7 +51,8 @@ class StockSpider(Spider):
         )
         self._archive.write_record(record)
         targets = [link.url for link in self._links.extract_links(response)]
-        print(json.dumps([response.url, trafilatura.extract(response.text), targets]), file=self._rows)
+        text = trafilatura.extract(response.text, fast=True, include_comments=False)
+        print(json.dumps([response.url, text, targets]), file=self._rows)
         return map(Request, targets)
 
 
@@ -61,11 +62,11 @@ async def fetch_only(seeds, delay_seconds):
     async def visit(session, seed):
         for number in itertools.count():
             with suppress(aiohttp.ClientError):
-                async with session.get(f"{seed}{number}", proxy=os.environ["http_proxy"]) as response:
+                async with session.get(f"{seed}{number}", proxy=os.environ["http_proxy"] or None) as response:
                     await response.read()
             await asyncio.sleep(delay_seconds)
 
-    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=256)) as session:
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=256, ssl=False)) as session:
         await asyncio.gather(*(visit(session, seed) for seed in seeds))
 
 

@@ -1,7 +1,6 @@
-"""The simulated web of the crawl benchmarks: a cheap server in a process of its own, on loopback only."""
+"""The simulated web of the crawl benchmarks: a cheap server in a process of its own."""
 
 import asyncio
-import gzip
 import multiprocessing
 import random
 import re
@@ -10,8 +9,11 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from isal import igzip
+
+from benchmarks.real_pages import read_bodies
 from tests.crawl.processes import free_port
-from tests.crawl.testweb import prose
+from tests.crawl.testweb import prose, self_signed
 
 _REQUEST = re.compile(rb"GET (?:http://[^/]+)?(\S+).*?\r\nHost: *s(\d+)\.", re.DOTALL | re.IGNORECASE)
 _MARK = b"\0mark\0"
@@ -29,6 +31,7 @@ class Plan:
     latency_seconds: float = 0
     real_pages: Path | None = None  # a folder of .html or .html.gz files; otherwise pages are small
     has_addresses: bool = False  # each site listens on its own loopback address, for a crawl with no proxy
+    is_live: bool = False  # with TLS, gzip and connections that stay open, and only after `enter_namespace`
 
 
 def address_of(site):
@@ -49,7 +52,8 @@ class Server:
         return self._pages.value
 
     def url(self, site, number):
-        return f"http://s{site}.fo{f':{self.port}' if self.plan.has_addresses else ''}/p/{number}"
+        port = f":{self.port}" if self.plan.has_addresses or self.plan.is_live else ""
+        return f"{'https' if self.plan.is_live else 'http'}://s{site}.fo{port}/p/{number}"
 
     def close(self):
         """Gives the time and the site of every request."""
@@ -62,7 +66,10 @@ class Server:
         self._templates, self._hits = _templates(self.plan.real_pages), []
         loop = asyncio.new_event_loop()
         addresses = [address_of(site) for site in range(self.plan.sites)] if self.plan.has_addresses else "127.0.0.1"
-        loop.run_until_complete(loop.create_server(lambda: _Exchange(self), addresses, self.port, backlog=4096))
+        addresses, tls = ("0.0.0.0", self_signed()) if self.plan.is_live else (addresses, None)
+        loop.set_exception_handler(lambda *_: None)  # a crawler may hang up
+        listening = loop.create_server(lambda: _Exchange(self), addresses, self.port, backlog=4096, ssl=tls)
+        loop.run_until_complete(listening)
         loop.add_reader(pipe.fileno(), lambda: pipe.send(pipe.recv() or self._hits))
         pipe.send(None)
         loop.run_forever()
@@ -71,7 +78,7 @@ class Server:
         self._hits.append((time.monotonic(), site))
         # Any other path is a page, or crawlers would differ in what they waste on errors.
         if path in (b"/robots.txt", b"/.well-known/tdmrep.json"):
-            return b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+            return self._reply(b"404 Not Found", b"")
         self._pages.value += 1
         plan, key = self.plan, zlib.crc32(b"%d%s" % (site, path))
         chance = random.Random(key)
@@ -83,8 +90,14 @@ class Server:
         pieces, end = self._templates[key % len(self._templates)]
         menu = "".join(f'<a href="{target}">more</a>' for target in targets).encode()
         body = b"%s<nav>%s</nav>%s" % ((b"%d " % key).join(pieces), menu, end)
-        head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %d\r\nConnection: close\r\n\r\n"
-        return head % len(body) + body
+        return self._reply(b"200 OK", body)
+
+    def _reply(self, status, body):
+        header = b"Connection: close"
+        if self.plan.is_live:
+            header, body = b"Content-Encoding: gzip", igzip.compress(body)
+        head = b"HTTP/1.1 %s\r\nContent-Type: text/html\r\nContent-Length: %d\r\n%s\r\n\r\n"
+        return head % (status, len(body), header) + body
 
 
 class _Exchange(asyncio.Protocol):
@@ -98,12 +111,13 @@ class _Exchange(asyncio.Protocol):
         self._received += data
         if self._received.endswith(b"\r\n\r\n"):
             path, site = _REQUEST.match(self._received).groups()
-            reply = self._server.answer(path, int(site))
+            reply, self._received = self._server.answer(path, int(site)), b""
             asyncio.get_running_loop().call_later(self._server.plan.latency_seconds, self._send, reply)
 
     def _send(self, reply):
         self._transport.write(reply)
-        self._transport.close()
+        if not self._server.plan.is_live:
+            self._transport.close()
 
 
 def _templates(folder):
@@ -112,7 +126,6 @@ def _templates(folder):
         texts = ("".join(f"<p>{paragraph}</p>" for paragraph in prose(n)) for n in range(100))
         pages = [f"<html><title>A page</title><body><article>{text}</article></body></html>".encode() for text in texts]
     else:
-        files = sorted(folder.rglob("*.html*"))
-        pages = [gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes() for path in files]
+        pages = read_bodies(folder)
     usable = (page.partition(b"</body>") for page in pages if b"</body>" in page and len(page) < 900_000)
     return [(re.sub(rb"<p\b[^>]*>", rb"\g<0>" + _MARK, start).split(_MARK), tag + end) for start, tag, end in usable]

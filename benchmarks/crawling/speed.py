@@ -1,6 +1,6 @@
 """Real pages for each CPU-second, Redis included, beside the stock stack and a client that only fetches; and pages a
 second with one worker and with two. The crawlers take short turns, so that a machine's drifting speed favours none.
-It wants an idle machine, and about six minutes.
+The web has DNS, TLS and gzip, in a network namespace. It needs root, an idle machine, and about seven minutes.
 
     python -m benchmarks.crawling.speed FOLDER_OF_HTML_FILES
 """
@@ -15,8 +15,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.crawling.namespace import enter_namespace
 from benchmarks.crawling.server import Plan
 from benchmarks.crawling.trial import FETCH_ONLY, OURS, STOCK, family, trial
+from benchmarks.real_pages import FOLDER_HELP
 from tests.crawl.processes import wait_until
 
 RUNS = {
@@ -26,7 +28,7 @@ RUNS = {
     "tldcrawl, 2 workers": (OURS, 2),
 }
 STOCK_SETTINGS = {"CONCURRENT_REQUESTS": 64}  # more only lengthens its backlog
-WARM_UP_PAGES = 600
+WARM_UP_PAGES = 1000  # by then the sites' robots.txt have been fetched
 TURNS, TURN_SECONDS = 24, 2.5
 
 
@@ -64,11 +66,12 @@ def take_turn(running):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("pages", type=Path)
+    parser.add_argument("pages", type=Path, help=FOLDER_HELP)
     parser.add_argument("--only", default="", help="the runs whose name has this in it")
     parser.add_argument("-s", dest="settings", action="append", default=[], metavar="NAME=VALUE")
     options = parser.parse_args()
-    plan, settings = Plan(sites=1000, real_pages=options.pages), [pair.split("=", 1) for pair in options.settings]
+    enter_namespace()
+    plan, settings = Plan(1000, real_pages=options.pages, is_live=True), [pair.split("=", 1) for pair in options.settings]
     print(f"{'':22}{'pages/CPU-s':>12}{'pages/s':>9}{'less server':>13}{'Redis ms/page':>15}")
     by_cpu, by_clock = {}, {}
     runs = {name: run for name, run in RUNS.items() if options.only in name}

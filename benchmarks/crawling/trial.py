@@ -1,5 +1,6 @@
 """Running one crawler against the simulated web, and reading its costs."""
 
+import os
 import sys
 import tempfile
 from contextlib import contextmanager
@@ -36,6 +37,7 @@ def family(pid):
 def trial(crawler, plan, delay_seconds, workers=0, settings=()):
     """With `workers` it is `tldcrawl crawl`, and otherwise one `scrapy crawl`."""
     with tempfile.TemporaryDirectory() as scratch:
+        assert not plan.is_live or os.getpid() == 1, "call enter_namespace() first"
         folder, server = Path(scratch), Server(plan)
         redis = RedisServer(folder)
         seeds = folder / "seeds.txt"
@@ -52,8 +54,9 @@ def trial(crawler, plan, delay_seconds, workers=0, settings=()):
                 *flags,
             ],
         }[crawler]
-        proxy = "" if plan.has_addresses else f"http://127.0.0.1:{server.port}"
-        assert proxy or (crawler == OURS and "DNS_SERVERS" in settings), "names go only to our proxy or name server"
+        proxy = "" if plan.has_addresses or plan.is_live else f"http://127.0.0.1:{server.port}"
+        has_own_dns = plan.is_live or (crawler == OURS and "DNS_SERVERS" in settings)
+        assert proxy or has_own_dns, "names go only to our proxy or name server"
         environment = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ""}
         environment |= {"SCRAPY_SETTINGS_MODULE": "tldcrawl.settings"} if crawler == OURS else {}
         running = Trial(server, redis, Process([sys.executable, *command], folder / "log", environment, cwd=folder))
