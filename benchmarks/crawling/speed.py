@@ -71,7 +71,10 @@ def main():
     parser.add_argument("-s", dest="settings", action="append", default=[], metavar="NAME=VALUE")
     options = parser.parse_args()
     enter_namespace()
-    plan, settings = Plan(1000, real_pages=options.pages, is_live=True), [pair.split("=", 1) for pair in options.settings]
+    plan, settings = (
+        Plan(1000, real_pages=options.pages, is_live=True),
+        [pair.split("=", 1) for pair in options.settings],
+    )
     print(f"{'':22}{'pages/CPU-s':>12}{'pages/s':>9}{'less server':>13}{'Redis ms/page':>15}")
     by_cpu, by_clock = {}, {}
     runs = {name: run for name, run in RUNS.items() if options.only in name}
