@@ -7,6 +7,7 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 
+from tldcrawl.crawl.batching import Batched
 from tldcrawl.crawl.config.session import session_of
 from tldcrawl.crawl.items import PageItem
 from tldcrawl.text.language import Identifier
@@ -17,10 +18,16 @@ from tldcrawl.text.steps import label
 class LanguagePipeline:
     identifier: Identifier
 
+    def __post_init__(self) -> None:
+        self._batched = Batched(self._label)
+
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(session_of(crawler).identifier)
 
-    def process_item(self, item: PageItem) -> PageItem:
-        item.page = label(item.page, self.identifier)
+    async def process_item(self, item: PageItem) -> PageItem:
+        await self._batched(item)
         return item
+
+    def _label(self, item: PageItem) -> None:
+        item.page = label(item.page, self.identifier)

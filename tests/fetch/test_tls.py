@@ -56,6 +56,15 @@ def test_each_version_of_tls_is_spoken(version):
     assert get(answering(context)) == (BODY, "")
 
 
+@pytest.mark.parametrize("version", ["TLSv1_2", "TLSv1_3"])
+@pytest.mark.parametrize("curve", ["prime256v1", "secp384r1", "secp521r1"])
+def test_a_server_that_knows_one_curve_is_reached(curve, version):
+    context = self_signed.__wrapped__()
+    context.set_ecdh_curve(curve)
+    context.maximum_version = ssl.TLSVersion[version]
+    assert get(answering(context)) == (BODY, "")
+
+
 def test_a_body_ends_at_the_closing_message():
     assert get(answering(self_signed(), ssl.SSLSocket.unwrap)) == (BODY, "")
 

@@ -10,6 +10,7 @@ import asyncio
 import ssl
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from OpenSSL import SSL
 
@@ -17,6 +18,7 @@ from tldcrawl.fetch.dns import literal_address
 
 _READ_BYTES = 256 * 1024
 _RECORD_BYTES = 16 * 1024  # the most that a TLS record holds
+_GROUPS = b"X25519:P-256:P-384:P-521:X448"  # a key is sent for the first, and for another if the server asks
 
 
 @cache
@@ -27,7 +29,14 @@ def _context() -> SSL.Context:
     context.set_min_proto_version(SSL.TLS1_VERSION)
     context.set_cipher_list(b"DEFAULT:@SECLEVEL=0")
     context.set_options(SSL.OP_ALL | SSL.OP_LEGACY_SERVER_CONNECT)
+    _offer_groups(context)
     return context
+
+
+def _offer_groups(context: Any) -> None:
+    """OpenSSL's own choice of keys more than doubles a handshake's CPU time. pyOpenSSL has no method for this."""
+    with suppress(AttributeError):
+        SSL._lib.SSL_CTX_set1_curves_list(context._context, _GROUPS)  # type: ignore[attr-defined]
 
 
 class TlsStream:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -88,10 +88,19 @@ def is_ordinary(markup: bytes) -> bool:
         if (read_bytes := read_bytes + len(tag)) > _MAX_COSTLY_BYTES:
             return False
     costly = [b" ".join(carried), *crowded]
-    # An attribute takes two bytes or more, so they seldom need counting.
-    return _carried_bytes(carried) * tags <= _MAX_COPIED_BYTES and (
-        _are_few([len(tag) // 2 for tag in costly]) or _are_few([len(_ATTRIBUTE_BYTES.findall(tag)) for tag in costly])
+    return any(
+        _carried_bytes(carried, attributes) * tags <= _MAX_COPIED_BYTES and _are_few([*map(attributes, costly)])
+        for attributes in (_most_attributes, _attribute_count)
     )
+
+
+def _most_attributes(tag: bytes) -> int:
+    """A quick upper bound, which settles nearly every page: each attribute follows a space, a slash or a quote."""
+    return 1 + len(tag) - len(tag.translate(None, b" \t\n\r\f/\"'"))
+
+
+def _attribute_count(tag: bytes) -> int:
+    return len(_ATTRIBUTE_BYTES.findall(tag))
 
 
 def _are_few(attributes: list[int]) -> bool:
@@ -99,11 +108,11 @@ def _are_few(attributes: list[int]) -> bool:
     return sum(attributes) <= _MAX_ATTRIBUTES and sum(count**2 for count in attributes) <= _MAX_IN_ONE_TAG**2
 
 
-def _carried_bytes(tags: Iterable[bytes]) -> int:
+def _carried_bytes(tags: Iterable[bytes], attributes: Callable[[bytes], int]) -> int:
     """At most how much the parser copies into each block, if none of these tags is closed."""
     link_bytes = formatting_bytes = 0
     for tag, count in Counter(tags).items():
-        size = len(tag) + _NODE_BYTES * len(_ATTRIBUTE_BYTES.findall(tag))
+        size = len(tag) + _NODE_BYTES * attributes(tag)
         if tag.startswith((b"a", b"A")):  # a link closes the one before it
             link_bytes = max(link_bytes, size)
         else:  # the parser keeps three of a kind
