@@ -1,6 +1,6 @@
 """The time and the peak memory of the audit of links, on a made-up crawl folder.
 
-    python benchmarks/audit.py [--links 100000000]
+    python -m benchmarks.audit [--links 100000000]
 
 Each page has 50 links. Two fifths lead out of the TLD, half of those to a URL that no other link has. One page in a
 thousand has gone missing.

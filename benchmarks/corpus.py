@@ -1,8 +1,8 @@
 """Speed, memory and temporary files of `corpus build`, on made-up text with Zipf's distribution.
 
-    python benchmarks/corpus.py                                5 and 50 million words
-    python benchmarks/corpus.py --words 5                      only the comparison with one DuckDB query
-    python benchmarks/corpus.py --words 50 500 --memory 4GB    needs 25 GB free in the temporary folder
+    python -m benchmarks.corpus                                5 and 50 million words
+    python -m benchmarks.corpus --words 5                      only the comparison with one DuckDB query
+    python -m benchmarks.corpus --words 50 500 --memory 4GB    needs 25 GB free in the temporary folder
 
 Each build is the real command from start to exit, with its report. It exits 1 if a bar is missed.
 """

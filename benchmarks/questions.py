@@ -1,6 +1,6 @@
 """Time of `tldcrawl why` and `tldcrawl history` on a made-up running crawl, against a scan of its log.
 
-    python benchmarks/questions.py [--lines 10000000]
+    python -m benchmarks.questions [--lines 10000000]
 
 No request is sent. Two workers log 116 pages a second, in batches of 50, and start a new file each hour. The largest of
 5,000 domains gets a request every 7 s. Each page has 100 links, but only those of 25,000 pages are

@@ -3,7 +3,7 @@
     python -m venv /tmp/datatrove
     /tmp/datatrove/bin/pip install datatrove==0.10.1 trafilatura lxml_html_clean warcio faust-cchardet python-magic \\
         fasttext-community fasteners orjson regex xxhash==3.5.0 nltk tokenizers spacy
-    python benchmarks/warc_to_corpus.py --rival-python /tmp/datatrove/bin/python INPUT...
+    python -m benchmarks.warc_to_corpus --rival-python /tmp/datatrove/bin/python INPUT...
 
 An input is a WARC file, such as one of Common Crawl's, or a folder of saved pages (`*.html`, `*.html.gz`), which are
 put into one. python-magic needs the system's libmagic. The builds and the rival run at the same time, each with one
@@ -102,7 +102,7 @@ def size(files: Path, text: str) -> tuple[int, int]:
     return (
         duckdb.read_parquet(str(files))
         .aggregate(f"count(*), sum(len(regexp_split_to_array({text}, '\\s')))")
-        .fetchone()
+        .fetchall()[0]
     )
 
 

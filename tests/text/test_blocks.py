@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tldcrawl.text.blocks import segment
-from tldcrawl.text.parser_limits import MAX_ELEMENTS, is_ordinary, simplified
+from tldcrawl.text.parser_limits import MAX_ELEMENTS, _attribute_count, _most_attributes, is_ordinary, simplified
 
 
 @pytest.mark.parametrize(
@@ -63,6 +63,11 @@ def test_a_costly_part_cannot_hide_where_it_only_looks_like_text(cover, trouble)
 
 def test_a_vertical_tab_is_no_space_in_a_tag():
     assert not is_ordinary(b'<p a=\v"' + TROUBLES["attributes"].encode()[2:] + b'">')
+
+
+@given(st.text("ab=<\"'/ \t\n\r\f", max_size=30).map(str.encode))
+def test_the_quick_bound_on_attributes_is_never_too_low(tag):
+    assert _most_attributes(tag) >= _attribute_count(tag)
 
 
 def test_ordinary_code_and_comments_do_not_make_a_page_costly():

@@ -1,14 +1,14 @@
 """Runs one kind of costly work for several pages in a row, on the event loop.
 
-A step takes a quarter less time when its code and tables are still in the processor's cache from the page before.
+A step takes less time when its code and tables are still in the processor's cache from the page before.
 """
 
 from __future__ import annotations
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Callable
+from time import monotonic
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -32,8 +32,8 @@ class Batched(Generic[Item]):
         await done
 
     def _run(self) -> None:
-        end = time.monotonic() + _LONGEST_BATCH_SECONDS
-        while self._waiting and time.monotonic() < end:
+        end = monotonic() + _LONGEST_BATCH_SECONDS
+        while self._waiting and monotonic() < end:
             item, done = self._waiting.popleft()
             if done.cancelled():
                 continue

@@ -68,7 +68,6 @@ def _crawl(settings: Settings, given: dict[str, str]) -> None:
         task = process.crawl("tld", worker=worker)
         gc.freeze()  # the libraries and the model need no looking through at each collection
         gc.set_threshold(20_000)
-        sys.setswitchinterval(0.05)
         process.start()
         if error := worker.state.error or (task.done() and not task.cancelled() and task.exception()):
             raise error
