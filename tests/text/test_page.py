@@ -78,6 +78,13 @@ def test_extracted_text_gets_the_same_clean_up():
     assert document.text == "Ein á\ntvey"
 
 
+@pytest.mark.parametrize("body", [f"<p>{PROSE}<a href=/a>more</a>", "<script>location='/a'</script>Loading..."])
+def test_a_page_read_without_its_links_has_the_same_document(body):
+    whole = read_page(capture_of(body), PageOptions())
+    assert whole.links
+    assert read_page(capture_of(body), PageOptions(links=False)) == Page(whole.document)
+
+
 def test_an_unknown_extractor_is_refused():
     with pytest.raises(UserError, match="scorer or trafilatura"):
         PageOptions("best")

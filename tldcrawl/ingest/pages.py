@@ -10,6 +10,7 @@ from functools import lru_cache
 from tldcrawl import urls
 from tldcrawl.archive.reader import Found
 from tldcrawl.archive.takedowns import Takedowns
+from tldcrawl.engine.executor import batches
 from tldcrawl.ingest.optouts import SiteOptOuts, rules_kind
 from tldcrawl.ingest.responses import archived_response, holds_page
 from tldcrawl.ingest.survey import Slice
@@ -20,6 +21,7 @@ from tldcrawl.text.page import PageOptions, is_html, text_document
 from tldcrawl.text.steps import edges, extract, label
 
 _ELSEWHERE = "revisit of a page stored elsewhere"
+_BATCH_BYTES, _RECORD_BYTES = 1_000_000, 300  # pages are labelled in a row, while the model is in the CPU's cache
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class PageReader:
     def read(self, piece: Slice) -> Iterator[Page | Redirect]:
         """Every page has a document."""
         model = identifier(self.options.model)
+        for batch in batches(self._unlabelled(piece), _rough_bytes, _BATCH_BYTES):
+            yield from [label(item, model) if isinstance(item, Page) else item for item in batch]
+
+    def _unlabelled(self, piece: Slice) -> Iterator[Page | Redirect]:
         for found in piece.records():
             if not holds_page(found.record):
                 continue
@@ -57,7 +63,7 @@ class PageReader:
             if isinstance(item, str):
                 self.skipped[item] += 1
             else:
-                yield label(item, model) if isinstance(item, Page) else item
+                yield item
 
     def _read(self, found: Found) -> Page | Redirect | str:
         record = found.record
@@ -89,6 +95,13 @@ class PageReader:
         if page.document:
             return Page(page.document, leads.links)
         return "not HTML" if capture.status == 200 else f"status {capture.status}"
+
+
+def _rough_bytes(item: Page | Redirect) -> int:
+    if isinstance(item, Redirect) or not item.document:
+        return _RECORD_BYTES
+    paragraphs = item.document.paragraphs
+    return _RECORD_BYTES * (1 + len(item.links) + len(paragraphs)) + sum(len(one.text) for one in paragraphs)
 
 
 @lru_cache(maxsize=1)

@@ -6,7 +6,7 @@ The flag keeps a page out of every corpus, so the more text a page has, the plai
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 from tldcrawl.text.blocks import BlockTree
@@ -48,7 +48,7 @@ _LEFT_TO_THE_BROWSER = re.compile(r"""BAILOUT_TO_CLIENT_SIDE_RENDERING|data-ssr=
 _MAIN = re.compile(r"<main(?:\s[^<>]*+)?>")
 
 
-def needs_javascript(tree: BlockTree, paragraphs: Sequence[str], is_bare: bool, leads_on: bool) -> bool:
+def needs_javascript(tree: BlockTree, paragraphs: Sequence[str], is_bare: bool, leads_on: Callable[[], bool]) -> bool:
     """For a page whose main text is short. It is bare if it has no long menus either, and leads on if it has links."""
     if sum(map(len, tree.texts)) - sum(tree.linked) > _FULL_PAGE_TEXT:
         return False
@@ -67,7 +67,7 @@ def needs_javascript(tree: BlockTree, paragraphs: Sequence[str], is_bare: bool, 
     if has_empty_place or is_template or _LEFT_TO_THE_BROWSER.search(markup):
         return True
     is_waiting = all(_NOT_ITS_OWN.search(text.lower()) for text in tree.texts)
-    return (is_waiting and not leads_on) or (is_bare and (is_framework or bool(_MOUNT_POINT.search(markup))))
+    return (is_waiting and not leads_on()) or (is_bare and (is_framework or bool(_MOUNT_POINT.search(markup))))
 
 
 def _has_empty(start_tag: re.Pattern[str], markup: str) -> bool:

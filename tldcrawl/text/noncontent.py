@@ -6,7 +6,7 @@ A flag keeps a page out of every corpus, so each needs two signs: mostly a known
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tldcrawl.records import Capture, Flag
 from tldcrawl.text.applications import needs_javascript
@@ -69,7 +69,7 @@ _LANGUAGE_IN_URL = re.compile(
 
 
 def non_content_flags(
-    capture: Capture, tree: BlockTree, title: str, paragraphs: Sequence[str], leads_on: bool
+    capture: Capture, tree: BlockTree, title: str, paragraphs: Sequence[str], leads_on: Callable[[], bool]
 ) -> set[Flag]:
     found = {Flag.MACHINE_TRANSLATED} if _is_machine_translated(capture, tree) else set()
     length, title = sum(map(len, paragraphs)), title.lower()

@@ -6,6 +6,7 @@ import logging
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import xxhash
 
@@ -43,6 +44,7 @@ class PageOptions:
     max_document_bytes: int = settings.MAX_DOCUMENT_BYTES
     max_sitemap_bytes: int = settings.MAX_SITEMAP_BYTES
     link_context: bool = False  # whether links get `before`, `after` and `region`
+    links: bool = True  # whether an HTML page's links are wanted; a corpus needs none
 
     def __post_init__(self) -> None:
         if self.extractor not in EXTRACTORS:
@@ -100,11 +102,11 @@ def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, s
     spam = find_spam(tree, url, resolver.target)
     if spam.whole_page:
         directives = replace(directives, follow=False)
-    links = page_links(tree, url, resolver, directives, spam.targets, options.link_context)
+    links = partial(page_links, tree, url, resolver, directives, spam.targets, options.link_context)
     main = main_text(tree, url, options.extractor)
     chosen = [number for number in main.blocks if number not in spam.blocks]
     lines, title = paragraphs_of(tree, chosen), _title(tree)
-    flags = {*directives.opt_outs, *non_content_flags(capture, tree, title, lines, leads_on=bool(links))}
+    flags = {*directives.opt_outs, *non_content_flags(capture, tree, title, lines, leads_on=lambda: bool(links()))}
     if cut or capture.truncated:
         flags.discard(Flag.NEEDS_JAVASCRIPT)  # its text may lie past the cut
     paragraphs = [*map(Paragraph, lines), *_spam_paragraphs(tree, spam, lines)]
@@ -114,7 +116,8 @@ def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, s
         flags.add(Flag.ADULT)
     day = published(tree, url, chosen, capture.date, main.genre)
     document = _document(capture, body, title, paragraphs, flags, cut)
-    return Page(replace(document, published=day, license=license_of(tree, chosen), genre=main.genre), links)
+    document = replace(document, published=day, license=license_of(tree, chosen), genre=main.genre)
+    return Page(document, links() if options.links else ())
 
 
 def _spam_paragraphs(tree: BlockTree, spam: Spam, sound: list[str]) -> list[Paragraph]:

@@ -24,6 +24,7 @@ from tldcrawl.text.cleaning import clean
 from tldcrawl.text.codes import known_code
 from tldcrawl.text.language import Identifier
 from tldcrawl.text.metadata.quality import text_quality
+from tldcrawl.text.page import PageOptions
 
 _UNREADABLE = (ValueError, TypeError, KeyError, AttributeError, OverflowError)
 _CODE = re.compile("[a-z]{3}")
@@ -92,7 +93,8 @@ class ArchiveSlice:
 
     def documents(self, read: Counter[str], skipped: Counter[str]) -> Iterator[CorpusDocument]:
         self.model.load()
-        reader = PageReader(IngestOptions(model=self.model.name), reservations=self.reservations, skipped=skipped)
+        options = IngestOptions(PageOptions(links=False), self.model.name)
+        reader = PageReader(options, reservations=self.reservations, skipped=skipped)
         for document in reader.documents(self.slice):
             yield from _documents_of(document, name_of(self.slice.path), read)
 
