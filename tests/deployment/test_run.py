@@ -76,3 +76,15 @@ def test_a_python_that_has_wheels_is_preferred(run, pythons, chosen):
 
 def test_an_old_python_is_refused(run):
     assert "needs Python 3.11 to 3.13" in run("tldcrawl", [("python3", 9)])
+
+
+@pytest.mark.skipif(not shutil.which("flock"), reason="needs flock")
+def test_first_runs_at_the_same_time_install_once(run, tmp_path):
+    run("tldcrawl")
+    shutil.rmtree(tmp_path / "clone/.venv")
+    (tmp_path / "clone/calls").write_text("")
+    (tmp_path / "bin/flock").symlink_to(shutil.which("flock"))
+    options = {"cwd": tmp_path / "clone", "env": {"PATH": tmp_path / "bin"}}
+    runs = [subprocess.Popen(["./run", "tldcrawl"], **options) for _ in range(4)]
+    assert [process.wait() for process in runs] == [0] * 4
+    assert (tmp_path / "clone/calls").read_text().splitlines() == ["venv 3.12", "install clone"]
