@@ -3,6 +3,7 @@
 import gzip
 import json
 import sys
+import threading
 from collections import Counter
 
 from warcio.archiveiterator import ArchiveIterator
@@ -177,8 +178,17 @@ def test_the_command_runs_several_workers_from_any_folder(web, crawls, tmp_path)
     pages = [url for n in range(6) for url in web.site(f"http://s{n}.fo/", 12)]
     seeds = ",".join(f"s{n}.fo" for n in range(6))
     command = ["tldcrawl", "crawl", "fo", "--workers", 2, "--seeds", seeds, "-s", "DOWNLOAD_DELAY=0.25"]
+    settings, both_have_asked = ["-s", "PROGRESS_SECONDS=0.5", "-s", "CONCURRENT_REQUESTS=1"], threading.Event()
 
-    output = crawls.spawn([sys.executable, "-m", *command, "-s", "PROGRESS_SECONDS=0.5"]).ends()
+    def missing(url):
+        """The first robots.txt takes up one worker's only request until the other worker asks, however late that is."""
+        if web.hits:
+            both_have_asked.set()
+        return Reply(status=404, held=both_have_asked)
+
+    web.otherwise = missing
+
+    output = crawls.spawn([sys.executable, "-m", *command, *settings]).ends()
 
     assert sorted(documents(tmp_path / "crawls/fo")) == sorted(pages)
     assert len({fetch.worker for fetch in read_fetches(tmp_path / "crawls/fo")}) == 2

@@ -66,7 +66,7 @@ def test_a_page_gets_its_scripts_and_data_in_rounds_and_nothing_else(run):
     ("code", "limits", "fault"),
     [
         ("for (;;);", {"seconds": 2}, "time limit"),
-        ("kept = []; setInterval(() => kept.push(new Uint8Array(5e7).fill(1)), 20)", {}, "memory limit"),
+        ("kept = []; for (;;) if (kept.length < 20) kept.push(new Uint8Array(5e7).fill(1))", {}, "memory limit"),
         ("Object.defineProperty(document, 'body', {get() { throw 1 }})", {}, "crash"),
     ],
 )
