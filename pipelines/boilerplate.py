@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +14,8 @@ from tldcrawl.crawl.config.session import session_of
 from tldcrawl.crawl.items import FetchAgain, PageItem
 from tldcrawl.crawl.shutdown import Deadline, Shutdown
 from tldcrawl.text.page import PageOptions
-from tldcrawl.text.steps import extract, revisit
+from tldcrawl.text.stages import Staged, run_together
+from tldcrawl.text.steps import extract_in_stages, revisit
 
 
 @dataclass(eq=False)
@@ -23,7 +25,7 @@ class BoilerplatePipeline:
     earlier: EarlierCrawl | None = None
 
     def __post_init__(self) -> None:
-        self._batched = Batched(self._extract)
+        self._batched = Batched(self._extract_all)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -34,10 +36,13 @@ class BoilerplatePipeline:
         await self._batched(item)
         return item
 
-    def _extract(self, item: PageItem) -> None:
+    def _extract_all(self, items: Iterator[PageItem]) -> None:
+        run_together(map(self._extract, items))
+
+    def _extract(self, item: PageItem) -> Staged[None]:
         if self.shutdown.is_past(Deadline.EXTRACTION):
             raise FetchAgain
         if self.earlier and item.earlier and item.capture.status == 304:
             item.page = revisit(item.capture, self.earlier.page(item.url), item.site_opt_outs)
         else:
-            item.page = extract(item.capture, self.options, item.site_opt_outs)
+            item.page = yield from extract_in_stages(item.capture, self.options, item.site_opt_outs)

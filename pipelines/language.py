@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +12,7 @@ from tldcrawl.crawl.batching import Batched
 from tldcrawl.crawl.config.session import session_of
 from tldcrawl.crawl.items import PageItem
 from tldcrawl.text.language import Identifier
-from tldcrawl.text.steps import label
+from tldcrawl.text.steps import label_all
 
 
 @dataclass(eq=False)
@@ -29,5 +30,7 @@ class LanguagePipeline:
         await self._batched(item)
         return item
 
-    def _label(self, item: PageItem) -> None:
-        item.page = label(item.page, self.identifier)
+    def _label(self, items: Iterator[PageItem]) -> None:
+        batch = list(items)
+        for item, page in zip(batch, label_all([item.page for item in batch], self.identifier), strict=True):
+            item.page = page

@@ -1,26 +1,27 @@
-"""Runs one kind of costly work for several pages in a row, on the event loop.
-
-A step takes less time when its code and tables are still in the processor's cache from the page before.
-"""
+"""Runs one kind of costly work for several pages together, on the event loop. `text/stages.py` says why."""
 
 from __future__ import annotations
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from time import monotonic
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
-_LONGEST_BATCH_SECONDS = 0.2  # sockets and signals wait for so long, and for the page that is under way
+_LONGEST_INTAKE_SECONDS = 0.15  # sockets and signals wait for so long, and then for the batch to be finished
 _PAUSE_SECONDS = 0.002  # after a full batch, for them
 
 
 class Batched(Generic[Item]):
-    """`await batched(item)` calls `step(item)`, together with the items that wait. No item waits for others to come."""
+    """`await batched(item)` calls `step` with that item and the others that wait. No item waits for others to come.
 
-    def __init__(self, step: Callable[[Item], None]) -> None:
+    `step` must take all that its iterator gives, which ends early when that takes long. If it raises, it is called
+    again for each item alone, so that only the item at fault fails.
+    """
+
+    def __init__(self, step: Callable[[Iterator[Item]], None]) -> None:
         self._step = step
         self._waiting: deque[tuple[Item, asyncio.Future[None]]] = deque()
 
@@ -32,14 +33,28 @@ class Batched(Generic[Item]):
         await done
 
     def _run(self) -> None:
-        end = monotonic() + _LONGEST_BATCH_SECONDS
-        while self._waiting and monotonic() < end:
-            item, done = self._waiting.popleft()
-            if done.cancelled():
-                continue
-            try:
-                done.set_result(self._step(item))
-            except Exception as error:
-                done.set_exception(error)
+        taken: list[tuple[Item, asyncio.Future[None]]] = []
+
+        def intake(end: float) -> Iterator[Item]:
+            while self._waiting and monotonic() < end:
+                item, done = self._waiting.popleft()
+                if not done.cancelled():
+                    taken.append((item, done))
+                    yield item
+
+        try:
+            self._step(intake(monotonic() + _LONGEST_INTAKE_SECONDS))
+        except Exception:
+            for item, done in taken:
+                self._run_alone(item, done)
+        else:
+            for _, done in taken:
+                done.set_result(None)
         if self._waiting:
             asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._run)
+
+    def _run_alone(self, item: Item, done: asyncio.Future[None]) -> None:
+        try:
+            done.set_result(self._step(iter([item])))
+        except Exception as error:
+            done.set_exception(error)

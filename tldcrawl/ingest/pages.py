@@ -18,10 +18,11 @@ from tldcrawl.records import REQUISITE, RESOURCE, SITE_RULES, TDMREP, Capture, D
 from tldcrawl.text.decoding import charset_of, decode
 from tldcrawl.text.language import Identifier, load_identifier
 from tldcrawl.text.page import PageOptions, is_html, text_document
-from tldcrawl.text.steps import edges, extract, label
+from tldcrawl.text.stages import Staged, run_together
+from tldcrawl.text.steps import edges, extract_in_stages, label_all
 
 _ELSEWHERE = "revisit of a page stored elsewhere"
-_BATCH_BYTES, _RECORD_BYTES = 1_000_000, 300  # pages are labelled in a row, while the model is in the CPU's cache
+_BATCH_BYTES, _RECORD_BYTES = 6_000_000, 250_000  # so a batch has at most 24 pages, however well they are compressed
 
 
 @dataclass(frozen=True)
@@ -52,20 +53,17 @@ class PageReader:
     def read(self, piece: Slice) -> Iterator[Page | Redirect]:
         """Every page has a document."""
         model = identifier(self.options.model)
-        for batch in batches(self._unlabelled(piece), _rough_bytes, _BATCH_BYTES):
-            yield from [label(item, model) if isinstance(item, Page) else item for item in batch]
+        records = (found for found in piece.records() if holds_page(found.record))
+        for batch in batches(records, lambda found: len(found.record.block) + _RECORD_BYTES, _BATCH_BYTES):
+            items = run_together(map(self._read, batch))
+            labelled = iter(label_all([item for item in items if isinstance(item, Page)], model))
+            for item in items:
+                if isinstance(item, str):
+                    self.skipped[item] += 1
+                else:
+                    yield next(labelled) if isinstance(item, Page) else item
 
-    def _unlabelled(self, piece: Slice) -> Iterator[Page | Redirect]:
-        for found in piece.records():
-            if not holds_page(found.record):
-                continue
-            item = self._read(found)
-            if isinstance(item, str):
-                self.skipped[item] += 1
-            else:
-                yield item
-
-    def _read(self, found: Found) -> Page | Redirect | str:
+    def _read(self, found: Found) -> Staged[Page | Redirect | str]:
         record = found.record
         if not (url := urls.canonical(record.url)):
             return "not an http or https URL"
@@ -88,20 +86,13 @@ class PageReader:
         is_page = capture.kind not in SITE_RULES and capture.status == 200
         if (kind := rules_kind(record)) and not (is_page and is_html(capture)):
             return "tdmrep.json" if kind == TDMREP else "robots.txt"
-        page = extract(capture, self.options.page, opt_outs)
+        page = yield from extract_in_stages(capture, self.options.page, opt_outs)
         leads = edges(capture, page, self.takedowns)
         if leads.redirect:
             return Redirect(leads.source, leads.redirect)
         if page.document:
             return Page(page.document, leads.links)
         return "not HTML" if capture.status == 200 else f"status {capture.status}"
-
-
-def _rough_bytes(item: Page | Redirect) -> int:
-    if isinstance(item, Redirect) or not item.document:
-        return _RECORD_BYTES
-    paragraphs = item.document.paragraphs
-    return _RECORD_BYTES * (1 + len(item.links) + len(paragraphs)) + sum(len(one.text) for one in paragraphs)
 
 
 @lru_cache(maxsize=1)

@@ -20,7 +20,7 @@ from tldcrawl.text.cleaning import clean, distinct
 from tldcrawl.text.decoding import charset_of, decode, decode_to_both, legacy_encoding, with_encoded_query
 from tldcrawl.text.directives import read_directives
 from tldcrawl.text.links import Resolver, page_links
-from tldcrawl.text.maintext import EXTRACTORS, lines_of, main_text, paragraphs_of
+from tldcrawl.text.maintext import EXTRACTORS, lines_of, main_text_in_stages, paragraphs_of
 from tldcrawl.text.media import SNIFFED_BYTES, Media, is_binary, media_of
 from tldcrawl.text.metadata.dates import published
 from tldcrawl.text.metadata.licenses import license_of
@@ -30,6 +30,7 @@ from tldcrawl.text.noncontent import non_content_flags
 from tldcrawl.text.parser_limits import from_xhtml
 from tldcrawl.text.plaintext import read_pdf, read_text
 from tldcrawl.text.spam import Spam, find_spam
+from tldcrawl.text.stages import Staged, run_alone
 
 MAX_TITLE_LENGTH = 500
 
@@ -53,6 +54,10 @@ class PageOptions:
 
 def read_page(capture: Capture, options: PageOptions, site_opt_outs: frozenset[Flag] = frozenset()) -> Page:
     """What a response holds. No input raises: a page that cannot be read gives an empty document flagged `broken`."""
+    return run_alone(read_page_in_stages(capture, options, site_opt_outs))
+
+
+def read_page_in_stages(capture: Capture, options: PageOptions, site_opt_outs: frozenset[Flag]) -> Staged[Page]:
     if capture.status != 200:
         return Page(None)
     body, cut = decoded_body(capture, max(options.max_page_bytes, SNIFFED_BYTES))
@@ -65,16 +70,17 @@ def read_page(capture: Capture, options: PageOptions, site_opt_outs: frozenset[F
     limit = options.max_page_bytes if media is Media.HTML else options.max_document_bytes
     if cut or len(body) > limit:
         body, cut = decoded_body(capture, limit)
-    opt_outs = read_directives(capture, (), site_opt_outs).opt_outs
+    directives = partial(read_directives, capture, (), site_opt_outs)
     try:
         if media is Media.HTML:
-            return _read_html(capture, body, cut, options, site_opt_outs)
+            return (yield from _read_html(capture, body, cut, options, site_opt_outs))
         extract = read_pdf(body) if media is Media.PDF else read_text(_decoded(capture, body))
         paragraphs = [*map(Paragraph, distinct(extract.paragraphs))]
-        return Page(_document(capture, body, clean(extract.title), paragraphs, {*opt_outs}, cut or extract.cut))
+        flags, cut = {*directives().opt_outs}, cut or extract.cut
+        return Page(_document(capture, body, clean(extract.title), paragraphs, flags, cut))
     except Exception:  # the parsers meet every kind of damage, and one page must not stop a crawl
         logger.debug("Could not read %s", capture.url, exc_info=True)
-        return Page(_document(capture, body, "", (), {Flag.BROKEN, *opt_outs}, cut))
+        return Page(_document(capture, body, "", (), {Flag.BROKEN, *directives().opt_outs}, cut))
 
 
 def is_html(capture: Capture) -> bool:
@@ -87,12 +93,16 @@ def text_document(url: str, date: str, text: str, place: WarcPlace | None = None
     return _document(capture, capture.body, "", [*map(Paragraph, distinct(text.splitlines()))], set(), False)
 
 
-def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, site_opt_outs: frozenset[Flag]) -> Page:
+def _read_html(
+    capture: Capture, body: bytes, cut: bool, options: PageOptions, site_opt_outs: frozenset[Flag]
+) -> Staged[Page]:
     if is_binary(body):
         raise ValueError("the body is not text")
     url = _address(capture)
     markup, encoded = decode_to_both(body, *_hints(capture))
     tree = segment(from_xhtml(markup)) if "xml" in capture.media_type else segment(markup, encoded)
+    main = yield from main_text_in_stages(tree, url, options.extractor)
+    yield
     queries = [anchor for anchor in tree.anchors if not anchor.href.isascii() and "?" in anchor.href]
     if queries and (encoding := legacy_encoding(body, *_hints(capture))):
         for anchor in queries:
@@ -103,10 +113,14 @@ def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, s
     if spam.whole_page:
         directives = replace(directives, follow=False)
     links = partial(page_links, tree, url, resolver, directives, spam.targets, options.link_context)
-    main = main_text(tree, url, options.extractor)
+    found = links() if options.links else ()
+    yield
     chosen = [number for number in main.blocks if number not in spam.blocks]
     lines, title = paragraphs_of(tree, chosen), _title(tree)
-    flags = {*directives.opt_outs, *non_content_flags(capture, tree, title, lines, leads_on=lambda: bool(links()))}
+    flags = {
+        *directives.opt_outs,
+        *non_content_flags(capture, tree, title, lines, leads_on=lambda: bool(found or links())),
+    }
     if cut or capture.truncated:
         flags.discard(Flag.NEEDS_JAVASCRIPT)  # its text may lie past the cut
     paragraphs = [*map(Paragraph, lines), *_spam_paragraphs(tree, spam, lines)]
@@ -114,10 +128,10 @@ def _read_html(capture: Capture, body: bytes, cut: bool, options: PageOptions, s
         flags.add(Flag.HAS_SPAM if lines and not spam.whole_page else Flag.SPAM)
     if is_labelled_adult(tree.metas):
         flags.add(Flag.ADULT)
-    day = published(tree, url, chosen, capture.date, main.genre)
+    day, licensed = published(tree, url, chosen, capture.date, main.genre), license_of(tree, chosen)
+    yield
     document = _document(capture, body, title, paragraphs, flags, cut)
-    document = replace(document, published=day, license=license_of(tree, chosen), genre=main.genre)
-    return Page(document, links() if options.links else ())
+    return Page(replace(document, published=day, license=licensed, genre=main.genre), found)
 
 
 def _spam_paragraphs(tree: BlockTree, spam: Spam, sound: list[str]) -> list[Paragraph]:

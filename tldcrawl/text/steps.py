@@ -5,6 +5,7 @@ The crawl's item pipelines and `ingest` both call these, so a crawl's WARCs give
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tldcrawl import urls
@@ -13,7 +14,8 @@ from tldcrawl.http.responses import has_challenge_header, redirect_target
 from tldcrawl.records import NOT_PAGES, Capture, Flag, Link, Page
 from tldcrawl.text.directives import read_directives
 from tldcrawl.text.language import Identifier
-from tldcrawl.text.page import PageOptions, read_page
+from tldcrawl.text.page import PageOptions, read_page, read_page_in_stages
+from tldcrawl.text.stages import Staged, run_alone
 
 _CHALLENGE_STATUSES = (202, 401, 403, 405, 429, 503)  # besides 200
 MENU_LINKS = 10  # a page with this many is the site's own, even if its form asks whether the reader is human
@@ -30,10 +32,15 @@ class Edges:
 
 def extract(capture: Capture, options: PageOptions, site_opt_outs: frozenset[Flag] = frozenset()) -> Page:
     """The main text and the links. `site_opt_outs` is what robots.txt and tdmrep.json ask for this URL."""
+    return run_alone(extract_in_stages(capture, options, site_opt_outs))
+
+
+def extract_in_stages(capture: Capture, options: PageOptions, site_opt_outs: frozenset[Flag]) -> Staged[Page]:
     if capture.kind in NOT_PAGES:
         return Page(None)
     url = urls.canonical(capture.url) or capture.url  # a site may insist on a session id
-    page = read_page(capture if url == capture.url else replace(capture, url=url), options, site_opt_outs)
+    capture = capture if url == capture.url else replace(capture, url=url)
+    page = yield from read_page_in_stages(capture, options, site_opt_outs)
     if _is_challenge_page(page):  # following its links would be an attempt to pass it
         return replace(page, links=tuple(link._replace(follow=False) for link in page.links))
     return page
@@ -50,9 +57,13 @@ def revisit(capture: Capture, unchanged: Page, site_opt_outs: frozenset[Flag] = 
 
 def label(page: Page, identifier: Identifier) -> Page:
     """Names the language of the document and of each paragraph. Its TLD's languages get the benefit of a doubt."""
-    if page.document is None:
-        return page
-    return replace(page, document=identifier.label(page.document, urls.tld(page.document.url)))
+    return label_all([page], identifier)[0]
+
+
+def label_all(pages: Sequence[Page], identifier: Identifier) -> list[Page]:
+    documents = [page.document for page in pages if page.document]
+    labelled = iter(identifier.label_all(documents, [urls.tld(one.url) for one in documents]) if documents else ())
+    return [Page(next(labelled), page.links) if page.document else page for page in pages]
 
 
 def edges(capture: Capture, page: Page, takedowns: Takedowns) -> Edges:

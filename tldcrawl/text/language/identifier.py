@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
 from tldcrawl.records import UNDETERMINED, Document, Paragraph
 from tldcrawl.text.language import features, priors
+from tldcrawl.text.language.features import Indexes
 from tldcrawl.text.language.lexicon import Scores
 from tldcrawl.text.language.model import LONGEST_TEXT, FirstPass, Model
 from tldcrawl.text.language.passages import SAMPLE_CHARACTERS, weigh_passages
@@ -71,11 +73,23 @@ class Identifier:
 
     def label(self, document: Document, tld: str = "") -> Document:
         """Gives each paragraph and the title a language, and the document that of most of its unflagged text."""
-        places = {text: place for place, text in enumerate(dict.fromkeys(p.text for p in document.paragraphs))}
-        first = self._model.first_pass([*places, document.title], SAMPLE_CHARACTERS)
+        return self.label_all([document], [tld])[0]
+
+    def label_all(self, documents: Sequence[Document], tlds: Sequence[str]) -> list[Document]:
+        """Labels each document on its own. A dozen at once cost two thirds of one call for each."""
+        texts = [[*dict.fromkeys([p.text for p in document.paragraphs]), document.title] for document in documents]
+        whole = self._model.first_pass(list(chain.from_iterable(texts)), SAMPLE_CHARACTERS)
+        pages = [whole.part(*bounds) for bounds in pairwise(accumulate(map(len, texts), initial=0))]
+        weighed = weigh_passages(self._model, pages)
+        return [
+            self._label(document, tld, first, *passages)
+            for document, tld, first, passages in zip(documents, tlds, pages, weighed, strict=True)
+        ]
+
+    def _label(self, document: Document, tld: str, first: FirstPass, passage_of: Indexes, evidence: Scores) -> Document:
+        places = {text: place for place, text in enumerate(first.texts[:-1])}
         is_voting = np.zeros(len(places) + 1, bool)
         is_voting[[places[p.text] for p in document.paragraphs if not p.flags]] = True
-        passage_of, evidence = weigh_passages(self._model, first)
         votes = np.bincount(passage_of, is_voting * first.letters / first.shares, len(evidence)).astype(float)
         chances = self._lean_on_page(evidence + self._prior(tld), votes, passage_of[-1])
         columns, confidences = self._decide(chances)

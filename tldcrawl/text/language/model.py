@@ -47,6 +47,9 @@ class FirstPass:
     density: Scores  # its mean score for a word: about 9 for the commonest words, 3 for rare and 0 for unknown ones
     familiarity: Scores  # the same for the expected language
 
+    def part(self, start: int, end: int) -> FirstPass:
+        return FirstPass(*(getattr(self, column)[start:end] for column in self.__slots__))
+
 
 class Model:
     """Score columns are labels, the classifier's and then the overlay's; a language may have several."""

@@ -8,7 +8,9 @@ one short classification, and a foreign paragraph is never outvoted.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,26 +32,41 @@ _MOST_ALONE = 500
 _MOST_LETTERS_ALONE = 40_000
 
 
-def weigh_passages(model: Model, first: FirstPass) -> tuple[Indexes, Scores]:
-    """The passage of each text, and the evidence of each passage. Passage 0 has the texts that are no language."""
-    is_alone = _doubtful(first) if model.is_reranked else first.letters > 0
-    groups, alone, is_crowded = _divide(first, is_alone)
-    evidence = _evidence(model, first, groups, alone)
-    refuted = [
-        best
-        for (best, members), scores in zip(groups.items(), evidence, strict=False)
-        if len(members) > 1 and not is_crowded and (scores > scores[best] - _CONFIRMING_NATS).sum() > 1
-    ]
-    if refuted:
-        groups, alone, _ = _divide(first, is_alone | (np.isin(first.best, refuted) & (first.letters > 0)))
-        evidence = _evidence(model, first, groups, alone)
-    passage_of = np.zeros(len(first.lines), np.intp)
-    for passage, members in enumerate(groups.values(), 1):
-        passage_of[members] = passage
-    passage_of[alone] = np.arange(len(alone)) + len(groups) + 1
+class _Passages(NamedTuple):
+    """How one page's texts are divided."""
+
+    first: FirstPass
+    groups: dict[int, list[int]]  # by the label that their words fit
+    alone: list[int]
+    is_crowded: bool  # more texts should have stood alone
+
+
+def weigh_passages(model: Model, pages: Sequence[FirstPass]) -> Iterator[tuple[Indexes, Scores]]:
+    """For each page, the passage of each text and the evidence of each passage. Passage 0 has what is no language."""
+    doubts = [_doubtful(first) if model.is_reranked else first.letters > 0 for first in pages]
+    divided = list(map(_divide, pages, doubts))
     junk = np.full((1, len(model.languages)), -1000.0)
     junk[0, model.junk] = 0
-    return passage_of, np.concatenate((junk, evidence))
+    for first, is_alone, passages, evidence in zip(pages, doubts, divided, _evidence(model, divided), strict=True):
+        if refuted := _refuted(passages, evidence):
+            passages = _divide(first, is_alone | (np.isin(first.best, refuted) & (first.letters > 0)))
+            [evidence] = _evidence(model, [passages])
+        passage_of = [0] * len(first.lines)
+        for passage, members in enumerate([*passages.groups.values(), *zip(passages.alone)], 1):
+            for member in members:
+                passage_of[member] = passage
+        yield np.array(passage_of, np.intp), np.concatenate((junk, evidence))
+
+
+def _refuted(passages: _Passages, evidence: Scores) -> list[int]:
+    """The labels of the groups that the whole model does not bear out."""
+    return [
+        best
+        for (best, members), scores in zip(passages.groups.items(), evidence, strict=False)
+        if len(members) > 1
+        and not passages.is_crowded
+        and np.count_nonzero(scores > scores[best] - _CONFIRMING_NATS) > 1
+    ]
 
 
 def _doubtful(first: FirstPass) -> np.ndarray:
@@ -63,8 +80,7 @@ def _doubtful(first: FirstPass) -> np.ndarray:
     return np.asarray(~(is_clear & (first.density >= _LEAST_DENSITY)) & (first.letters > 0))
 
 
-def _divide(first: FirstPass, is_alone: np.ndarray) -> tuple[dict[int, list[int]], list[int], bool]:
-    """The groups by the label that their words fit, the texts that stand alone, and whether those were too many."""
+def _divide(first: FirstPass, is_alone: np.ndarray) -> _Passages:
     alone = is_alone.nonzero()[0]
     if len(alone) > _MOST_LETTERS_ALONE // _LONGEST_ALONE:
         sizes = np.minimum(first.letters / first.shares, _LONGEST_ALONE)
@@ -75,18 +91,27 @@ def _divide(first: FirstPass, is_alone: np.ndarray) -> tuple[dict[int, list[int]
     groups = defaultdict(list)
     for place, best in zip(is_grouped.nonzero()[0].tolist(), first.best[is_grouped].tolist(), strict=True):
         groups[best].append(place)
-    return groups, alone.tolist(), len(alone) < int(is_alone.sum())
+    return _Passages(first, groups, alone.tolist(), len(alone) < int(np.count_nonzero(is_alone)))
 
 
-def _evidence(model: Model, first: FirstPass, groups: dict[int, list[int]], alone: list[int]) -> Scores:
-    def samples(texts: Sequence[str]) -> list[str]:
-        joined = (" ".join([texts[place].strip() for place in group]) for group in groups.values())
-        return [f" {sample(text, SAMPLE_CHARACTERS).strip()} " for text in joined]
+def _evidence(model: Model, pages: Sequence[_Passages]) -> list[Scores]:
+    """For each page, a row for each group and then for each text that stands alone."""
+    alone = [(page.first, place) for page in pages for place in page.alone]
+    cut = [sample(first.texts[place], _LONGEST_ALONE) for first, place in alone if first.shares[place] < 1]
+    read_again = iter(model.clean(cut).lines() if cut else ())
+    texts: list[str] = []
+    lines: list[str] = []
+    for first, groups, places, _ in pages:
+        lines += _samples(first.lines, groups)
+        own = (next(read_again) if first.shares[place] < 1 else first.lines[place] for place in places)
+        lines += [sample(line, 2 * _LONGEST_ALONE) for line in own]  # cleaning can lengthen
+        if not model.is_reranked:
+            texts += _samples(first.texts, groups) + [sample(first.texts[place], _LONGEST_ALONE) for place in places]
+    scores = model.evidence(texts or lines, lines) if lines else np.empty((0, len(model.languages)))
+    bounds = accumulate((len(page.groups) + len(page.alone) for page in pages), initial=0)
+    return [scores[start:end] for start, end in pairwise(bounds)]
 
-    if not groups and not alone:
-        return np.empty((0, len(model.languages)))
-    texts = [sample(first.texts[place], _LONGEST_ALONE) for place in alone]
-    is_read = (first.shares[alone] == 1).all()
-    own = [first.lines[place] for place in alone] if is_read else model.clean(texts).lines()
-    lines = samples(first.lines) + [sample(line, 2 * _LONGEST_ALONE) for line in own]  # cleaning can lengthen
-    return model.evidence(lines if model.is_reranked else samples(first.texts) + texts, lines)
+
+def _samples(texts: Sequence[str], groups: dict[int, list[int]]) -> list[str]:
+    joined = (" ".join([texts[place].strip() for place in group]) for group in groups.values())
+    return [f" {sample(text, SAMPLE_CHARACTERS).strip()} " for text in joined]

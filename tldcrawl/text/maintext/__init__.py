@@ -16,6 +16,7 @@ from tldcrawl.text.maintext.features import BARRED_ROW, SIZE_ROW, Numbers, block
 from tldcrawl.text.maintext.forest import Forest, bundled_forest
 from tldcrawl.text.maintext.genres import GENRES, GenreModel, bundled_genre_model, signs_of
 from tldcrawl.text.maintext.trafilatura import blocks_in, is_within_reach, trafilatura_text
+from tldcrawl.text.stages import Staged, run_alone
 
 _LEAST_PROBABILITY = 0.25
 _STRICTNESS, _ARTICLE_STRICTNESS = 0.48, 0.65
@@ -36,8 +37,14 @@ class MainText:
 
 
 def main_text(tree: BlockTree, url: str = "", extractor: str = "scorer") -> MainText:
-    found = scored(tree, url, bundled_forest(), bundled_genre_model())
-    return MainText(_asking_trafilatura(tree) or found.blocks, found.genre) if extractor == "trafilatura" else found
+    return run_alone(main_text_in_stages(tree, url, extractor))
+
+
+def main_text_in_stages(tree: BlockTree, url: str, extractor: str) -> Staged[MainText]:
+    """trafilatura can be slow, so it is asked in the first stage, whose time limits the size of a batch."""
+    preferred = _asking_trafilatura(tree) if extractor == "trafilatura" else []
+    found = yield from scored(tree, url, bundled_forest(), bundled_genre_model())
+    return MainText(preferred or found.blocks, found.genre)
 
 
 def by_scorer(tree: BlockTree) -> list[int]:
@@ -52,13 +59,16 @@ def by_trafilatura(tree: BlockTree) -> list[int]:
 EXTRACTORS: dict[str, Callable[[BlockTree], list[int]]] = {"scorer": by_scorer, "trafilatura": by_trafilatura}
 
 
-def scored(tree: BlockTree, url: str, forest: Forest, genre_model: GenreModel) -> MainText:
+def scored(tree: BlockTree, url: str, forest: Forest, genre_model: GenreModel) -> Staged[MainText]:
     if not tree.texts:
         return MainText([], "")
     if post := _bare_post(tree):
         return MainText(post, Genre.ARTICLE)
+    yield
     features = block_features(tree)
+    yield
     probabilities = forest.probabilities(features) * (1 - features[BARRED_ROW])
+    yield
     genres = genre_model.probabilities(signs_of(tree, url, features, probabilities))
     strictness = _STRICTNESS + (_ARTICLE_STRICTNESS - _STRICTNESS) * genres[GENRES.index(Genre.ARTICLE)]
     threshold = max(strictness * _best_expected_f1(probabilities, features[SIZE_ROW]), _LEAST_PROBABILITY)
