@@ -94,7 +94,12 @@ def twins(url: str) -> list[str]:
 
 
 def domain(url: str) -> str:
-    return domain_of_host(host(url))
+    return _domain_of(url.split("/", 3)[2])
+
+
+@lru_cache(maxsize=1024)
+def _domain_of(authority: str) -> str:
+    return domain_of_host(_host_of(authority))
 
 
 @lru_cache(maxsize=1 << 15)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os.path
 import re
 import struct
 from enum import IntEnum
@@ -38,13 +37,14 @@ class Kind(IntEnum):
     @property
     def serves_page(self) -> bool:
         """Whether it is needed by a page, and so is exempt from the rules that choose among pages."""
-        return self in (Kind.REQUISITE, Kind.RENDER, Kind.RESOURCE)
+        return self in SERVING_PAGES
 
     @property
     def is_site_rules(self) -> bool:
         return self in (Kind.ROBOTS, Kind.TDMREP)
 
 
+SERVING_PAGES = frozenset({Kind.REQUISITE, Kind.RENDER, Kind.RESOURCE})
 KINDS = {kind.name.lower(): kind for kind in Kind}
 """By the names that `LinkKind`, captures and the fetch log have for them."""
 
@@ -75,26 +75,27 @@ class Entry(NamedTuple):
 
     def pack(self, domain: str) -> bytes:
         """The domain is in the list's name, so a space stands for it."""
-        before, _, after = self.url.partition("://")[2].partition("/")[0].rpartition(domain)
-        text = f"{'s' if self.url[4] == 's' else 'h'}{before} {after}{urls.path_and_query(self.url)}"
+        url, kind, priority, depth, attempts, barren_run, redirects, parent, note, owner, *_ = self
+        start = url.index("/", 8)
         head = _HEAD.pack(
-            self.kind | self.is_bare * _BARE | self.is_sample * _SAMPLE,
-            self.priority,
-            self.attempts,
-            min(self.barren_run, 255),
-            self.redirects,
-            url_template(self.url),
-            self.parent_template,
-            min(self.depth, MAX_DEPTH),
-            len(self.note),
+            kind | self.is_bare * _BARE | self.is_sample * _SAMPLE,
+            priority,
+            attempts,
+            barren_run if barren_run < 255 else 255,
+            redirects,
+            _path_template(url[start:]),
+            parent,
+            depth if depth < MAX_DEPTH else MAX_DEPTH,
+            len(note),
         )
-        if self.owner:
-            return head + self.note + f"{text}\t{self.owner}".encode()
-        return head + self.note + text.encode() + (self._tail() if self.referrer or self.prior else b"")
+        text = _packed_origin(url[:start], domain) + url[start:]
+        if owner:
+            return head + note + f"{text}\t{owner}".encode()
+        return head + note + text.encode() + (self._tail() if self.referrer or self.prior else b"")
 
     def _tail(self) -> bytes:
         referrer = self.referrer if len(self.referrer) <= _MAX_REFERRER_LENGTH else ""
-        shared = len(os.path.commonprefix((self.url[:255], referrer)))  # noqa: RUF071
+        shared = _shared_length(self.url[:255], referrer)
         rest = f"{referrer[shared:]}\n{self.modified}" if self.modified else referrer[shared:]
         return b"\n" + _TAIL.pack(self.prior, self.family, shared) + rest.encode()
 
@@ -121,15 +122,33 @@ class Entry(NamedTuple):
 
 def seen_key(url: str, kind: Kind) -> str:
     """What the frontier queues only once. A URL that some page takes for a picture may still be a page itself."""
-    return f"{url} {kind:d}" if kind >= Kind.REQUISITE and kind.serves_page else url
+    return f"{url} {kind:d}" if kind in SERVING_PAGES else url
 
 
 def url_template(url: str) -> int:
     """A number shared by URLs that one template made: the first folder, the number of folders, the query's names."""
-    path, _, query = urls.path_and_query(url).partition("?")
-    folders = path.rstrip("/").split("/")[1:-1]
-    first = folders[0] if folders else path if query or path == "/" else "*"
-    return _template_number(first, len(folders), _VALUE.sub("", query) if query else "")
+    return _path_template(urls.path_and_query(url))
+
+
+def _path_template(path_and_query: str) -> int:
+    path, _, query = path_and_query.partition("?")
+    parts = path.rstrip("/").split("/")
+    if len(parts) > 2:
+        return _template_number(parts[1], len(parts) - 2, query and _VALUE.sub("", query))
+    return _template_number(path if query or path == "/" else "*", 0, query and _VALUE.sub("", query))
+
+
+@lru_cache(maxsize=1024)
+def _packed_origin(origin: str, domain: str) -> str:
+    before, _, after = origin.partition("://")[2].rpartition(domain)
+    return f"{'s' if origin[4] == 's' else 'h'}{before} {after}"
+
+
+def _shared_length(url: str, other: str) -> int:
+    """Of the start that both have. Taken as numbers, they are compared in one step and not letter by letter."""
+    start = url[: len(other)].encode() if url.isascii() and other.isascii() else b""
+    difference = int.from_bytes(start) ^ int.from_bytes(other[: len(start)].encode())
+    return len(start) - (difference.bit_length() + 7) // 8
 
 
 @lru_cache(maxsize=1024)

@@ -28,6 +28,9 @@ class Prior(IntEnum):
     ACTION = 6  # reply, share, log in, edit, history, print, embed, sort, or the feed of one page
 
 
+# Every link is classified, and in Python 3.11 a member of an enum takes several times as long to look up as these.
+_VOUCHED, _ORDINARY, _NOFOLLOW, _VIEW, _INDEX, _IN_NAMESPACE, _ACTION = Prior
+_SITEMAP, _FEED = LinkKind.SITEMAP, LinkKind.FEED
 _ACTIONS = frozenset(
     """
     addtocart add-to-cart add_to_wishlist backlink cart compare diff edit embed history info login log-in logout
@@ -50,22 +53,23 @@ _MOST_PARTS = 12
 
 def classify(link: Link, source: str) -> tuple[int, Prior]:
     """The family and the prior of a link on the page `source`."""
-    if link.kind == LinkKind.SITEMAP or urls.domain(link.target) != urls.domain(source):
-        return 0, Prior.VOUCHED
-    name, prior = family_of(link.target, source)
-    if link.kind == LinkKind.FEED and prior >= Prior.VIEW:
-        name, prior = "the feed of one page", Prior.ACTION
-    elif prior == Prior.ORDINARY and _is_headline(link.anchor):
-        prior = Prior.VOUCHED  # a listing may show an article whole, and its own page must still be fetched
-    elif prior == Prior.ORDINARY and link.nofollow:
-        name, prior = f"{name} nofollow", Prior.NOFOLLOW
+    target, kind = link.target, link.kind
+    if kind == _SITEMAP or urls.domain(target) != urls.domain(source):
+        return 0, _VOUCHED
+    name, prior = family_of(target, source)
+    if kind == _FEED and prior >= _VIEW:
+        name, prior = "the feed of one page", _ACTION
+    elif prior is _ORDINARY and _is_headline(link.anchor):
+        prior = _VOUCHED  # a listing may show an article whole, and its own page must still be fetched
+    elif prior is _ORDINARY and link.nofollow:
+        name, prior = f"{name} nofollow", _NOFOLLOW
     return xxh32_intdigest(name.encode()), prior
 
 
 def classify_address(url: str) -> tuple[int, Prior]:
     """For a URL whose link is not at hand. It may have been a headline, so an ordinary address is vouched for."""
     name, prior = family_of(url, urls.origin(url) + "/")
-    return xxh32_intdigest(name.encode()), Prior.VOUCHED if prior == Prior.ORDINARY else prior
+    return xxh32_intdigest(name.encode()), _VOUCHED if prior is _ORDINARY else prior
 
 
 def family_of(url: str, source: str) -> tuple[str, Prior]:
@@ -75,40 +79,47 @@ def family_of(url: str, source: str) -> tuple[str, Prior]:
     """
     path, _, query = urls.path_and_query(url).lower().partition("?")
     own = _own_names(source)
-    folders, path_prior = _path_parts(path, own, has_query=bool(query))
+    folders, prior = _path_parts(path, own, bool(query))
+    if prior < _INDEX and _MONTH.fullmatch(path):
+        prior = _INDEX
+    if not query:
+        return "/" + "/".join(folders), prior
     fields, query_prior = _query_parts(query, own)
-    prior = max(path_prior, query_prior, Prior.INDEX if _MONTH.fullmatch(path) else Prior.ORDINARY)
-    return "/" + "/".join(folders) + ("?" + "&".join(fields) if fields else ""), prior
+    return f"/{'/'.join(folders)}?{'&'.join(fields)}", max(prior, query_prior)
 
 
 def _path_parts(path: str, own: frozenset[str], has_query: bool) -> tuple[list[str], Prior]:
-    segments, prior = path.strip("/").split("/")[:_MOST_PARTS], Prior.ORDINARY
+    segments, prior = path.strip("/").split("/")[:_MOST_PARTS], _ORDINARY
     parts: list[str] = []
+    last = len(segments) - 1
     for number, segment in enumerate(segments):
-        stem, is_last = segment.partition(".")[0], number == len(segments) - 1
+        stem, is_last = segment.partition(".")[0], number == last
         is_action = stem in _ACTIONS or (is_last and has_query and _ACTION_SCRIPT.fullmatch(stem))
         if is_action or (stem in _INDEXES and not is_last):
             parts.append(stem)
-            prior = max(prior, Prior.ACTION if is_action else Prior.INDEX)
-        elif namespace := _namespace(segment):
-            return [*parts, namespace], max(prior, Prior.NAMESPACE)
+            prior = max(prior, _ACTION if is_action else _INDEX)
+        elif (":" in segment or "%" in segment) and (namespace := _namespace(segment)):
+            return [*parts, namespace], max(prior, _IN_NAMESPACE)
         elif segment in own:
             parts.append(_OWN)
         elif segment.isdigit():
             parts.append(_NUMBER)
-        elif is_last and parts[-1:] == [_OWN] and _WORD.fullmatch(segment):
-            return [*parts, _DIGITS.sub(_NUMBER, segment)], max(prior, Prior.VIEW)
+        elif is_last and parts and parts[-1] == _OWN and _WORD.fullmatch(segment):
+            return [*parts, _DIGITS.sub(_NUMBER, segment)], max(prior, _VIEW)
+        elif number == 0 and (not is_last or (has_query and "." in segment)):  # a section
+            parts.append(segment if segment.isalpha() else _DIGITS.sub(_NUMBER, segment))
         else:
-            is_section = number == 0 and (not is_last or (has_query and "." in segment))
-            parts.append(_DIGITS.sub(_NUMBER, segment) if is_section else segment and _ANY)
+            parts.append(segment and _ANY)
     is_view = parts[-1] == _OWN and (has_query or len(parts) > 1)
-    return parts, max(prior, Prior.VIEW) if is_view else prior
+    return parts, max(prior, _VIEW) if is_view else prior
 
 
 def _query_parts(query: str, own: frozenset[str]) -> tuple[list[str], Prior]:
     """An action's family is named by the action alone, whatever else is in the query."""
-    fields, actions, prior = set[str](), set[str](), Prior.ORDINARY
-    for pair in query.split("&")[:_MOST_PARTS] if query else ():
+    fields: set[str] = set()
+    actions: set[str] = set()
+    prior = _ORDINARY
+    for pair in query.split("&")[:_MOST_PARTS]:
         name, _, value = pair.partition("=")
         name = _DIGITS.sub(_NUMBER, name)
         if name in _ACTIONS:
@@ -117,14 +128,14 @@ def _query_parts(query: str, own: frozenset[str]) -> tuple[list[str], Prior]:
             (actions if value in _ACTIONS else fields).add(f"{name}={_DIGITS.sub(_NUMBER, value)}")
         elif namespace := _namespace(value):
             fields.add(f"{name}={namespace}")
-            prior = max(prior, Prior.NAMESPACE)
+            prior = max(prior, _IN_NAMESPACE)
         elif value in own:
             fields.add(f"{name}={_OWN}")
-            prior = max(prior, Prior.VIEW)
+            prior = max(prior, _VIEW)
         else:
             fields.add(name)
-            prior = max(prior, Prior.INDEX if name in _INDEXES else prior)
-    return (sorted(actions), Prior.ACTION) if actions else (sorted(fields), prior)
+            prior = max(prior, _INDEX if name in _INDEXES else prior)
+    return (sorted(actions), _ACTION) if actions else (sorted(fields), prior)
 
 
 def _namespace(name: str) -> str:

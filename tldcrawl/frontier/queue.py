@@ -278,8 +278,9 @@ def reserve_address(
 
 
 def _addition_fields(addition: Addition) -> tuple[str, bytes, str, bool]:
-    domain, key = urls.domain(addition.entry.url), addition.entry.key
-    return domain, addition.entry.pack(domain), "" if addition.even_if_seen else str(url_hash(key)), addition.at_front
+    entry, at_front, even_if_seen = addition
+    domain = urls.domain(entry.url)
+    return domain, entry.pack(domain), "" if even_if_seen else str(url_hash(entry.key)), at_front
 
 
 def _ack_fields(ack: Ack, additions: list[Addition]) -> dict[str, Any]:

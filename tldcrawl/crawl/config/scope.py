@@ -11,11 +11,12 @@ from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.crawl.config.options import Options
 from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.errors import UserError
-from tldcrawl.frontier.entries import Kind
+from tldcrawl.frontier.entries import SERVING_PAGES, Kind
 from tldcrawl.records import Refusal
 
 OUT_OF_SCOPE = "out of scope"
 EXCLUDED = "excluded by pattern"
+_LISTS = frozenset({Kind.SITEMAP, Kind.BULK})
 _DOCUMENT = re.compile(r"\.(?:pdf|txt)(?:$|[?&;])", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.(\w+)(?:;[^/]*)?$")
 
@@ -60,7 +61,7 @@ class Scope:
 
     def covers(self, url: str) -> bool:
         name = urls.host(url).rstrip(".")
-        if f".{name}".endswith(self._endings):
+        if name.endswith(self._endings) or name in self.suffixes:
             return True
         while self.hosts and name:
             if name in self.hosts:
@@ -84,17 +85,19 @@ class Scope:
 
     def refusal(self, url: str, kind: Kind = Kind.PAGE, is_seed: bool = False) -> str:
         """Why a link is not followed, or the empty string. `is_seed` is for where a seed redirects to."""
-        if kind.serves_page:
+        if kind in SERVING_PAGES:
             return self.seed_refusal(url, is_anywhere=True)
-        if reason := self.seed_refusal(url) or (EXCLUDED if not is_seed and self.is_excluded(url, kind) else ""):
+        if not self.covers(url):
+            return OUT_OF_SCOPE
+        if reason := self.seed_refusal(url, True) or (EXCLUDED if not is_seed and self.is_excluded(url, kind) else ""):
             return reason
-        if kind in (Kind.SITEMAP, Kind.BULK):
+        if kind in _LISTS:
             return ""
         rest = urls.path_and_query(url)
         if self._wants_documents and _DOCUMENT.search(rest):
             return ""
         rest = (unquote(rest) if "%" in rest else rest).lower()
-        if (match := _EXTENSION.search(rest.partition("?")[0])) and match[1] in self._extensions:
+        if "." in rest and (match := _EXTENSION.search(rest.partition("?")[0])) and match[1] in self._extensions:
             return "file type"
         return "excluded word" if self._any_word.search(rest) and self.excluded_word(url) else ""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -45,13 +46,16 @@ class Outlinks:
     def visited(self, page: Page, ack: Ack, new_characters: Mapping[str, int]) -> Visited:
         """Applies the rules of scope and depth to the page's links."""
         entry, scope, queued, links = ack.lease.entry, self._session.scope, self._known(), []
+        reasons, is_deepest = [], entry.depth >= self.depth_limit
         for link in page.links:
             if reason := scope.refusal(link.target, KINDS[link.kind]) if link.follow else "nofollow":
-                ack.count(f"unfollowed:{reason}")
-            elif entry.depth >= self.depth_limit and hash(link.target) not in queued:
+                reasons.append(reason)
+            elif is_deepest and hash(link.target) not in queued:
                 ack.refuse(link.target, entry.depth + 1, Refusal.TOO_DEEP)
             else:
                 links.append(link)
+        for reason, count in Counter(reasons).items():
+            ack.count(f"unfollowed:{reason}", count)
         return Visited(Visit(_queued(entry), page.document, links, ack.size_bytes, new_characters), ack)
 
     def verdicts(self, visits: Sequence[Visit]) -> list[Verdict]:
@@ -71,22 +75,19 @@ class Outlinks:
         source, at_front, queued = ack.lease.entry, self._strategy.newest_first, self._known()
         run = 0 if ack.result == Result.TEXT else 1 if source.kind == Kind.SITEMAP else source.barren_run + 1
         parent, is_recrawl = url_template(source.url), bool(self._session.goal.earlier)
-        sitemaps = []
+        sitemaps, highest, depth, sitemap = [], self._highest_priority(run), source.depth + 1, Kind.SITEMAP
         for link, score in zip(visit.links, verdict.scores, strict=True):
             if score is None:
                 ack.declined.append(link)
                 ack.count(f"unfollowed:{Refusal.STRATEGY}")
             elif hash(link.target) not in queued:
-                priority, note = self._allowed(score.priority, run), score.note[:MAX_NOTE_BYTES]
-                family, prior = classify(link, source.url)
+                priority, note = max(0, min(int(score.priority), highest)), score.note[:MAX_NOTE_BYTES]
+                kind, (family, prior) = KINDS[link.kind], classify(link, source.url)
                 entry = Entry(
-                    *(link.target, KINDS[link.kind], priority, source.depth + 1, 0, run, 0, parent, note),
-                    referrer=source.url,
-                    family=family,
-                    prior=prior,
-                    modified=link.modified if is_recrawl else 0,
+                    *(link.target, kind, priority, depth, 0, run, 0, parent, note, "", False, False, source.url),
+                    *(family, prior, link.modified if is_recrawl else 0),
                 )
-                if entry.kind == Kind.SITEMAP and self._puts_sitemaps_first:
+                if kind is sitemap and self._puts_sitemaps_first:
                     sitemaps.append(Addition(entry._replace(priority=max(priority, source.priority)), at_front=True))
                 else:
                     ack.additions.append(Addition(entry, at_front))
@@ -115,14 +116,15 @@ class Outlinks:
     def _known(self) -> set[int]:
         return self._queued.get(self._session.connection.run_id, set())
 
-    def _allowed(self, priority: int, barren_run: int) -> int:
+    def _highest_priority(self, barren_run: int) -> int:
         is_doubtful = barren_run >= _DOUBTFUL_RUN and self._session.options.trap_patience
-        return max(0, min(int(priority), _DOUBTFUL_PRIORITY if is_doubtful else MAX_PRIORITY))
+        return _DOUBTFUL_PRIORITY if is_doubtful else MAX_PRIORITY
 
     def _new_priorities(self, entries: list[Entry]) -> list[int]:
         try:
             priorities = self._strategy.rescore([_queued(entry) for entry in entries])
-            return [self._allowed(new, entry.barren_run) for new, entry in zip(priorities, entries, strict=True)]
+            limits = [self._highest_priority(entry.barren_run) for entry in entries]
+            return [max(0, min(int(new), highest)) for new, highest in zip(priorities, limits, strict=True)]
         except UserError:
             raise
         except Exception:

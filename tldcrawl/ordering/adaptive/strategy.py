@@ -108,13 +108,11 @@ class Adaptive(Strategy):
             return [_candidate(link.target, self._focusing.features(link, source)) for link in visit.links]
         # Any text will do, so an anchor's length stands in for its words: a headline is long and a menu item short.
         by_length = [LinkFeatures(source, False, (length,)) for length in range(ANCHOR_LENGTHS)]
-        index = LinkFeatures(source, True, ())
+        index, page = LinkFeatures(source, True, ()), LinkKind.PAGE
         return [
             _candidate(
                 link.target,
-                by_length[min(len(link.anchor) // LENGTH_STEP, ANCHOR_LENGTHS - 1)]
-                if link.kind is LinkKind.PAGE
-                else index,
+                by_length[min(len(link.anchor) // LENGTH_STEP, ANCHOR_LENGTHS - 1)] if link.kind is page else index,
             )
             for link in visit.links
         ]
