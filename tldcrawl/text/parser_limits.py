@@ -88,10 +88,9 @@ def is_ordinary(markup: bytes) -> bool:
         if (read_bytes := read_bytes + len(tag)) > _MAX_COSTLY_BYTES:
             return False
     costly = [b" ".join(carried), *crowded]
-    return any(
-        _carried_bytes(carried, attributes) * tags <= _MAX_COPIED_BYTES and _are_few([*map(attributes, costly)])
-        for attributes in (_most_attributes, _attribute_count)
-    )
+    counts = (_most_attributes, _attribute_count)
+    copies_little = any(_carried_bytes(carried, count) * tags <= _MAX_COPIED_BYTES for count in counts)
+    return copies_little and any(_are_few([*map(count, costly)]) for count in counts)
 
 
 def _most_attributes(tag: bytes) -> int:

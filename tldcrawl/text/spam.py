@@ -10,8 +10,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tldcrawl import urls
 from tldcrawl.text.blocks import Anchor, BlockTree
@@ -26,10 +29,10 @@ _TERM = re.compile(
     r"|สล็อต(?:ออนไลน์|เว็บตรง)?|บาคาร่า|博彩|娱乐城|онлайн казино"
 )
 # Every term has one of these in it, and looking for them is far quicker than looking for the terms.
-_STEMS = (
+_STEMS = tuple(
     "slot|gacor|togel|toto|judi|maxwin|sbobet|poker|asino|bahis site|deneme bonusu|viagra|cialis|payday|replica "
-    "|essay writing|porn|bokep|escort bayan|สล็อต|บาคาร่า|博彩|娱乐城|казино"
-).encode()
+    "|essay writing|porn|bokep|escort bayan|สล็อต|บาคาร่า|博彩|娱乐城|казино".encode().split(b"|")
+)
 _BAIT = re.compile(r"gacor|maxwin|terpercaya|hari ini|gampang menang|jackpot|\brtp\b|\bbonus\w*|deposit|terbaru|resmi")
 _SOCIAL = re.compile(r"(?:facebook|twitter|x|instagram|youtube|linkedin|pinterest|whatsapp|google|tiktok)\.com")
 _UNSEEN = HIDDEN | CONCEALED | BITS["marquee"] | BITS["unseen"]
@@ -76,10 +79,26 @@ def find_spam(tree: BlockTree, url: str, resolve: Callable[[str], str | None]) -
 def _suspect_blocks(tree: BlockTree) -> dict[int, str]:
     """The blocks that have a term, in lower case."""
     whole = "\0".join(tree.texts).encode().lower()
-    stems = [stem for stem in _STEMS.split(b"|") if stem in whole]
-    blocks = whole.split(b"\0") if stems else []
-    numbers = sorted({number for stem in stems for number, block in enumerate(blocks) if stem in block})
+    starts = _known_starts().take(_hashed_runs(whole)).nonzero()[0].tolist()
+    if not (places := [start for start in starts if whole.startswith(_STEMS, start)]):
+        return {}
+    ends = (np.frombuffer(whole, np.uint8) == 0).nonzero()[0]
+    numbers = dict.fromkeys(ends.searchsorted(places).tolist())
     return {number: text for number in numbers if _TERM.search(text := tree.texts[number].lower())}
+
+
+def _hashed_runs(text: bytes) -> NDArray[np.uint32]:
+    """A 16-bit hash of the four bytes at each place, so that one pass looks for all the stems."""
+    runs = np.ndarray(max(len(text) - 3, 0), np.uint32, text, strides=(1,))
+    hashed: NDArray[np.uint32] = (runs * np.uint32(0x9E3779B1)) >> 16
+    return hashed
+
+
+@cache
+def _known_starts() -> NDArray[np.bool_]:
+    is_known = np.zeros(1 << 16, bool)
+    is_known[[_hashed_runs(stem)[0] for stem in _STEMS]] = True
+    return is_known
 
 
 def _link_farms(tree: BlockTree, foreign_domain: Callable[[Anchor], str]) -> Iterator[int]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import gc
 import logging
 import os
 import signal
@@ -54,6 +53,7 @@ def _crawl(settings: Settings, given: dict[str, str]) -> None:
     from tldcrawl.crawl.config.options import Arguments
     from tldcrawl.crawl.config.session import open_session
     from tldcrawl.crawl.operate.summary import reporting
+    from tldcrawl.crawl.worker.heap import collect_seldom
     from tldcrawl.crawl.worker.worker import Worker
 
     process, parent = _quiet_process(settings), os.getppid()
@@ -66,8 +66,7 @@ def _crawl(settings: Settings, given: dict[str, str]) -> None:
         elif _SCRAPYD_JOB in given:
             threading.Thread(target=_stop_with_parent, args=[parent, session.shutdown.begin], daemon=True).start()
         task = process.crawl("tld", worker=worker)
-        gc.freeze()  # the libraries and the model need no looking through at each collection
-        gc.set_threshold(20_000)
+        collect_seldom()
         process.start()
         if error := worker.state.error or (task.done() and not task.cancelled() and task.exception()):
             raise error

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import shutil
 import time
@@ -18,6 +19,7 @@ from tldcrawl.crawl.config.session import Session
 from tldcrawl.crawl.config.steering_file import save_steering
 from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.worker.ending import is_finished
+from tldcrawl.crawl.worker.heap import use_huge_pages
 from tldcrawl.crawl.worker.liveness import Liveness
 from tldcrawl.crawl.worker.state import WorkerState
 from tldcrawl.frontier.connection import RedisAwayError
@@ -29,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 _ROUND_SECONDS = 0.5
 _LONG_ROUND_SECONDS = 30
+_HEAP_SECONDS = 15
 _REDIS_IS_FULL = "Redis is near its maxmemory, and what it holds cannot go to disk; raise maxmemory"
 
 
@@ -42,6 +45,7 @@ class Housekeeping:
         self._spill = Spill(session.connection, session.folder, session.options.frontier_memory_bytes)
         self._takedowns_stamp = 0
         self._long_round = -float(_LONG_ROUND_SECONDS)
+        self._heap_due = time.monotonic() + _HEAP_SECONDS
         self._requeued: set[int] = set()
         self._note_shortage(self._check_disk())
 
@@ -74,6 +78,10 @@ class Housekeeping:
             self._long_round = time.monotonic()
             repair(session.folder)
             save_steering(session.folder, self._control)
+        if time.monotonic() > self._heap_due:
+            self._heap_due = time.monotonic() + _HEAP_SECONDS
+            gc.collect(1)  # a few objects in a cycle may hold a whole page
+            use_huge_pages()
         if state.is_drained.is_set():
             state.is_drained.clear()
             if is_finished(session, state, self._depth_limit, self._requeued):

@@ -64,7 +64,9 @@ class Forest:
         first_leaves, margins = np.arange(0, values.size, LEAVES)[:, None], []
         for start in range(0, table.shape[1], _BATCH_BLOCKS):
             rightwards = table[:, start : start + _BATCH_BLOCKS].take(features, axis=0) > thresholds
-            ruled_out = np.bitwise_or.reduce(rightwards * left_leaves, axis=0)
+            passed = rightwards.astype(np.uint16)
+            passed *= left_leaves
+            ruled_out = np.bitwise_or.reduce(passed, axis=0)
             leaves = np.bitwise_count(ruled_out & ~(ruled_out + np.uint16(1)))  # the ones below the lowest zero
             margins.append(values.take(leaves + first_leaves).sum(0))
         return np.concatenate(margins)
