@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self, TypeVar
 
+from tldcrawl.heap import collect_seldom
 from tldcrawl.progress import tracked
 
 Item = TypeVar("Item")
@@ -55,6 +56,7 @@ class InProcess(Executor):
     workers = 1
 
     def run(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[int, Result]]:
+        collect_seldom()
         return enumerate(map(function, items))
 
     def close(self) -> None:

@@ -21,6 +21,7 @@ from typing import Any
 
 from tldcrawl.engine.executor import Executor, Item, Result
 from tldcrawl.errors import UserError
+from tldcrawl.heap import collect_seldom
 
 MAX_DEATHS_PER_ITEM = 4
 
@@ -100,6 +101,7 @@ def _keeps_dying(worker: _Process) -> UserError:
 
 
 def _serve(pipe: Connection) -> None:
+    collect_seldom()
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
         while True:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -19,6 +20,7 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
 from tldcrawl.errors import UserError
+from tldcrawl.heap import collect_seldom
 
 SUPERVISED = "_supervised"  # an argument from `tldcrawl crawl`, which seeds and reports for its workers
 CANNOT_START = 2
@@ -53,7 +55,6 @@ def _crawl(settings: Settings, given: dict[str, str]) -> None:
     from tldcrawl.crawl.config.options import Arguments
     from tldcrawl.crawl.config.session import open_session
     from tldcrawl.crawl.operate.summary import reporting
-    from tldcrawl.crawl.worker.heap import collect_seldom
     from tldcrawl.crawl.worker.worker import Worker
 
     process, parent = _quiet_process(settings), os.getppid()
@@ -66,6 +67,7 @@ def _crawl(settings: Settings, given: dict[str, str]) -> None:
         elif _SCRAPYD_JOB in given:
             threading.Thread(target=_stop_with_parent, args=[parent, session.shutdown.begin], daemon=True).start()
         task = process.crawl("tld", worker=worker)
+        gc.freeze()  # the libraries and the model need no looking through at each collection
         collect_seldom()
         process.start()
         if error := worker.state.error or (task.done() and not task.cancelled() and task.exception()):

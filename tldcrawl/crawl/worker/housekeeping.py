@@ -19,13 +19,13 @@ from tldcrawl.crawl.config.session import Session
 from tldcrawl.crawl.config.steering_file import save_steering
 from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.worker.ending import is_finished
-from tldcrawl.crawl.worker.heap import use_huge_pages
 from tldcrawl.crawl.worker.liveness import Liveness
 from tldcrawl.crawl.worker.state import WorkerState
 from tldcrawl.frontier.connection import RedisAwayError
 from tldcrawl.frontier.control import Aside, Control
 from tldcrawl.frontier.queue import Frontier
 from tldcrawl.frontier.spill import Spill
+from tldcrawl.heap import use_huge_pages
 
 logger = logging.getLogger(__name__)
 
@@ -76,11 +76,11 @@ class Housekeeping:
             self._frontier.leave(worker)
         if time.monotonic() - self._long_round > _LONG_ROUND_SECONDS:
             self._long_round = time.monotonic()
+            gc.collect(0)  # a few objects in a cycle may hold a whole page
             repair(session.folder)
             save_steering(session.folder, self._control)
         if time.monotonic() > self._heap_due:
             self._heap_due = time.monotonic() + _HEAP_SECONDS
-            gc.collect(1)  # a few objects in a cycle may hold a whole page
             use_huge_pages()
         if state.is_drained.is_set():
             state.is_drained.clear()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 import unicodedata
 from collections import Counter
 from functools import cache
@@ -32,7 +33,7 @@ _ASIDE_ROWS = [NAMES.index(name) for name in _ASIDES]
 
 
 def _array(numbers: list[int]) -> Numbers:
-    return np.fromiter(numbers, np.intp, len(numbers))  # twice as fast as np.array, which first looks for a type
+    return np.frombuffer(struct.pack(f"{len(numbers)}n", *numbers), np.intp)  # faster than np.array and np.fromiter
 
 
 class _Boxes:

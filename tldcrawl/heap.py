@@ -1,4 +1,4 @@
-"""Keeps a worker's heap quick to use. Reading a page waits on memory more than it computes."""
+"""Keeps a busy process's heap quick to use. Work on text waits on memory more than it computes."""
 
 from __future__ import annotations
 
@@ -9,13 +9,12 @@ from pathlib import Path
 
 _HUGE_PAGES_SETTING = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 _MADV_COLLAPSE = 25  # Linux 6.1; an older one refuses it
-# The pages under way hold tens of thousands of objects, and leave almost no cycles for a collection to find.
+# The pages or sentences under way are tens of thousands of objects, and leave almost no cycles to be found.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def collect_seldom() -> None:
-    """Call it when the libraries and the model are loaded, since those need no looking through at each collection."""
-    gc.freeze()
+    """Makes the search for cycles rare. Python's default would take a tenth of the time."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
