@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ _PURCHASES = {
     RESOURCE: "scripts and data",
 }
 _COLUMNS = frozenset(column.name for column in fields(Fetch))
+_DEFAULTS = {column.name: column.default for column in fields(Fetch) if column.default is not MISSING} | {"version": 1}
+_IN_ORDER = itemgetter(*(column.name for column in fields(Fetch)))  # twenty arguments by name take twice as long
 
 
 def fetch_line(fetch: Fetch) -> bytes:
@@ -35,11 +38,11 @@ def fetch_line(fetch: Fetch) -> bytes:
 
 def parse_fetch(line: bytes) -> Fetch:
     row: dict[str, Any] = orjson.loads(line)
-    if row.keys() != _COLUMNS:
-        row = {"version": 1} | {name: value for name, value in row.items() if name in _COLUMNS}
+    if not row.keys() >= _COLUMNS:
+        row = _DEFAULTS | row
     row["outcome"] = Outcome(row["outcome"])
     row["warc"] = WarcPlace(**row["warc"]) if row.get("warc") else None
-    return Fetch(**row)
+    return Fetch(*_IN_ORDER(row))
 
 
 def purchase_counts(fetch: Fetch) -> dict[str, int]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tldcrawl import urls
 from tldcrawl.archive.folder import all_files
-from tldcrawl.archive.history import history
+from tldcrawl.archive.history import Request, history
 from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.errors import UserError
 from tldcrawl.progress import counted
@@ -34,17 +34,20 @@ def run(options: argparse.Namespace) -> None:
         print(f"The log of {options.folder} has no request to {domain}.")
         return
     print(f"{'started (UTC)':<23} {'gap s':>9} {'took s':>7} {'bytes':>9} {'status':<6} URL")
-    for request in requests:
-        fetch = request.fetch
-        gap = "" if request.gap_seconds is None else f"{request.gap_seconds:.2f}"
-        reason = f"  ({''.join(filter(str.isprintable, fetch.reason))})" if fetch.reason else ""
-        took, status = fetch.ended - fetch.started, fetch.status or "failed"
-        print(f"{_time(fetch.started)} {gap:>9} {took:7.2f} {fetch.size_bytes:9} {status:<6} {fetch.url}{reason}")
+    print("\n".join(map(_line, requests)))
     size = sum(request.fetch.size_bytes for request in requests)
     print(f"\n{counted(len(requests), 'request')} to {domain} and its subdomains, {size:,} bytes.")
     if gaps := [(one.gap_seconds, one.fetch.started) for one in requests if one.gap_seconds is not None]:
         seconds, started = min(gaps)
         print(f"The smallest gap, from the end of one to the start of the next: {seconds:.2f} s, at {_time(started)}.")
+
+
+def _line(request: Request) -> str:
+    fetch = request.fetch
+    gap = "" if request.gap_seconds is None else f"{request.gap_seconds:.2f}"
+    reason = f"  ({''.join(filter(str.isprintable, fetch.reason))})" if fetch.reason else ""
+    took, status = fetch.ended - fetch.started, fetch.status or "failed"
+    return f"{_time(fetch.started)} {gap:>9} {took:7.2f} {fetch.size_bytes:9} {status:<6} {fetch.url}{reason}"
 
 
 def _time(unix_seconds: float) -> str:
