@@ -17,6 +17,8 @@ from tldcrawl.text.page import PageOptions
 from tldcrawl.text.stages import Staged, run_together
 from tldcrawl.text.steps import extract_in_stages, revisit
 
+_BATCH_BYTES = 4_000_000
+
 
 @dataclass(eq=False)
 class BoilerplatePipeline:
@@ -37,7 +39,17 @@ class BoilerplatePipeline:
         return item
 
     def _extract_all(self, items: Iterator[PageItem]) -> None:
-        run_together(map(self._extract, items))
+        run_together(map(self._extract, self._first(items)))
+
+    def _first(self, items: Iterator[PageItem]) -> Iterator[PageItem]:
+        """A page can be quick to parse and slow in a later stage, so a batch is limited by its size too."""
+        size = 0
+        for item in items:
+            yield item
+            capture = item.capture
+            size += self.options.max_page_bytes if capture.truncated else len(capture.decoded or capture.body)
+            if size >= _BATCH_BYTES:
+                return
 
     def _extract(self, item: PageItem) -> Staged[None]:
         if self.shutdown.is_past(Deadline.EXTRACTION):

@@ -14,7 +14,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def collect_seldom() -> None:
-    """Makes the search for cycles rare. Python's default would take a tenth of the time."""
+    """Makes the search for cycles rare. By default Python searches after every 700 new objects."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 

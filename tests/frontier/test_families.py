@@ -1,5 +1,7 @@
 """URL families: the prior that a link gets, and how evidence overrules it."""
 
+from os.path import commonprefix
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,6 +64,14 @@ def test_any_link_is_classified_and_survives_packing(href, source_path, modified
     family, prior = classify(Link(url), source)
     entry = Entry(url, note=b"\n\t", referrer=source, family=family, prior=prior, modified=modified)
     assert Entry.unpack("a.fo", entry.pack("a.fo")) == entry
+
+
+@given(st.text("ab/", max_size=6), st.text("ab/ð", max_size=6), st.sampled_from(["", "a" * 240]))
+def test_a_referrer_takes_only_the_bytes_in_which_it_differs_from_the_url(path, other, folder):
+    entry = Entry(f"https://a.fo/{folder}{path}", referrer=f"https://a.fo/{folder}{other}")
+    packed, shared = entry.pack("a.fo"), len(commonprefix([entry.url[:255], entry.referrer]))  # noqa: RUF071
+    assert Entry.unpack("a.fo", packed) == entry
+    assert not other.isascii() or packed.endswith(bytes([shared]) + entry.referrer[shared:].encode())
 
 
 def queue(bench, targets, source="https://a.fo/", **link):

@@ -1,7 +1,11 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.text.pages import MENU, PROSE, article, read
 from tldcrawl.records import Flag
+from tldcrawl.text.blocks import BlockTree
+from tldcrawl.text.spam import _TERM, _suspect_blocks
 
 BETTING = '<a href="https://slot88.example/">slot gacor</a> <a href="https://untung.example/">situs togel hari ini</a>'
 
@@ -142,3 +146,12 @@ def test_a_page_that_was_cut_before_its_text_is_no_empty_application():
     start = '<script src="/app.js"></script><div id="root"></div>'
     assert read(start).document.flags == ("needs-javascript",)
     assert read(start, truncated="length").document.flags == ("truncated",)
+
+
+WORDS = st.sampled_from(["Slot gacor", "VIAGRA", "special", "slot", "博彩", "á", "onlin", "porn"])
+
+
+@given(st.lists(st.lists(WORDS).map(" ".join)))
+def test_the_quick_search_for_spam_terms_misses_no_block(texts):
+    naive = {number: text.lower() for number, text in enumerate(texts) if _TERM.search(text.lower())}
+    assert _suspect_blocks(BlockTree("", texts)) == naive

@@ -17,8 +17,8 @@ _PAUSE_SECONDS = 0.002  # after a full batch, for them
 class Batched(Generic[Item]):
     """`await batched(item)` calls `step` with that item and the others that wait. No item waits for others to come.
 
-    `step` must take all that its iterator gives, which ends early when that takes long. If it raises, it is called
-    again for each item alone, so that only the item at fault fails.
+    `step` gets an iterator, which ends early when the items take long, and it may itself stop after any item. If it
+    raises, it is called again for each item alone, so that only the item at fault fails.
     """
 
     def __init__(self, step: Callable[[Iterator[Item]], None]) -> None:

@@ -182,6 +182,16 @@ def test_any_page_is_labelled_and_otherwise_unchanged(identifier, texts, title):
         assert one.confidence == 0 if one.language == "und" else 0.5 <= one.confidence <= 1
 
 
+TEXTS = st.text(min_size=1) | st.sampled_from([*FAROESE, *SWAHILI, ICELANDIC, JAVANESE, ENGLISH * 9, "Í dag"])
+PAGES = st.tuples(st.lists(TEXTS, max_size=5), TEXTS, st.sampled_from(["fo", "id", ""]))
+
+
+@given(st.lists(PAGES, min_size=1, max_size=5))
+def test_a_page_is_labelled_alike_alone_and_among_others(identifier, pages):
+    documents, tlds = [document(texts, title) for texts, title, _ in pages], [tld for *_, tld in pages]
+    assert identifier.label_all(documents, tlds) == list(map(identifier.label, documents, tlds))
+
+
 def test_accuracy_has_a_floor_also_where_the_neighbour_outnumbers(identifier, shared_data):
     wanted = ("fao", "isl", "dan", "swh", "eng", "ind", "jav", "sun", "min")
     examples = read_examples([shared_data / "language"], print)

@@ -84,8 +84,11 @@ class Outlinks:
                 priority, note = max(0, min(int(score.priority), highest)), score.note[:MAX_NOTE_BYTES]
                 kind, (family, prior) = KINDS[link.kind], classify(link, source.url)
                 entry = Entry(
-                    *(link.target, kind, priority, depth, 0, run, 0, parent, note, "", False, False, source.url),
-                    *(family, prior, link.modified if is_recrawl else 0),
+                    *(link.target, kind, priority, depth, 0, run, 0, parent, note),
+                    referrer=source.url,
+                    family=family,
+                    prior=prior,
+                    modified=link.modified if is_recrawl else 0,
                 )
                 if kind is sitemap and self._puts_sitemaps_first:
                     sitemaps.append(Addition(entry._replace(priority=max(priority, source.priority)), at_front=True))
