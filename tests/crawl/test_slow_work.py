@@ -15,11 +15,11 @@ import sys, time
 from scrapy.cmdline import execute
 from tldcrawl.pipelines import boilerplate
 
-def slowly(capture, *rest, extract=boilerplate.extract):
+def slowly(capture, *rest, extract=boilerplate.extract_in_stages):
     time.sleep((capture.status == 200) * float(sys.argv[1]))
     return extract(capture, *rest)
 
-boilerplate.extract = slowly
+boilerplate.extract_in_stages = slowly
 execute(["scrapy", "crawl", "tld", "-a", "tld=fo", "-a", "out=out", "-s", "DOWNLOAD_DELAY=0.02", *sys.argv[2:]])
 """
 STUCK_STRATEGY = """
