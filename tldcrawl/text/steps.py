@@ -55,12 +55,8 @@ def revisit(capture: Capture, unchanged: Page, site_opt_outs: frozenset[Flag] = 
     return replace(unchanged, document=replace(old, id=record_id, date=capture.date, warc=capture.place, flags=flags))
 
 
-def label(page: Page, identifier: Identifier) -> Page:
-    """Names the language of the document and of each paragraph. Its TLD's languages get the benefit of a doubt."""
-    return label_all([page], identifier)[0]
-
-
 def label_all(pages: Sequence[Page], identifier: Identifier) -> list[Page]:
+    """Names the language of each document and paragraph. The languages of its TLD get the benefit of a doubt."""
     documents = [page.document for page in pages if page.document]
     labelled = iter(identifier.label_all(documents, [urls.tld(one.url) for one in documents]) if documents else ())
     return [Page(next(labelled), page.links) if page.document else page for page in pages]

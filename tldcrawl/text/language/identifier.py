@@ -76,7 +76,7 @@ class Identifier:
         return self.label_all([document], [tld])[0]
 
     def label_all(self, documents: Sequence[Document], tlds: Sequence[str]) -> list[Document]:
-        """Labels each document on its own. A dozen at once cost two thirds of one call for each."""
+        """Labels each document on its own. Many in one call cost least."""
         texts = [[*dict.fromkeys([p.text for p in document.paragraphs]), document.title] for document in documents]
         whole = self._model.first_pass(list(chain.from_iterable(texts)), SAMPLE_CHARACTERS)
         pages = [whole.part(*bounds) for bounds in pairwise(accumulate(map(len, texts), initial=0))]
