@@ -15,9 +15,7 @@ from tldcrawl.crawl.items import FetchAgain, PageItem
 from tldcrawl.crawl.shutdown import Deadline, Shutdown
 from tldcrawl.text.page import PageOptions
 from tldcrawl.text.stages import Staged, run_together
-from tldcrawl.text.steps import extract_in_stages, revisit
-
-_BATCH_BYTES = 4_000_000
+from tldcrawl.text.steps import BATCH_BYTES, extract_in_stages, inflated_bytes, revisit
 
 
 @dataclass(eq=False)
@@ -46,9 +44,7 @@ class BoilerplatePipeline:
         size = 0
         for item in items:
             yield item
-            capture = item.capture
-            size += self.options.max_page_bytes if capture.truncated else len(capture.decoded or capture.body)
-            if size >= _BATCH_BYTES:
+            if (size := size + inflated_bytes(item.capture, self.options)) >= BATCH_BYTES:
                 return
 
     def _extract(self, item: PageItem) -> Staged[None]:

@@ -31,6 +31,6 @@ class LanguagePipeline:
         return item
 
     def _label(self, items: Iterator[PageItem]) -> None:
-        batch = list(items)
+        batch = list(items)  # they come in the batches of BoilerplatePipeline, which limits their size
         for item, page in zip(batch, label_all([item.page for item in batch], self.identifier), strict=True):
             item.page = page

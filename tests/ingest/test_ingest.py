@@ -14,7 +14,7 @@ from tldcrawl.archive.verify import verify
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.engine import open_executor
 from tldcrawl.errors import UserError
-from tldcrawl.ingest import IngestOptions, ingest, survey
+from tldcrawl.ingest import IngestOptions, ingest, pages, survey
 from tldcrawl.ingest.outputs import SliceFiles
 from tldcrawl.records import Document, Paragraph
 from tldcrawl.text.page import PageOptions
@@ -203,3 +203,14 @@ def test_a_corpus_folder_is_refused_as_the_output(tmp_path):
     with pytest.raises(UserError, match="is a corpus"):
         run(tmp_path, write(tmp_path / "a.warc.gz", page("http://a.fo/")))
     assert not (tmp_path / "crawl.json").exists()
+
+
+def test_pages_are_batched_by_their_inflated_size(tmp_path, monkeypatch):
+    sizes, run_together = [], pages.run_together
+    monkeypatch.setattr(pages, "run_together", lambda works: sizes.append(len(done := run_together(works))) or done)
+    body = gzip.compress(f"<p>{FAROESE}</p>".encode().ljust(900_000))
+    headers = (("Content-Type", "text/html"), ("Content-Encoding", "gzip"))
+    records = [foreign_record(f"http://a.fo/{n}", body, headers=headers) for n in range(9)]
+    run(tmp_path / "out", write(tmp_path / "a.warc.gz", *records))
+    assert [document.text for document in read_documents(tmp_path / "out")] == [FAROESE] * 9
+    assert sizes == [4, 4, 1]

@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 
 from tldcrawl.pipelines import boilerplate
 
@@ -43,7 +44,7 @@ def test_a_page_is_read_alike_alone_and_among_others_even_broken_ones():
 
 
 def test_a_crawl_reads_large_pages_in_small_batches(monkeypatch):
-    sizes, captures = [], [capture_of(article(), truncated="length")] * 9
+    sizes, captures = [], [capture_of(gzip.compress(article().encode() + b" " * 2_000_000))] * 9
     monkeypatch.setattr("tldcrawl.crawl.batching._LONGEST_INTAKE_SECONDS", 3600)
     monkeypatch.setattr(boilerplate, "run_together", lambda works: sizes.append(len(run_together(works))))
     pipeline = boilerplate.BoilerplatePipeline(PageOptions(), Shutdown())

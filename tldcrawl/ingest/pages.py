@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import starmap
 
 from tldcrawl import urls
 from tldcrawl.archive.reader import Found
 from tldcrawl.archive.takedowns import Takedowns
 from tldcrawl.engine.executor import batches
+from tldcrawl.http.codings import decoded_body
 from tldcrawl.ingest.optouts import SiteOptOuts, rules_kind
 from tldcrawl.ingest.responses import archived_response, holds_page
 from tldcrawl.ingest.survey import Slice
@@ -19,10 +21,10 @@ from tldcrawl.text.decoding import charset_of, decode
 from tldcrawl.text.language import Identifier, load_identifier
 from tldcrawl.text.page import PageOptions, is_html, text_document
 from tldcrawl.text.stages import Staged, run_together
-from tldcrawl.text.steps import edges, extract_in_stages, label_all
+from tldcrawl.text.steps import BATCH_BYTES, edges, extract_in_stages, inflated_bytes, label_all
 
 _ELSEWHERE = "revisit of a page stored elsewhere"
-_BATCH_BYTES, _RECORD_BYTES = 6_000_000, 250_000  # so a batch has at most 24 pages, however well they are compressed
+_LEAST_RECORD_BYTES = BATCH_BYTES // 32  # so that a batch has at most 32 pages
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,9 @@ class PageReader:
     def read(self, piece: Slice) -> Iterator[Page | Redirect]:
         """Every page has a document."""
         model = identifier(self.options.model)
-        records = (found for found in piece.records() if holds_page(found.record))
-        for batch in batches(records, lambda found: len(found.record.block) + _RECORD_BYTES, _BATCH_BYTES):
-            items = run_together(map(self._read, batch))
+        records = ((found, self._response(found)) for found in piece.records() if holds_page(found.record))
+        for batch in batches(records, lambda pair: self._size(*pair), BATCH_BYTES):
+            items = run_together(starmap(self._read, batch))
             labelled = iter(label_all([item for item in items if isinstance(item, Page)], model))
             for item in items:
                 if isinstance(item, str):
@@ -63,7 +65,17 @@ class PageReader:
                 else:
                     yield next(labelled) if isinstance(item, Page) else item
 
-    def _read(self, found: Found) -> Staged[Page | Redirect | str]:
+    def _response(self, found: Found) -> Capture | None:
+        if (capture := archived_response(found.record, found.place)) is None:
+            return None
+        body, is_cut = decoded_body(capture, self.options.page.max_page_bytes)
+        return capture if is_cut else replace(capture, decoded=body)
+
+    def _size(self, found: Found, capture: Capture | None) -> int:
+        size = inflated_bytes(capture, self.options.page) if capture else len(found.record.block)
+        return max(size, _LEAST_RECORD_BYTES)
+
+    def _read(self, found: Found, capture: Capture | None) -> Staged[Page | Redirect | str]:
         record = found.record
         if not (url := urls.canonical(record.url)):
             return "not an http or https URL"
@@ -81,7 +93,7 @@ class PageReader:
         if record.kind == "revisit":
             unchanged, page = Capture(url, record.date, 304, (), b""), self.unchanged(url)
             return Page(page.document, edges(unchanged, page, self.takedowns).links) if page.document else _ELSEWHERE
-        if (capture := archived_response(record, found.place)) is None:
+        if capture is None:
             return "no HTTP response in the record"
         is_page = capture.kind not in SITE_RULES and capture.status == 200
         if (kind := rules_kind(record)) and not (is_page and is_html(capture)):

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from tldcrawl import urls
 from tldcrawl.archive.takedowns import Takedowns
+from tldcrawl.http.codings import decoded_body
 from tldcrawl.http.responses import has_challenge_header, redirect_target
 from tldcrawl.records import NOT_PAGES, Capture, Flag, Link, Page
 from tldcrawl.text.directives import read_directives
@@ -17,6 +18,7 @@ from tldcrawl.text.language import Identifier
 from tldcrawl.text.page import PageOptions, read_page, read_page_in_stages
 from tldcrawl.text.stages import Staged, run_alone
 
+BATCH_BYTES = 4_000_000  # of pages that are read together, each holding its tree until its last stage
 _CHALLENGE_STATUSES = (202, 401, 403, 405, 429, 503)  # besides 200
 MENU_LINKS = 10  # a page with this many is the site's own, even if its form asks whether the reader is human
 
@@ -44,6 +46,11 @@ def extract_in_stages(capture: Capture, options: PageOptions, site_opt_outs: fro
     if _is_challenge_page(page):  # following its links would be an attempt to pass it
         return replace(page, links=tuple(link._replace(follow=False) for link in page.links))
     return page
+
+
+def inflated_bytes(capture: Capture, options: PageOptions) -> int:
+    """What a response counts for towards `BATCH_BYTES`."""
+    return max(len(capture.body), len(decoded_body(capture, options.max_page_bytes)[0]))
 
 
 def revisit(capture: Capture, unchanged: Page, site_opt_outs: frozenset[Flag] = frozenset()) -> Page:

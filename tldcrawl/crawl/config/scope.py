@@ -87,9 +87,7 @@ class Scope:
         """Why a link is not followed, or the empty string. `is_seed` is for where a seed redirects to."""
         if kind in SERVING_PAGES:
             return self.seed_refusal(url, is_anywhere=True)
-        if not self.covers(url):
-            return OUT_OF_SCOPE
-        if reason := self.seed_refusal(url, True) or (EXCLUDED if not is_seed and self.is_excluded(url, kind) else ""):
+        if reason := self.seed_refusal(url) or (EXCLUDED if not is_seed and self.is_excluded(url, kind) else ""):
             return reason
         if kind in _LISTS:
             return ""
