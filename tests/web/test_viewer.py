@@ -110,6 +110,16 @@ def test_sorting_holds_over_all_pages_and_in_the_download(viewer, side, step):
     assert [(row["left"], row["right"], row["url"]) for row in csv.DictReader(io.StringIO(download))] == wanted
 
 
+@pytest.mark.parametrize(
+    "path",
+    ["concordance.csv?q=í", "context.csv?position=5", "frequencies.csv?q=í&by=site", "collocations.csv?q=í",
+     "keywords.csv?site=demo-sogur.fo", "words.csv", "ngrams.csv", "graph.csv?word=í", "positions.csv?word=í"],
+)  # fmt: skip
+def test_every_column_of_a_download_has_a_heading(viewer, path):
+    headings, *table = csv.reader(io.StringIO(viewer.get(f"/fao/{path}").content.decode("utf-8-sig")))
+    assert {len(row) for row in table} == {len(headings)}
+
+
 def test_accented_letters_follow_their_plain_ones():
     words = ["at", "azur", "á", "bók", "dýr", "ða", "eg", "ár"]
     assert sorted(words, key=alphabetical) == ["at", "azur", "á", "ár", "bók", "dýr", "ða", "eg"]

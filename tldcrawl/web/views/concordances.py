@@ -1,7 +1,7 @@
 """A search, and its views: the concordance, frequencies, collocations, and a line's wider context."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal
 
 from fastapi import Depends, Query, Request
@@ -26,7 +26,7 @@ from tldcrawl.web.index.frequencies import Distribution, Frequency, count_forms,
 from tldcrawl.web.index.layout import Attribute, Facet, blocks
 from tldcrawl.web.index.patterns import Hits, occurrences
 from tldcrawl.web.index.queries import Syntax, as_read, parse
-from tldcrawl.web.index.reading import Index
+from tldcrawl.web.index.reading import Index, Source
 from tldcrawl.web.index.sketches import with_relation
 from tldcrawl.web.index.subcorpus import Filter, Subcorpus
 from tldcrawl.web.safety import RefusalError, forbidden
@@ -48,6 +48,7 @@ from tldcrawl.web.views.routing import (
 views = Views("Searches")
 
 MAX_SAMPLE, MAX_CONTEXT_SENTENCES = 1_000_000, 30
+_LINE_COLUMNS = "left", "keyword", "right", *(column.name for column in fields(Source))
 _LINES_AT_ONCE, _MOST_SITES = 1000, 30
 
 Reach = Annotated[int, Query(ge=0, le=MAX_WINDOW, description="The window for collocates, in tokens")]
@@ -173,8 +174,7 @@ def concordance_csv(corpus: TheSubcorpus, search: TheSearch) -> StreamingRespons
         hits = search.hits(corpus, deadline)
         hits = hits[index.are_within(hits.starts, index.arrays.document_withheld == 0)]
         hits = kwic.page_of(index, hits, search.sort, slice(0, len(hits)))
-    columns = "left", "keyword", "right", "url", "site", "date"
-    return csv_response(f"concordance-{index.language}", (columns, _line_rows(index, hits)))
+    return csv_response(f"concordance-{index.language}", (_LINE_COLUMNS, _line_rows(index, hits)))
 
 
 def _frequency_sheet(found: Frequencies) -> Sheet:
@@ -233,9 +233,7 @@ def _context_sheet(found: Context) -> Sheet:
         raise forbidden("This page has opted out, or is adult or spam, so its text cannot be downloaded.")
     line = found.line
     left, right = " ".join([*found.before, line.left]), " ".join([line.right, *found.after])
-    return ["left", "keyword", "right", *vars(line.source)], [
-        [left.strip(), line.keyword, right.strip(), *vars(line.source).values()]
-    ]
+    return _LINE_COLUMNS, [[left.strip(), line.keyword, right.strip(), *vars(line.source).values()]]
 
 
 @views.get("/{language}/context", "context.html", _context_sheet)
