@@ -1,6 +1,7 @@
 """A small model that is really trained, on a made-up treebank, and used on sentences that it has not seen."""
 
 import re
+import shutil
 from collections import Counter
 from itertools import combinations, product
 
@@ -52,6 +53,12 @@ def corpus(tmp_path_factory, tldcrawl):
 def test_lemmas_tags_and_parses(corpus):
     columns = ("tokens", "lemmas", "upos", "heads", "relations")
     assert [list(zip(*(row[name] for name in columns), strict=True)) for row in rows(corpus, "tokens")] == UNSEEN
+
+
+def test_a_build_without_the_model_warns_that_the_parses_go(corpus, tmp_path, tldcrawl):
+    shutil.copytree(corpus.folder, tmp_path / "copy")
+    words = "corpus", "build", corpus.folder.parent / "a.txt", "--as-is", "fao", "--out", tmp_path / "copy"
+    assert "fao will lose its lemmas and parses" in tldcrawl(*words, "--workers", 1).stderr
 
 
 def test_subtrees_are_all_connected_sets_of_two_and_three_words(corpus):

@@ -6,6 +6,7 @@ import argparse
 import re
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -191,6 +192,7 @@ def _build(options: argparse.Namespace) -> None:
     from tldcrawl.corpus.unknown.report import groups_table
 
     chosen = _build_options(options)
+    _warn_of_lost_parses(options.out, chosen)
     counts = build_corpus(options.inputs, options.out, chosen, _resources(options))
     languages = open_corpus(options.out).languages
     unknown = groups_table(read_groups(options.out)).head(_GROUPS_SHOWN)
@@ -207,6 +209,17 @@ def _build(options: argparse.Namespace) -> None:
         )
     else:
         print("warning: no sentence was kept. The reasons are above.", file=sys.stderr)
+
+
+def _warn_of_lost_parses(folder: Path, chosen: BuildOptions) -> None:
+    from tldcrawl.corpus.folder import open_corpus
+
+    with suppress(UserError):  # the folder holds no finished corpus
+        parsed = {code for code, language in open_corpus(folder).languages.items() if language.parsed}
+        for code in sorted(parsed - chosen.udpipe_models.keys()):
+            print(
+                f"warning: {code} will lose its lemmas and parses. Give --udpipe {code}=MODEL again.", file=sys.stderr
+            )
 
 
 def _export(options: argparse.Namespace) -> None:

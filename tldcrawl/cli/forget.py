@@ -48,7 +48,7 @@ def run(options: argparse.Namespace) -> None:
         if not options.yes:
             _confirm()
         add_takedowns(folder, takedowns)
-        print("Exports and the viewer leave it out from now on. Run `corpus build` again to clear the tables too.")
+        print("Exports and the viewer leave it out from now on. Repeat its `corpus build` to clear the tables.")
         _name_crawls(folder, options.targets)
         return
     takedowns = with_answers(folder, takedowns)

@@ -57,6 +57,13 @@ def test_training_again_gives_the_same_model(tldcrawl, trained, tmp_path):
     assert load_identifier(str(tmp_path)).fingerprint == load_identifier(str(trained)).fingerprint
 
 
+def test_training_says_that_added_languages_stay(tldcrawl, trained, tmp_path):
+    backwards = "\n".join(made_up_lines(FIRST, 100, 0))[::-1]
+    tldcrawl("model", "add", "-", "--language", "qac", "--out", tmp_path, stdin=backwards)
+    assert "were added to" in tldcrawl("model", "train", trained.parent / "train.tsv", "--out", tmp_path).stderr
+    assert {"qaa", "qab", "qac"} <= load_identifier(str(tmp_path)).languages
+
+
 def test_training_on_one_language_is_refused(tldcrawl, tmp_path):
     done = tldcrawl("model", "train", "-", "--out", tmp_path / "model", stdin=f"fao\t{FAROESE[0]}\n", code=1)
     assert "two languages or more" in done.stderr

@@ -124,8 +124,8 @@ def _remedy(corpus: Corpus, options: ExportOptions, has_sentences: bool) -> str:
         return "Leave out --size."
     if options.balance or any(as_arguments(options.filters)):
         return (
-            f"No page passes the filters: {corpus.report} shows what there is. Pages that an earlier release read have "
-            "no genre, date, licence or quality: `tldcrawl ingest` their crawl into a new folder, and build from that."
+            f"No page passes the filters: {corpus.report} shows what there is. If it shows no genres at all, an "
+            "earlier release read the pages: `tldcrawl ingest` their crawl into a new folder, and build from that."
         )
     return "All of its pages opted out (see --include-opt-outs), are adult (see --include-adult) or are forgotten."
 

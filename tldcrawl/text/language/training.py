@@ -68,6 +68,8 @@ def train_model(examples: Mapping[str, Sequence[str]], folder: Path, tell: Calla
         store.write_whole(folder / store.CLASSIFIER, classifier)
     store.write_whole(folder / store.LEXICON, lexicon)
     store.write_manifest(folder, lines={label: len(lines) for label, lines in prepared.items()})
+    if (folder / store.OVERLAY).exists():
+        tell(f"The languages that were added to {folder} stay. To drop them, delete {folder / store.OVERLAY}.")
 
 
 def prepare(examples: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
