@@ -162,6 +162,18 @@ def test_a_recrawl_asks_what_changed_and_keeps_the_rest(web, crawls, tmp_path):
     assert sorted(read_links(tmp_path / "again")) == sorted(read_links(crawls.out))
 
 
+def test_a_recrawl_tries_the_seeds_whose_site_was_down(web, crawls, tmp_path):
+    seeds = [web.add("http://a.fo/"), web.add("http://b.fo/")]
+    web.replies["http://b.fo/robots.txt"] = Reply(status=503)
+    crawls.run(seeds)
+    assert documents(crawls.out).keys() == {"http://a.fo/"}
+    del web.replies["http://b.fo/robots.txt"]
+
+    assert "Seeds: 2 added\n" in crawls.run(out=tmp_path / "again", earlier=crawls.out)
+
+    assert documents(tmp_path / "again").keys() == set(seeds)
+
+
 def test_hosts_outside_the_tld_can_be_chosen_and_start_urls_pushed(web, crawls, tmp_path):
     server = crawls.redis()
     web.add("http://a.fo/", ["http://blog.chosen.com/", "http://other.com/"])

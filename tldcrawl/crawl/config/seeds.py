@@ -8,9 +8,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 
 from tldcrawl import urls
+from tldcrawl.archive import folder
+from tldcrawl.archive.log import read_fetches
 from tldcrawl.archive.writer import FolderWriter
 from tldcrawl.crawl.config.scope import Scope
 from tldcrawl.crawl.config.seedlists import read_seeds
@@ -76,6 +79,13 @@ def built_in_seeds(scope: Scope) -> list[str]:
     lists = (files("tldcrawl") / "seeds" / f"{suffix.rpartition('.')[2]}.txt" for suffix in scope.suffixes)
     lines = (line for found in lists if found.is_file() for line in found.read_text(encoding="utf-8").splitlines())
     return [url for line in lines if (url := urls.canonical(line)) and scope.covers(url)]
+
+
+def earlier_seeds(crawl: Path) -> list[str]:
+    """A crawl's seeds, also those whose site was down and so were never asked for, and where they redirected to."""
+    written = (urls.BareSeed(url) if is_bare else url for url, is_bare in folder.read_seeds(crawl))
+    logged = (fetch.url for fetch in read_fetches(crawl, containing="page") if not fetch.depth and fetch.kind == "page")
+    return list(dict.fromkeys(chain(written, logged)))
 
 
 def given_hosts(text: str) -> set[str]:

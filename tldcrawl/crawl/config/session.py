@@ -18,7 +18,6 @@ from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 from scrapy_redis.connection import get_redis_from_settings
 
-from tldcrawl.archive.log import read_fetches
 from tldcrawl.archive.manifest import read_manifest, require_crawl_folder
 from tldcrawl.archive.recrawl import EarlierCrawl
 from tldcrawl.archive.repair import repair
@@ -33,6 +32,7 @@ from tldcrawl.crawl.config.seeds import (
     WHERE_TO_FIND_SEEDS,
     SeedCounts,
     built_in_seeds,
+    earlier_seeds,
     given_hosts,
     given_seeds,
     queue_seeds,
@@ -238,10 +238,7 @@ def _default_seeds(scope: Scope, goal: Goal, strategy: Strategy) -> Iterator[str
     if chosen := strategy.seeds():
         yield from chosen
         return
-    earlier = read_fetches(goal.earlier, containing="page") if goal.earlier else ()
-    yield from _some(fetch.url for fetch in earlier if fetch.depth == 0 and fetch.kind == "page") or built_in_seeds(
-        scope
-    )
+    yield from (earlier_seeds(goal.earlier) if goal.earlier else []) or built_in_seeds(scope)
 
 
 def _inherit_restraints(session: Session) -> None:
