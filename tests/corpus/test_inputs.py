@@ -1,8 +1,10 @@
 """What the names on the command line stand for."""
 
+import json
+
 import pytest
 
-from tests.corpus.texts import write_crawl, write_warc
+from tests.corpus.texts import build, page, prose, rows, write_crawl, write_warc
 from tldcrawl.corpus.asis import checked_fingerprint
 from tldcrawl.corpus.inputs import Inputs, find_inputs
 
@@ -22,3 +24,10 @@ def test_a_column_of_ids_is_pointed_out(tmp_path, capsys, text, is_warned):
     (tmp_path / "sentences.txt").write_text(text)
     checked_fingerprint(tmp_path / "sentences.txt")
     assert ("column of ids" in capsys.readouterr().err) == is_warned
+
+
+def test_another_tools_documents_are_identified_if_they_name_no_language(tmp_path):
+    bare = json.dumps({"url": "http://a.fo/", "text": prose(0)}).encode() + b"\n"
+    crawl = write_crawl(tmp_path / "crawl", [bare, page("http://b.fo/", prose(3), language="und")])
+    corpus, _ = build([crawl], tmp_path / "corpus")
+    assert [row["url"] for row in rows(corpus, "documents")] == ["http://a.fo/"]

@@ -77,8 +77,8 @@ def convert(job: Job, inputs: Inputs, model: LanguageModel, takedowns: Takedowns
     surveys = dict(zip(inputs.archives, job.executor.map(survey, inputs.archives, "surveying archives"), strict=True))
     _show([f"{path}: {warning}. The whole records are read" for path in surveys for warning in surveys[path].warnings])
     parts: list[InputPart] = [
-        CrawlFile(name_of(crawl), path, part == "log", model if is_stale and part == "text" else None)
-        for crawl, is_stale in ((one, options.model or is_of_another_release(one)) for one in inputs.crawls)
+        CrawlFile(name_of(crawl), path, part == "log", model, is_stale)
+        for crawl, is_stale in ((one, bool(options.model) or is_of_another_release(one)) for one in inputs.crawls)
         for part in ("text", "log")
         for path in all_files(crawl, part)
     ]

@@ -9,6 +9,8 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+import orjson
+
 from tldcrawl import urls
 from tldcrawl.archive.folder import finished_path, parse_document, read_lines
 from tldcrawl.archive.log import parse_fetch
@@ -56,21 +58,25 @@ class CrawlFile:
     crawl: str
     path: Path
     is_log: bool
-    model: LanguageModel | None = None  # identifies the text again, if the crawl had another model
+    model: LanguageModel  # identifies the documents that name no language, as another tool's may not
+    is_stale: bool  # the crawl had another model, so all of them are identified again
 
     def key(self) -> str:
         try:
             content = file_fingerprint(self.path)
         except FileNotFoundError:  # a running crawl has just finished the file
             content = file_fingerprint(finished_path(self.path))
-        return fingerprint(self.crawl, self.is_log, content, self.model and self.model.fingerprint)
+        return fingerprint(
+            self.crawl, self.is_log, content, not self.is_log and (self.model.fingerprint, self.is_stale)
+        )
 
     def documents(self, read: Counter[str], skipped: Counter[str]) -> Iterator[CorpusDocument]:
         for line in read_lines(self.path):
             try:
                 if not self.is_log:
                     page = _checked(parse_document(line))
-                    page = self.model.load().label(page, urls.tld(page.url)) if self.model else page
+                    if self.is_stale or (page.language == UNDETERMINED and not orjson.loads(line).get("language")):
+                        page = self.model.load().label(page, urls.tld(page.url))
                     yield from _documents_of(page, self.crawl, read)
                 elif (fetch := parse_fetch(line)).outcome == Outcome.ANSWERED and not fetch.document:
                     read.update(other_responses=1, other_bytes=fetch.size_bytes)
