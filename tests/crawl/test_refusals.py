@@ -152,6 +152,14 @@ def test_the_command_gives_one_line_and_an_exit_code(crawls):
     assert len(crawls.run(tld="faroe", code=2).splitlines()) == 1
 
 
+def test_a_pipeline_that_always_fails_is_blamed_and_not_the_network(web, crawls, tmp_path):
+    (tmp_path / "mine.py").write_text("class Broken:\n    def process_item(self, item):\n        raise KeyError(1)\n")
+    given = {"environment": {"PYTHONPATH": str(tmp_path)}, "ITEM_PIPELINES": '{"mine.Broken": 500}'}
+    crawl = crawls.start(web.add("http://a.fo/"), **given)
+    assert crawl.wait(200) == 2
+    assert "An item pipeline raised" in crawl.output
+
+
 def test_no_seed_answering_is_an_error(web, crawls):
     web.otherwise = lambda url: Reply(raw=b"")
     assert "no seed answered (connection closed" in crawls.run(["a.fo", "b.fo"], code=2)

@@ -50,7 +50,9 @@ class Files:
                 f"{counted(fetch.new_words, 'word')} that the crawl had not seen, {counted(fetch.links, 'link')}."
             )
         elif fetch.kind == "page":
-            details.append("It has no document in text/, which holds only HTML pages with status 200.")
+            details.append(
+                "It has no document in text/, which holds only HTML pages with status 200 that no pipeline dropped."
+            )
         phrase = next((f" {status.phrase}" for status in HTTPStatus if status == fetch.status), "")
         summary = f"Fetched at {when}: status {fetch.status}{phrase}, {counted(fetch.size_bytes, 'byte')}."
         if fetch.outcome == Outcome.UNSENT:

@@ -111,6 +111,8 @@ def _require_an_answer(snapshot: Snapshot) -> None:
             if "private address" in errors
             else "A firewall tests for a browser there. Ask the sites' owners to let tldcrawl in."
             if "challenge" in errors
+            else "An item pipeline raised the errors above. Mend it, and run the same command again."
+            if "pipeline error" in errors
             else "Check the seeds, the network and any proxy, and run the same command again."
         )
         raise UserError(f"no seed answered ({listed(errors)}). {remedy}")
