@@ -165,7 +165,7 @@ def test_a_recrawl_asks_what_changed_and_keeps_the_rest(web, crawls, tmp_path):
 def test_a_recrawl_tries_the_seeds_whose_site_was_down(web, crawls, tmp_path):
     seeds = [web.add("http://a.fo/"), web.add("http://b.fo/")]
     web.replies["http://b.fo/robots.txt"] = Reply(status=503)
-    crawls.run(seeds)
+    assert "status 503: 5" in crawls.run(seeds)
     assert documents(crawls.out).keys() == {"http://a.fo/"}
     del web.replies["http://b.fo/robots.txt"]
 

@@ -98,6 +98,13 @@ def test_the_forecast_follows_the_slowest_domain_that_is_not_blocked(crawl):
     assert "small.fo has 10 URLs" in status.forecast.reason
 
 
+def test_the_forecast_names_a_rest(crawl):
+    crawl.add(pages("a.fo", 3))
+    crawl.answer_robots(rest_seconds=7200)
+    _, until = read_status(crawl.folder).forecast.reason.split("it first rests until ")
+    assert seconds_until(until) == pytest.approx(7200, abs=5)
+
+
 def test_the_forecast_follows_workers_who_cannot_keep_up(tmp_path):
     with StoppedCrawl(tmp_path / "fo", CONCURRENT_REQUESTS=2) as crawl:
         crawl.add(f"http://site{n}.fo/" for n in range(100))

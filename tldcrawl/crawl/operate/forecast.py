@@ -86,7 +86,8 @@ def forecast(control: Control, snapshot: Snapshot, options: Options, stored_byte
     times = [
         (
             domain.wait_seconds + domain.queued * domain.delay_seconds,
-            f"{domain.name} has {counted(domain.queued, 'URL')} queued, at {pace(domain, snapshot.delay_seconds)}",
+            f"{domain.name} has {counted(domain.queued, 'URL')} queued, at {pace(domain, snapshot.delay_seconds)}"
+            + (f"; it first rests until {time_in(domain.rest_seconds)}" if domain.rest_seconds else ""),
         )
         for domain in domains
         if domain.queued

@@ -50,7 +50,7 @@ def reporting(session: Session) -> Iterator[None]:
 def progress_line(snapshot: Snapshot) -> str:
     rate = sum(worker.pages_per_second for worker in snapshot.workers)
     parts = [
-        f"{snapshot.counts.get('documents', 0):,} pages ({rate:.1f}/s)",
+        f"{counted(snapshot.counts.get('documents', 0), 'page')} ({rate:.1f}/s)",
         f"{snapshot.queued:,} queued on {counted(snapshot.domains, 'domain')}",
         f"{snapshot.counts.get('new_words', 0):,} words",
         _shares(snapshot.group("language"), 3) or listed(snapshot.group("error")),
@@ -119,16 +119,16 @@ def _require_an_answer(snapshot: Snapshot) -> None:
 
 
 def listed(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+    """Such as `timeout 2, status 503: 5`. The colon keeps two numbers apart."""
+    return ", ".join(f"{name}{':' * name[-1:].isdigit()} {count:,}" for name, count in counts.items())
 
 
 def _headline(snapshot: Snapshot, aside: int) -> str:
     if not snapshot.is_finished:
         return f"Stopped with {snapshot.queued:,} URLs queued. The same command goes on from here."
     if snapshot.queued:
-        return (
-            f"The crawl is finished, but for {snapshot.queued:,} URLs on sites that asked for a rest of over an hour."
-        )
+        resting = f"{counted(snapshot.queued, 'URL')} on sites that asked for a rest of over an hour"
+        return f"The crawl is finished, but for {resting}{f', and {aside:,} set aside' if aside else ''}."
     if aside:
         return f"The crawl is finished, but for {counted(aside, 'URL')} set aside: see below."
     return "The crawl is finished."
