@@ -25,7 +25,7 @@ MAX_HITS = 20_000_000
 
 _SEEDS_AT_ONCE, _TOKENS_AT_ONCE = 1 << 15, 1 << 17
 _MOST_SPANS = 4_000_000  # that may grow from the seeds of one block
-_SCANNED_SHARE = 0.2  # for a token that is commoner, reading the text is quicker than sorting its postings
+_SCANNED_SHARE = 0.07  # for words that together are commoner, reading the text is quicker than sorting their postings
 _WIDTH_BITS = 24  # a span is one number: its start, and its width in these low bits
 _ONE_START = 1 << _WIDTH_BITS
 
@@ -183,7 +183,7 @@ def _seeds(corpus: Subcorpus, analyses: Mask) -> Iterator[Integers]:
     arrays, words = index.arrays, index.words_in(analyses)
     tokens, starts = arrays.tokens, arrays.sentence_starts
     posting_count = (arrays.word_starts[words + 1] - arrays.word_starts[words]).sum()
-    if posting_count > _SCANNED_SHARE * len(tokens):
+    if len(words) > 1 and posting_count > _SCANNED_SHARE * len(tokens):
         cuts = np.unique(starts[index.sentences_at(np.arange(1, len(tokens), _TOKENS_AT_ONCE))]).tolist()
         for start, stop in zip(cuts, [*cuts[1:], len(tokens)], strict=True):
             yield corpus.visible((start + np.flatnonzero(analyses.take(tokens[start:stop]))).astype(starts.dtype))
