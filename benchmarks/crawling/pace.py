@@ -1,5 +1,5 @@
 """At the real 7 s, over 700 sites that take 300 ms to answer: the share reached of what the rule allows, and the gaps.
-Pages are small, so that the rule is the limit and not the CPU. It takes about seven minutes.
+Pages are small, so that the rule is the limit and not the CPU. It takes about eight minutes.
 
     python -m benchmarks.crawling.pace
 """
@@ -27,15 +27,22 @@ def lookup(name):
     return address_of(site) if site % 10 >= 3 else HANGS if site % 20 < 10 else None
 
 
+def requests_by(moment, hits):
+    """The count of requests so far, averaged over the turn that follows. Sites start together and so come in waves,
+    and a count at one instant would depend on where it cuts a wave.
+    """
+    return sum(min(max((moment + TURN_SECONDS - sent) / TURN_SECONDS, 0), 1) for sent, _ in hits)
+
+
 def measure(crawler, plan, settings):
     with trial(crawler, plan, DELAY_SECONDS, settings=settings) as running:
         wait_until(lambda: running.server.pages, 300)
         start = time.monotonic() + WARM_UP_SECONDS - TURN_SECONDS
-        time.sleep(start + MEASURED_SECONDS - time.monotonic())
+        time.sleep(start + MEASURED_SECONDS + TURN_SECONDS - time.monotonic())
     times = defaultdict(list)
     for moment, site in running.hits:
         times[site].append(moment)
-    requests = sum(start <= moment < start + MEASURED_SECONDS for moment, _ in running.hits)
+    requests = requests_by(start + MEASURED_SECONDS, running.hits) - requests_by(start, running.hits)
     gaps = [b - a for moments in times.values() for a, b in pairwise(moments)]
     return requests / (LIVE_SITES * MEASURED_SECONDS / TURN_SECONDS), statistics.median(gaps), min(gaps)
 
