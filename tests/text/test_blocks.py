@@ -1,7 +1,10 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tldcrawl.text import parser_limits
 from tldcrawl.text.blocks import segment
 from tldcrawl.text.parser_limits import MAX_ELEMENTS, _attribute_count, _most_attributes, is_ordinary, simplified
 
@@ -68,6 +71,15 @@ def test_a_vertical_tab_is_no_space_in_a_tag():
 @given(st.text("ab=<\"'/ \t\n\r\f", max_size=30).map(str.encode))
 def test_the_quick_bound_on_attributes_is_never_too_low(tag):
     assert _most_attributes(tag) >= _attribute_count(tag)
+
+
+@given(
+    st.lists(st.sampled_from([*"<<<>>/=\"' \n\0\x85\xa0", "a", "B", "i", "div", " x=1", ' y="z"', " a b c d e f g"]))
+)
+def test_pcre2_finds_the_same_costly_tags_as_re(pieces):
+    markup, pattern = "".join(pieces).encode("latin-1"), parser_limits._COSTLY_TAG
+    ours, plain = ([tag[1] or tag[2] for tag in one.finditer(markup)] for one in (pattern, re.compile(pattern.pattern)))
+    assert ours == plain
 
 
 def test_ordinary_code_and_comments_do_not_make_a_page_costly():
