@@ -132,7 +132,9 @@ def _room(status: Status) -> Iterator[tuple[str, str]]:
 
 
 def _counts(counts: Mapping[str, int], is_whole: bool = True) -> str:
-    items = [f"{name}{':' * name[-1:].isdigit()} {count:,}" for name, count in counts.items()]
+    from tldcrawl.crawl.operate.formatting import named_counts
+
+    items = named_counts(counts)
     return _some(items if is_whole else items[:_SHOWN])
 
 

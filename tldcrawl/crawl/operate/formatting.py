@@ -64,3 +64,8 @@ def pace(domain: DomainState, crawl_delay_seconds: float) -> str:
         cause = "`tldcrawl slow`" if delay == domain.slow_seconds else "its Crawl-delay"
     daily = f", which allows {counted(round(DAY_SECONDS / delay), 'page')} a day" if delay <= DAY_SECONDS else ""
     return f"one request every {duration(delay)} ({cause}){daily}"
+
+
+def named_counts(counts: Mapping[str, int]) -> list[str]:
+    """Such as `timeout 2` and `status 503: 5`. The colon keeps two numbers apart."""
+    return [f"{name}{':' * name[-1:].isdigit()} {count:,}" for name, count in counts.items()]

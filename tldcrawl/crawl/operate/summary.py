@@ -11,13 +11,20 @@ from itertools import islice
 from pathlib import Path
 
 from tldcrawl.crawl.config.session import Session
-from tldcrawl.crawl.operate.formatting import ASIDE_MEANINGS, BY_DESIGN, needs_met, render_advice
+from tldcrawl.crawl.operate.formatting import ASIDE_MEANINGS, BY_DESIGN, named_counts, needs_met, render_advice
 from tldcrawl.errors import UserError
 from tldcrawl.frontier.connection import RedisAwayError
 from tldcrawl.frontier.control import Aside, Control, Snapshot
 from tldcrawl.progress import counted
 
 logger = logging.getLogger(__name__)
+
+_REMEDIES = {  # for a crawl that no seed answered, by the first of these errors that it met
+    "private address": "To crawl private addresses, add -s ALLOW_PRIVATE_ADDRESSES=true.",
+    "challenge": "A firewall tests for a browser there. Ask the sites' owners to let tldcrawl in.",
+    "pipeline error": "An item pipeline raised the errors above. Mend it, and run the same command again.",
+}
+_USUAL_REMEDY = "Check the seeds, the network and any proxy, and run the same command again."
 
 
 @contextmanager
@@ -106,21 +113,12 @@ def _yield_in(language: str, counts: Mapping[str, int]) -> str:
 def _require_an_answer(snapshot: Snapshot) -> None:
     if snapshot.is_finished and not snapshot.fetched and snapshot.parked_sites and not snapshot.group("refused"):
         errors = snapshot.group("error")
-        remedy = (
-            "To crawl private addresses, add -s ALLOW_PRIVATE_ADDRESSES=true."
-            if "private address" in errors
-            else "A firewall tests for a browser there. Ask the sites' owners to let tldcrawl in."
-            if "challenge" in errors
-            else "An item pipeline raised the errors above. Mend it, and run the same command again."
-            if "pipeline error" in errors
-            else "Check the seeds, the network and any proxy, and run the same command again."
-        )
+        remedy = next((remedy for error, remedy in _REMEDIES.items() if error in errors), _USUAL_REMEDY)
         raise UserError(f"no seed answered ({listed(errors)}). {remedy}")
 
 
 def listed(counts: Mapping[str, int]) -> str:
-    """Such as `timeout 2, status 503: 5`. The colon keeps two numbers apart."""
-    return ", ".join(f"{name}{':' * name[-1:].isdigit()} {count:,}" for name, count in counts.items())
+    return ", ".join(named_counts(counts))
 
 
 def _headline(snapshot: Snapshot, aside: int) -> str:
