@@ -10,12 +10,12 @@ from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
+from tldcrawl.batches import batches
 from tldcrawl.corpus.document import CorpusDocument, write_part
 from tldcrawl.corpus.folder import PART_TEXT_BYTES, Tables
 from tldcrawl.corpus.inputs import name_of
 from tldcrawl.engine.checkpoints import file_fingerprint
 from tldcrawl.engine.database import Database
-from tldcrawl.engine.executor import batches
 from tldcrawl.engine.stages import Folders, Plan
 from tldcrawl.errors import UserError
 from tldcrawl.progress import Progress

@@ -65,18 +65,3 @@ class InProcess(Executor):
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def batches(items: Iterable[Item], size_of: Callable[[Item], int], most: int) -> Iterator[list[Item]]:
-    """Consecutive items in batches whose sizes add up to at most `most`. A larger item is a batch of its own."""
-    batch: list[Item] = []
-    total = 0
-    for item in items:
-        size = size_of(item)
-        if batch and total + size > most:
-            yield batch
-            batch, total = [], 0
-        batch.append(item)
-        total += size
-    if batch:
-        yield batch

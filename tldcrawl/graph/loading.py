@@ -23,9 +23,9 @@ from tldcrawl import urls
 from tldcrawl.archive.folder import all_files, read_lines
 from tldcrawl.archive.manifest import require_crawl_folder
 from tldcrawl.archive.takedowns import TAKEDOWNS_FILE, Takedowns, read_takedowns
+from tldcrawl.batches import batches
 from tldcrawl.engine.checkpoints import StepCache, open_cache
 from tldcrawl.engine.database import Database, open_database
-from tldcrawl.engine.executor import batches
 from tldcrawl.engine.parquet import write_table
 from tldcrawl.engine.sizes import parse_size
 from tldcrawl.errors import UserError

@@ -11,7 +11,7 @@ from itertools import starmap
 from tldcrawl import urls
 from tldcrawl.archive.reader import Found
 from tldcrawl.archive.takedowns import Takedowns
-from tldcrawl.engine.executor import batches
+from tldcrawl.batches import batches
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.ingest.optouts import SiteOptOuts, rules_kind
 from tldcrawl.ingest.responses import archived_response, holds_page

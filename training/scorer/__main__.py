@@ -12,10 +12,9 @@ from statistics import mean
 import trafilatura
 
 from tldcrawl.errors import UserError
-from tldcrawl.text.maintext import MainText, genres, matching, paragraphs_of, scored
+from tldcrawl.text.maintext import MainText, Scorer, genres, matching, paragraphs_of
 from tldcrawl.text.maintext.forest import Forest
 from tldcrawl.text.metadata.dates import published
-from tldcrawl.text.stages import run_alone
 from training.scorer.fitting import Rows, fit, forest_json, training_rows
 from training.scorer.genres import genre_model_json
 from training.scorer.gold import GoldPage, benchmark_scores, fold_of, read_gold, word_f1
@@ -50,8 +49,8 @@ def held_out_results(pages: Sequence[GoldPage], rows: Sequence[list[Rows]], coun
     for held_out in range(count):
         others = [number for number, fold in enumerate(folds) if fold != held_out]
         forest, genre_model = train([pages[n] for n in others], [rows[n] for n in others])
-        models.append((Forest.from_json(forest), genres.GenreModel.from_json(genre_model)))
-    return [run_alone(scored(page.tree, page.url, *models[fold])) for page, fold in zip(pages, folds, strict=True)]
+        models.append(Scorer(Forest.from_json(forest), genres.GenreModel.from_json(genre_model)))
+    return [models[fold].main_texts([(page.tree, page.url)])[0] for page, fold in zip(pages, folds, strict=True)]
 
 
 def print_scores(pages: Sequence[GoldPage], results: Sequence[MainText]) -> None:

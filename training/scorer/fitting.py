@@ -69,7 +69,7 @@ def training_rows(page: GoldPage, seed: int) -> list[Rows]:
 
 def _rows(example: LabelledPage, page_weight: float, seed: int) -> Rows:
     """Each page counts about the same, as in the scores, and within it a block counts nearly by its size."""
-    features, labels = block_features(example.tree), np.array(example.labels)
+    features, labels = block_features([example.tree]), np.array(example.labels)
     weights = np.clip(features[SIZE_ROW], 8, 600) ** 0.7 * np.array(example.weights) * (1 - features[BARRED_ROW])
     weights *= 40 * page_weight / (weights @ (0.15 + 0.85 * labels) + 60)
     kept = np.random.default_rng(seed).random(len(weights)) < weights / _LEAST_WEIGHT

@@ -53,7 +53,7 @@ def genre_model_json(pages: Sequence[GoldPage], forest: Forest) -> str:
 
 def _examples(page: GoldPage, forest: Forest) -> Iterator[tuple[Signs, float]]:
     """The page, and the page as a plainer site would have it: without telling names or labels."""
-    features = block_features(page.tree)
+    features = block_features([page.tree])
     signs = signs_of(page.tree, page.url, features, forest.probabilities(features))
     weight = 1 if page.genre else _UNLABELLED_WEIGHT
     yield signs, weight

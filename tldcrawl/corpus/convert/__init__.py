@@ -17,6 +17,7 @@ from pathlib import Path
 from tldcrawl import urls
 from tldcrawl.archive.folder import all_files
 from tldcrawl.archive.takedowns import Takedowns
+from tldcrawl.batches import batches
 from tldcrawl.corpus.convert.masking import mask, mask_placeholders
 from tldcrawl.corpus.convert.readers import ArchiveSlice, CrawlFile, InputPart, LanguageModel
 from tldcrawl.corpus.document import CorpusDocument
@@ -24,7 +25,6 @@ from tldcrawl.corpus.inputs import Inputs, is_of_another_release, name_of
 from tldcrawl.corpus.options import BuildOptions
 from tldcrawl.corpus.tables import CONVERTED
 from tldcrawl.engine.checkpoints import Checkpoint, cached_folder, fingerprint
-from tldcrawl.engine.executor import batches
 from tldcrawl.engine.parquet import part_name, read_rows, write_rows
 from tldcrawl.engine.stages import Job
 from tldcrawl.errors import UserError

@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 from jinja2 import Environment, StrictUndefined
 
 from tldcrawl import __version__
+from tldcrawl.batches import batches
 from tldcrawl.corpus.export.package import FIELDS, Package
 from tldcrawl.corpus.makeup import makeup_tables, measure_makeup
 from tldcrawl.corpus.tables import DOCUMENTS
 from tldcrawl.engine.database import Database
-from tldcrawl.engine.executor import batches
 from tldcrawl.engine.parquet import parquet_writer, part_name, read_table
 from tldcrawl.errors import UserError
 from tldcrawl.progress import Progress

@@ -19,6 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tldcrawl.batches import batches
 from tldcrawl.corpus.convert import Shard
 from tldcrawl.corpus.convert.readers import LanguageModel
 from tldcrawl.corpus.convert.routing import ROUTED
@@ -33,7 +34,6 @@ from tldcrawl.corpus.tables import CONVERTED, FILTERED
 from tldcrawl.corpus.unknown.groups import UNKNOWN, UNKNOWN_FOLDER
 from tldcrawl.corpus.unknown.judgement import POSSIBLY_ANOTHER, failed_in, host_of
 from tldcrawl.engine.database import Database
-from tldcrawl.engine.executor import batches
 from tldcrawl.engine.parquet import part_name, read_rows, read_table, table_of, write_rows, write_table
 from tldcrawl.engine.stages import Folders, Plan, Task
 from tldcrawl.records import OPT_OUTS, Flag

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 
+from tldcrawl.batches import batches
 from tldcrawl.records import Genre
 from tldcrawl.text.blocks import BLOCK_TAGS, H1, PRE, BlockTree
 from tldcrawl.text.cleaning import clean
 from tldcrawl.text.hints import BITS, CONCEALED, HIDDEN, OFFSCREEN
-from tldcrawl.text.maintext.features import BARRED_ROW, SIZE_ROW, Numbers, block_features
+from tldcrawl.text.maintext.features import BARRED_ROW, SIZE_ROW, block_features
 from tldcrawl.text.maintext.forest import Forest, bundled_forest
 from tldcrawl.text.maintext.genres import GENRES, GenreModel, bundled_genre_model, signs_of
+from tldcrawl.text.maintext.joined import MAX_JOINED_SIZE, Numbers, size_of
 from tldcrawl.text.maintext.trafilatura import blocks_in, is_within_reach, trafilatura_text
-from tldcrawl.text.stages import Staged, run_alone
+from tldcrawl.text.stages import Staged, jointly, run_alone
 
 _LEAST_PROBABILITY = 0.25
 _STRICTNESS, _ARTICLE_STRICTNESS = 0.48, 0.65
@@ -43,7 +46,7 @@ def main_text(tree: BlockTree, url: str = "", extractor: str = "scorer") -> Main
 def main_text_in_stages(tree: BlockTree, url: str, extractor: str) -> Staged[MainText]:
     """trafilatura can be slow, so it is asked in the first stage, whose time limits the size of a batch."""
     preferred = _asking_trafilatura(tree) if extractor == "trafilatura" else []
-    found = yield from scored(tree, url, bundled_forest(), bundled_genre_model())
+    found = yield from jointly(_bundled_scorer().main_texts, (tree, url))
     return MainText(preferred or found.blocks, found.genre)
 
 
@@ -59,23 +62,46 @@ def by_trafilatura(tree: BlockTree) -> list[int]:
 EXTRACTORS: dict[str, Callable[[BlockTree], list[int]]] = {"scorer": by_scorer, "trafilatura": by_trafilatura}
 
 
-def scored(tree: BlockTree, url: str, forest: Forest, genre_model: GenreModel) -> Staged[MainText]:
+@dataclass(frozen=True, slots=True, eq=False)
+class Scorer:
+    """Chooses the main text by a probability for each block, and more strictly on an article."""
+
+    forest: Forest
+    genre_model: GenreModel
+
+    def main_texts(self, pages: Sequence[tuple[BlockTree, str]]) -> list[MainText]:
+        """For trees and their URLs. Many in one call cost least."""
+        plain = [_needing_no_scores(tree) for tree, _ in pages]
+        scores = self._block_scores([tree for (tree, _), found in zip(pages, plain, strict=True) if not found])
+        return [found or self._choose(*page, *next(scores)) for page, found in zip(pages, plain, strict=True)]
+
+    def _block_scores(self, trees: Sequence[BlockTree]) -> Iterator[tuple[Numbers, Numbers]]:
+        """The features and the probabilities of each tree's blocks."""
+        for some in batches(trees, size_of, MAX_JOINED_SIZE):
+            features = block_features(some)
+            probabilities = self.forest.probabilities(features) * (1 - features[BARRED_ROW])
+            for start, stop in pairwise(accumulate((len(tree.texts) for tree in some), initial=0)):
+                yield features[:, start:stop], probabilities[start:stop]
+
+    def _choose(self, tree: BlockTree, url: str, features: Numbers, probabilities: Numbers) -> MainText:
+        genres = self.genre_model.probabilities(signs_of(tree, url, features, probabilities))
+        strictness = _STRICTNESS + (_ARTICLE_STRICTNESS - _STRICTNESS) * genres[GENRES.index(Genre.ARTICLE)]
+        threshold = max(strictness * _best_expected_f1(probabilities, features[SIZE_ROW]), _LEAST_PROBABILITY)
+        chosen, genre = (probabilities > threshold).nonzero()[0].tolist(), GENRES[genres.argmax()]
+        if genre not in (Genre.FORUM, Genre.LISTING, Genre.COLLECTION):
+            chosen = [n for n in chosen if tree.linked[n] < _HEADLINE_LENGTH or not _is_teaser(tree, n)]
+        return MainText(_unless_bare(tree, chosen), genre)
+
+
+@cache
+def _bundled_scorer() -> Scorer:
+    return Scorer(bundled_forest(), bundled_genre_model())
+
+
+def _needing_no_scores(tree: BlockTree) -> MainText | None:
     if not tree.texts:
         return MainText([], "")
-    if post := _bare_post(tree):
-        return MainText(post, Genre.ARTICLE)
-    yield
-    features = block_features(tree)
-    yield
-    probabilities = forest.probabilities(features) * (1 - features[BARRED_ROW])
-    yield
-    genres = genre_model.probabilities(signs_of(tree, url, features, probabilities))
-    strictness = _STRICTNESS + (_ARTICLE_STRICTNESS - _STRICTNESS) * genres[GENRES.index(Genre.ARTICLE)]
-    threshold = max(strictness * _best_expected_f1(probabilities, features[SIZE_ROW]), _LEAST_PROBABILITY)
-    chosen, genre = (probabilities > threshold).nonzero()[0].tolist(), GENRES[genres.argmax()]
-    if genre not in (Genre.FORUM, Genre.LISTING, Genre.COLLECTION):
-        chosen = [number for number in chosen if tree.linked[number] < _HEADLINE_LENGTH or not _is_teaser(tree, number)]
-    return MainText(_unless_bare(tree, chosen), genre)
+    return MainText(post, Genre.ARTICLE) if (post := _bare_post(tree)) else None
 
 
 def _is_teaser(tree: BlockTree, number: int) -> bool:

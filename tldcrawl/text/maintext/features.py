@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import struct
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tldcrawl.text.blocks import BLOCK_TAGS, H1, BlockTree
 from tldcrawl.text.hints import BITS, COOKIE_NOTICE, NAMES, OFFSCREEN
-
-Numbers = NDArray[Any]
+from tldcrawl.text.maintext.joined import JoinedTrees, Numbers, joined, summable
 
 _SENTENCE_ENDS = ".!?。！？؟۔।॥።։။។"
 _PAUSES = ",;，、；،؛፣၊"
@@ -22,8 +20,8 @@ _SYMBOLS = "|©®@»›→·•/=_<>{}[]#"
 _CURRENCIES = "$€£¥₹₦₱₩฿"
 _ENDINGS = (_SENTENCE_ENDS, "\"'”“»«’)」』", ":：", "…]")
 _PROSE_SIZE = 60  # a block with less unlinked text than this counts as prose only in part
-_ANCESTORS = 3
 _FAR = 50
+_SHARE_BITS, _SIZE_BITS = 40, 24  # a float has 53, and the rest are for the sum over all the joined pages
 SIZE_ROW, TAG_ROW, BARRED_ROW = 0, 3, 4
 _LANDMARKS = BITS["main_tag"] | BITS["article_tag"]
 _BODY, _FOOTER, _BUTTON = map(BLOCK_TAGS.index, ("body", "footer", "button"))
@@ -32,73 +30,15 @@ _NOTICES = BITS["footer"] | BITS["consent"]
 _ASIDE_ROWS = [NAMES.index(name) for name in _ASIDES]
 
 
-def _array(numbers: list[int]) -> Numbers:
-    return np.frombuffer(struct.pack(f"{len(numbers)}n", *numbers), np.intp)  # faster than np.array and np.fromiter
-
-
-class _Boxes:
-    """A tree's boxes as arrays."""
-
-    def __init__(self, tree: BlockTree) -> None:
-        self.parents, self.ends, self.tags = map(_array, (tree.parents, tree.ends, tree.tags))
-        self.hints = np.fromiter(tree.hints, np.uint64, len(tree.hints))
-        self.owners = _array(tree.owners)
-        self.counts = self.totals(np.ones(len(self.owners)))
-        # The nearest boxes round each block. A box that only wraps another is none.
-        wraps = self.counts[self.parents] == self.counts
-        self.holders = self.parents[_roots(np.where(wraps, self.parents, np.arange(len(wraps))))]
-        self.ancestors = [np.where(self.counts[self.owners] > 1, self.owners, self.holders[self.owners])]
-        for _ in range(_ANCESTORS - 1):
-            self.ancestors.append(self.holders[self.ancestors[-1]])
-        self.paths = _paths(self)
-
-    def totals(self, values: Numbers | None, boxes: Numbers | None = None) -> Numbers:
-        """For each box, the sum of the values inside it. They belong to the blocks, unless their boxes are given."""
-        running = np.bincount((self.owners if boxes is None else boxes) + 1, values, len(self.ends) + 1).cumsum()
-        totals: Numbers = running[self.ends] - running[:-1]
-        return totals
-
-    def within(self, is_chosen: Numbers) -> Numbers:
-        """For each box, whether it is one of the chosen boxes, or inside one."""
-        inside: Numbers = (is_chosen - np.bincount(self.ends, is_chosen, len(self.ends) + 1)[:-1]).cumsum() > 0
-        return inside
-
-    def barred(self) -> Numbers:
-        """Whether each block is in a cookie notice, a dialog, a tooltip or the page's footer, and so never main text.
-
-        A box that holds the headline, an article or most of the page is a wrapper, whatever its name.
-        """
-        is_landmark = self.hints & _LANDMARKS > 0
-        is_beside = (self.hints & BITS["consent"] > 0) & (self.totals(self.tags[self.owners] == _BUTTON) > 0)
-        is_beside |= self.tags == _FOOTER
-        if np.count_nonzero(self.hints & BITS["main_tag"]):
-            is_beside |= self.hints & (BITS["consent"] | BITS["dialog"]) > 0
-        is_barred = (is_beside & ~self.within(is_landmark)) | (self.hints & (COOKIE_NOTICE | OFFSCREEN) > 0)
-        is_barred &= (self.counts <= max(0.8 * self.counts[0], 15)) & (self.tags != _BODY)
-        is_barred &= self.totals(None, (is_landmark | (self.tags == H1)).nonzero()[0]) == 0
-        barred: Numbers = self.within(is_barred)[self.owners]
-        return barred
-
-    def common_boxes(self, block: int) -> Numbers:
-        """For each block, the innermost box that holds both it and this one."""
-        owner = self.owners[block]
-        chain = (self.ends[: owner + 1] > owner).nonzero()[0]
-        opened = chain.searchsorted(self.owners, "right")
-        still_open = (-self.ends[chain]).searchsorted(-self.owners)
-        boxes: Numbers = chain[np.minimum(opened, still_open) - 1]
-        return boxes
-
-
-def block_features(tree: BlockTree) -> NDArray[np.float32]:
-    """A row for each feature, and a column for each block. The page must have a block."""
-    arrays = _Boxes(tree)
-    tags, barred = arrays.tags[arrays.owners], arrays.barred()
-    size, link_share, wording = _wording(tree)
-    plain = size * (1 - link_share)
-    occurrences = Counter(tree.texts)
-    copies = _array([occurrences[text] for text in tree.texts])
+def block_features(trees: Sequence[BlockTree]) -> NDArray[np.float32]:
+    """A row for each feature, and a column for each block of these pages in turn. Each page must have a block."""
+    arrays = JoinedTrees(trees)
+    tags, barred = arrays.tags[arrays.owners], _barred(arrays)
+    size, link_share, wording = _wording(trees)
+    plain = summable(size * (1 - link_share), _SIZE_BITS)
+    copies = joined([*map(Counter(tree.texts).__getitem__, tree.texts)] for tree in trees)
     prose = plain * np.minimum(plain / _PROSE_SIZE, 1) ** 2 / copies * ~barred + 0.01
-    hinted = _hinted_shares(arrays, prose / prose.sum())
+    hinted = _hinted_shares(arrays, _shares(arrays, prose)[0])
     counts = arrays.counts
     # A small box is what it says, even on a page that has no other prose.
     is_notice = (arrays.hints & _NOTICES > 0) & (counts <= 3)
@@ -106,30 +46,54 @@ def block_features(tree: BlockTree) -> NDArray[np.float32]:
         (hinted[_ASIDE_ROWS].min(axis=0) < 97) | is_notice[arrays.owners] | is_notice[arrays.parents[arrays.owners]]
     )
     prose[is_aside] /= 5
-    share = prose / prose.sum()
-    before = share.cumsum() - share
+    share, all_prose = _shares(arrays, prose)
+    before = arrays.before(share)
 
     shares = arrays.totals(share)
-    headline, headline_kind = _headline(tree, tags)
-    opening = _opening(prose, headline)
+    headline, headline_kind = np.array([*map(_headline, trees)]).T.take(arrays.pages, axis=1)
+    headline += arrays.starts[arrays.pages]
+    opening = _opening(arrays, prose, headline)
     sizes = arrays.totals(size)
     rows = [
-        *(size, link_share, plain, tags, barred, _array(tree.after_break), copies, is_aside),
-        *(share, before, before + share, prose.sum(), headline_kind),
+        *(size, link_share, plain, tags, barred, joined(tree.after_break for tree in trees), copies, is_aside),
+        *(share, before, before + share, all_prose, headline_kind),
         *wording,
-        *_neighbours(np.array([plain, link_share, tags, wording[0]]), arrays.parents[arrays.owners], share),
-        *_bearings(arrays, headline, counts, shares, before),
-        *_bearings(arrays, opening, counts, shares, before),
+        *_neighbours(arrays, np.array([plain, link_share, tags, wording[0]]), share),
+        *_bearings(arrays, headline, shares, before),
+        *_bearings(arrays, opening, shares, before),
         *_ancestors(arrays, np.array([counts, shares, sizes, arrays.totals(plain)]), share),
-        *_surroundings(tree, arrays, size, sizes, wording),
-        *_sections(tags, size, link_share),
+        *_surroundings(arrays, size, sizes, wording),
+        *_sections(arrays, tags, size, link_share),
         *_peers(arrays, (share, size, plain), before, opening),
     ]
     table = np.empty((len(rows) + len(hinted), len(size)), np.float32)
-    for number, row in enumerate(rows):
-        table[number] = row
+    np.stack(rows, out=table[: len(rows)])
     table[len(rows) :] = hinted
     return table
+
+
+def _shares(arrays: JoinedTrees, prose: Numbers) -> tuple[Numbers, Numbers]:
+    """For each block, its share of its page's prose, and all that prose."""
+    whole = np.bincount(arrays.pages, prose)[arrays.pages]
+    return summable(prose / whole, _SHARE_BITS), whole
+
+
+def _barred(arrays: JoinedTrees) -> Numbers:
+    """Whether each block is in a cookie notice, a dialog, a tooltip or the page's footer, and so never main text.
+
+    A box that holds the headline, an article or most of the page is a wrapper, whatever its name.
+    """
+    hints, tags, counts = arrays.hints, arrays.tags, arrays.counts
+    is_landmark = hints & _LANDMARKS > 0
+    is_beside = (hints & BITS["consent"] > 0) & (arrays.totals(tags[arrays.owners] == _BUTTON) > 0)
+    is_beside |= tags == _FOOTER
+    has_main = np.logical_or.reduceat(hints & BITS["main_tag"] > 0, arrays.roots)[arrays.box_pages]
+    is_beside |= has_main & (hints & (BITS["consent"] | BITS["dialog"]) > 0)
+    is_barred = (is_beside & ~arrays.within(is_landmark)) | (hints & (COOKIE_NOTICE | OFFSCREEN) > 0)
+    is_barred &= (counts <= np.maximum(0.8 * counts[arrays.roots], 15)[arrays.box_pages]) & (tags != _BODY)
+    is_barred &= arrays.totals(None, (is_landmark | (tags == H1)).nonzero()[0]) == 0
+    barred: Numbers = arrays.within(is_barred)[arrays.owners]
+    return barred
 
 
 @cache
@@ -151,28 +115,29 @@ def _character_table() -> NDArray[np.uint8]:
     return table
 
 
-def _wording(tree: BlockTree) -> tuple[Numbers, Numbers, list[Numbers]]:
+def _wording(trees: Sequence[BlockTree]) -> tuple[Numbers, Numbers, list[Numbers]]:
     """Each block's size in Latin letters, the share of it in links, and its punctuation."""
-    lengths = _array([*map(len, tree.texts)])
+    texts = [text for tree in trees for text in tree.texts]
+    lengths = joined([[*map(len, texts)]])
     stops = lengths.cumsum()
-    codes = np.frombuffer("".join(tree.texts).encode("utf-32-le", "replace"), dtype="<u4")
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), dtype="<u4")
     classes, endings = _character_table()
     kinds = classes.take(codes, mode="clip")
     places = (kinds > 0).nonzero()[0]
     cells = (stops.searchsorted(places, "right") * 8) + kinds[places]
     counts = np.bincount(cells, minlength=8 * len(lengths)).reshape(-1, 8).T
     _, sentences, pauses, symbols, digits, syllables, ideographs, currencies = counts
-    size = (lengths + syllables + 2 * ideographs).astype(np.float32)
+    size = (lengths + syllables + 2 * ideographs).astype(np.float64)
 
     last, last_but_one = codes[stops - 1], codes[stops - np.minimum(lengths, 2)]
     ending = endings.take(last, mode="clip")
     ending[(last == ord(".")) & (last_but_one == ord("."))] = 1  # dots, like `…`
-    notices = np.array(["©" in text or "ookie" in text or "avaScript" in text for text in tree.texts])
+    notices = np.array(["©" in text or "ookie" in text or "avaScript" in text for text in texts])
     rows = [ending, sentences, (sentences + pauses) / size, symbols / size, digits / size, currencies, notices]
-    return size, np.minimum(_array(tree.linked) / lengths, 1), rows
+    return size, np.minimum(joined(tree.linked for tree in trees) / lengths, 1), rows
 
 
-def _hinted_shares(arrays: _Boxes, share: Numbers) -> Numbers:
+def _hinted_shares(arrays: JoinedTrees, share: Numbers) -> Numbers:
     """For each hint and block, the percentage of the page's prose in the nearest box round it that has the hint.
 
     This tells a sidebar from a wrapper called `sidebar-tree`, which holds nearly everything.
@@ -180,47 +145,53 @@ def _hinted_shares(arrays: _Boxes, share: Numbers) -> Numbers:
     has = np.unpackbits(arrays.hints.view(np.uint8).reshape(-1, 8), axis=1, count=len(NAMES), bitorder="little")
     percentages = (arrays.totals(share) * 100 + 0.5).astype(np.uint8)
     nearest: Numbers = percentages[:, None] | (has - np.uint8(1))  # 255 where the hint is absent
-    up = arrays.parents
-    while np.count_nonzero(up):
+    up, roots = arrays.parents, arrays.roots[arrays.box_pages]
+    while np.count_nonzero(up != roots):
         nearest = np.minimum(nearest, nearest.take(up, axis=0))
         up = up[up]
     return nearest.take(arrays.owners, axis=0).T
 
 
-def _neighbours(values: Numbers, containers: Numbers, share: Numbers) -> list[Numbers]:
-    count = len(share)
-    padded = np.full((len(values) + 1, count + 4), -1.0)
-    padded[:-1, 2:-2], padded[-1, 2:-2] = values, containers
-    rows = [row for shift in (1, 3) for row in padded[:-1, shift : shift + count]]
-    rows += [padded[0, shift : shift + count] for shift in (0, 4)]
-    rows += [padded[-1, shift : shift + count] == containers for shift in (1, 3)]
-    running = np.concatenate([np.zeros(6), share, np.zeros(5)]).cumsum()
-    return [*rows, running[5 : count + 5] - running[:count], running[11:] - running[6 : count + 6]]
+def _neighbours(arrays: JoinedTrees, values: Numbers, share: Numbers) -> list[Numbers]:
+    """The values of the blocks beside each, which are -1 beyond its page, and the prose in the five on either side."""
+    containers, places = arrays.parents[arrays.owners], arrays.places
+    slots = places + 2 * (arrays.pages + 1)
+    padded = np.full((len(values) + 1, slots[-1] + 3), -1.0)
+    padded[:-1, slots], padded[-1, slots] = values, containers
+    previous, following = padded.take(slots - 1, axis=1), padded.take(slots + 1, axis=1)
+    running = np.append(0, share.cumsum())
+    return [
+        *previous[:-1],
+        *following[:-1],
+        *(padded[0][slots - 2], padded[0][slots + 2], previous[-1] == containers, following[-1] == containers),
+        running[:-1] - running[np.maximum(places - 5, arrays.starts[arrays.pages])],
+        running[np.minimum(places + 6, arrays.stops[arrays.pages])] - running[1:],
+    ]
 
 
-def _headline(tree: BlockTree, tags: Numbers) -> tuple[int, int]:
+def _headline(tree: BlockTree) -> tuple[int, int]:
     """The heading that best echoes the title (kind 2), or else the highest heading (kind 1)."""
-    title = " ".join(tree.title[:300].split())
-    headings = (tags >= H1).nonzero()[0][:200].tolist()
+    title, tags = " ".join(tree.title[:300].split()), tree.tags
+    headings = [number for number, owner in enumerate(tree.owners) if tags[owner] >= H1][:200]
     if echoes := [number for number in headings if tree.texts[number] in title]:
         return max(echoes, key=lambda number: (len(tree.texts[number]), number)), 2
-    return (min(headings, key=tags.__getitem__), 1) if headings else (0, 0)
+    return (min(headings, key=lambda number: tags[tree.owners[number]]), 1) if headings else (0, 0)
 
 
-def _opening(prose: Numbers, headline: int) -> int:
+def _opening(arrays: JoinedTrees, prose: Numbers, headline: Numbers) -> Numbers:
     """The first substantial block after the headline: where an article, a thread or a listing most likely starts."""
-    following = prose[headline:]
-    return headline + int((following >= min(following.max(), 150)).argmax())
+    following = prose * (arrays.places >= headline)
+    return arrays.first_blocks(following >= np.minimum(arrays.highest_of_blocks(following), 150))
 
 
-def _bearings(arrays: _Boxes, landmark: int, counts: Numbers, shares: Numbers, before: Numbers) -> list[Numbers]:
-    """How far each block is from a landmark, along the text and in the tree."""
+def _bearings(arrays: JoinedTrees, landmark: Numbers, shares: Numbers, before: Numbers) -> list[Numbers]:
+    """How far each block is from its page's landmark, along the text and in the tree."""
     common = arrays.common_boxes(landmark)
     return [
-        _steps(np.arange(len(before)) - landmark),
+        _steps(arrays.places - landmark),
         before - before[landmark],
         shares[common],
-        counts[common] / counts[0],
+        arrays.counts[common] / arrays.counts[arrays.roots][arrays.pages],
     ]
 
 
@@ -230,88 +201,66 @@ def _steps(distances: Numbers) -> Numbers:
     return steps
 
 
-def _ancestors(arrays: _Boxes, totals: Numbers, share: Numbers) -> list[Numbers]:
+def _ancestors(arrays: JoinedTrees, totals: Numbers, share: Numbers) -> list[Numbers]:
     """The blocks, prose and links in the nearest boxes round each block."""
     counts, shares, sizes, plains = totals
     box, holder = arrays.ancestors[0], arrays.holders
     own_share = np.bincount(box, share, len(holder))
     near_share = own_share + np.bincount(holder, own_share, len(holder)) / 2
-    near_share /= near_share.max()
-    rows = [own_share[box], own_share[box] / own_share.max(), near_share[box], near_share[holder[box]]]
+    most_own, most_near = arrays.highest_of_boxes(own_share), arrays.highest_of_boxes(near_share)
+    rows = [own_share[box], own_share[box] / most_own, near_share[box] / most_near, near_share[holder[box]] / most_near]
     summary = np.array([counts, shares, plains / (sizes + 1), plains / (counts + 0.01)])
     return [*rows, *(row for box in arrays.ancestors for row in summary.take(box, axis=1))]
 
 
-def _surroundings(tree: BlockTree, arrays: _Boxes, size: Numbers, sizes: Numbers, wording: list[Numbers]) -> list[Any]:
+def _surroundings(arrays: JoinedTrees, size: Numbers, sizes: Numbers, wording: list[Numbers]) -> list[Numbers]:
     """The pictures, links, headings, prices and notices near each block, which tell a card from a menu's entry."""
-    pictures = arrays.totals(None, _array(tree.pictures))
-    links = arrays.totals(None, _array([anchor.box for anchor in tree.anchors]))
+    pictures = arrays.totals(None, arrays.boxes([tree.pictures for tree in arrays.trees]))
+    links = arrays.totals(None, arrays.boxes([[anchor.box for anchor in tree.anchors] for tree in arrays.trees]))
     headings = arrays.totals(arrays.tags[arrays.owners] >= H1)
     prices, notices = arrays.totals(wording[-2] > 0), arrays.totals(wording[-1])
     summary = np.array([pictures, links, headings, prices, notices]) / (arrays.counts + 0.01)
-    near, _, far = arrays.ancestors
-    before = size.cumsum() - size
+    (near, _, far), root = arrays.ancestors, arrays.roots[arrays.pages]
+    whole = sizes[root]
     return [
         *summary.take(near, axis=1),
         *summary.take(far, axis=1),
-        *summary[:4, 0],
-        *(sizes[near] / sizes[0], sizes[far] / sizes[0], before / sizes[0], sizes[0], links[arrays.owners]),
-        sizes[arrays.hints & BITS["main_tag"] > 0].max(initial=0) / sizes[0],
+        *summary[:4].take(root, axis=1),
+        *(sizes[near] / whole, sizes[far] / whole, arrays.before(size) / whole, whole, links[arrays.owners]),
+        arrays.highest_of_boxes(sizes * (arrays.hints & BITS["main_tag"] > 0)) / whole,
     ]
 
 
-def _sections(tags: Numbers, size: Numbers, link_share: Numbers) -> list[Numbers]:
+def _sections(arrays: JoinedTrees, tags: Numbers, size: Numbers, link_share: Numbers) -> list[Numbers]:
     """The heading that each block stands under, and the text between it and the next."""
-    place, is_heading = np.arange(len(tags)), tags >= H1
-    heading, section = np.maximum.accumulate(place * is_heading), is_heading.cumsum()
-    sizes = np.bincount(section, size) + 1
-    linked = np.bincount(section, size * link_share) / sizes
+    is_start = tags >= H1
+    is_start[arrays.starts] = True
+    heading = np.maximum.accumulate(arrays.places * is_start)
+    sizes = np.bincount(heading, size) + 1
+    linked = np.bincount(heading, size * link_share) / sizes
     return [
         tags[heading],
-        _steps(place - heading),
+        _steps(arrays.places - heading),
         size[heading],
         link_share[heading],
-        sizes[section],
-        linked[section],
-        (tags == H1).cumsum(),
+        sizes[heading],
+        linked[heading],
+        arrays.before(tags == H1) + (tags == H1),
     ]
 
 
-def _roots(up: Numbers) -> Numbers:
-    """Where following `up` ends for each box."""
-    while np.count_nonzero((higher := up[up]) != up):
-        up = higher
-    return up
-
-
-def _peers(arrays: _Boxes, values: tuple[Numbers, ...], before: Numbers, opening: int) -> list[Numbers]:
+def _peers(arrays: JoinedTrees, values: tuple[Numbers, ...], before: Numbers, opening: Numbers) -> list[Numbers]:
     """The blocks that are reached through the same tags and hints: an article's paragraphs, or a thread's posts."""
-    path = arrays.paths
-    count = np.bincount(path)
-    share, size, plain = (np.bincount(path, row) for row in values)
-    containers = set((path * len(arrays.parents) + arrays.parents[arrays.owners]).tolist())
-    spread = np.bincount(np.fromiter(containers, np.intp) // len(arrays.parents))
-    leader = share.argmax()
-    first, last = (path == leader).nonzero()[0][[0, -1]]
-    place = np.arange(len(path))
-    nearest = np.minimum(np.maximum(place, first), last)
-    summary = np.array([count, spread, share, share / share[leader], plain / (size + 1), plain / count])
-    of_page = (spread[leader], spread[path[opening]], share[path[opening]])
+    path, places, boxes = arrays.paths(), arrays.places, len(arrays.parents)
+    count, share, size, plain = (np.bincount(path, row)[path] for row in (None, *values))
+    pairs = np.sort(path * boxes + arrays.parents[arrays.owners])
+    spread = np.bincount(pairs // boxes, np.diff(pairs, prepend=-1) > 0)[path]  # how many containers they are in
+    leader = arrays.first_blocks(share == arrays.highest_of_blocks(share))
+    nearest = np.minimum(np.maximum(places, leader), arrays.highest_of_blocks(places * (path == leader)))
     return [
-        *summary.take(path, axis=1),
-        *of_page,
+        *(count, spread, share, share / share[leader], plain / (size + 1), plain / count),
+        *(spread[leader], spread[opening], share[opening]),
         path == path[opening],
-        _steps(place - nearest),
+        _steps(places - nearest),
         before - before[nearest],
     ]
-
-
-def _paths(arrays: _Boxes) -> Numbers:
-    """A number for each block that stands for the tags and hints of all the boxes round it."""
-    hashes = (arrays.hints * np.uint64(64) + arrays.tags.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-    hashes ^= hashes >> np.uint64(29)
-    changes = hashes.copy()  # a box's hash counts from where it opens to where it ends
-    inside = arrays.ends < len(hashes)
-    np.subtract.at(changes, arrays.ends[inside], hashes[inside])
-    numbers: dict[int, int] = {}  # several times as fast as np.unique, on so few
-    return _array([numbers.setdefault(path, len(numbers)) for path in changes.cumsum()[arrays.owners].tolist()])

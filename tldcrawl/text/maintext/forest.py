@@ -21,7 +21,7 @@ LEAVES = 16
 MODEL_FILE = "scorer.json"
 _FIRST_TREES = 50
 _SURE_MARGIN = 2.5  # a probability under 0.08 or over 0.92
-_BATCH_BLOCKS = 128  # keeps the tests of a batch in the processor's cache
+_TESTS_AT_ONCE = 250_000  # keeps them in the processor's cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Forest:
     features: NDArray[np.intp]
     thresholds: NDArray[np.float32]
     left_leaves: NDArray[np.uint16]  # as bits
-    values: NDArray[np.float32]
+    values: NDArray[np.float64]  # with the digits of a float32
 
     @classmethod
     def from_json(cls, text: str) -> Forest:
@@ -43,7 +43,7 @@ class Forest:
             np.array(features, dtype=np.intp),
             np.array(thresholds, dtype=np.float32),
             np.array(left_leaves, dtype=np.uint16),
-            np.array(values, dtype=np.float32),
+            np.array(values, dtype=np.float32).astype(np.float64),
         )
 
     def probabilities(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -51,25 +51,25 @@ class Forest:
 
         Half of a page's blocks are plainly menus, so only those that the first trees leave in doubt go to the rest.
         """
-        margins = self._margins(table, slice(_FIRST_TREES))
+        margins = self._margins(table, 0, min(_FIRST_TREES, len(self.values)))
         doubtful = (abs(margins) < _SURE_MARGIN).nonzero()[0]
-        if len(doubtful) and len(self.values) > _FIRST_TREES:
-            margins[doubtful] += self._margins(table.take(doubtful, axis=1), slice(_FIRST_TREES, None))
-        probabilities: NDArray[np.float32] = 1 / (1 + np.exp(-margins))
+        margins[doubtful] += self._margins(table.take(doubtful, axis=1), _FIRST_TREES, len(self.values))
+        probabilities: NDArray[np.float32] = 1 / (1 + np.exp(-margins.astype(np.float32)))
         return probabilities
 
-    def _margins(self, table: NDArray[np.float32], trees: slice) -> NDArray[np.float32]:
-        features, values = self.features[trees].T, self.values[trees]
-        thresholds, left_leaves = self.thresholds[trees].T[:, :, None], self.left_leaves[trees].T[:, :, None]
-        first_leaves, margins = np.arange(0, values.size, LEAVES)[:, None], []
-        for start in range(0, table.shape[1], _BATCH_BLOCKS):
-            rightwards = table[:, start : start + _BATCH_BLOCKS].take(features, axis=0) > thresholds
+    def _margins(self, table: NDArray[np.float32], first: int, stop: int) -> NDArray[np.float64]:
+        """The sum of these trees' values. In double precision it is exact, and so the same in a table of any width."""
+        margins, step = np.zeros(table.shape[1]), max(_TESTS_AT_ONCE // (LEAVES * max(table.shape[1], 1)), 1)
+        for start in range(first, stop, step):
+            trees = slice(start, min(start + step, stop))
+            rightwards = table.take(self.features[trees].T, axis=0) > self.thresholds[trees].T[:, :, None]
             passed = rightwards.astype(np.uint16)
-            passed *= left_leaves
+            passed *= self.left_leaves[trees].T[:, :, None]
             ruled_out = np.bitwise_or.reduce(passed, axis=0)
             leaves = np.bitwise_count(ruled_out & ~(ruled_out + np.uint16(1)))  # the ones below the lowest zero
-            margins.append(values.take(leaves + first_leaves).sum(0))
-        return np.concatenate(margins)
+            first_leaves = np.arange(trees.start * LEAVES, trees.stop * LEAVES, LEAVES)[:, None]
+            margins += self.values.take(leaves + first_leaves).sum(0)
+        return margins
 
 
 @cache

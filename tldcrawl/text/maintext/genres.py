@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from tldcrawl.records import Genre
 from tldcrawl.text.blocks import BLOCK_TAGS, BlockTree
 from tldcrawl.text.hints import NAMES, read_names
-from tldcrawl.text.maintext.features import SIZE_ROW, TAG_ROW, Numbers
+from tldcrawl.text.maintext.features import SIZE_ROW, TAG_ROW
+from tldcrawl.text.maintext.joined import Numbers
 
 MODEL_FILE = "genres.json"
 GENRES = tuple(Genre)
