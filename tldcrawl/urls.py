@@ -50,7 +50,12 @@ def absolute(href: str, base: str = "") -> str | None:
 def canonical(href: str, base: str = "") -> str | None:
     """The absolute URL without tracking parameters or session ids. Nothing else is reordered or dropped."""
     url = absolute(href, base)
-    if url is None or not ("?" in url or ";" in url or "/(" in url):
+    return url and without_noise(url)
+
+
+def without_noise(url: str) -> str:
+    """The canonical form of a URL that is already absolute."""
+    if not ("?" in url or ";" in url or "/(" in url):
         return url
     start = url.index("/", 8)
     path, mark, query = url[start:].partition("?")
@@ -58,9 +63,9 @@ def canonical(href: str, base: str = "") -> str | None:
     if len(kept := [parameter for parameter in parameters if not _NOISE.match(parameter)]) < len(parameters):
         query = "&".join(kept)
         mark = "?" if query else ""
-    path, cuts = _PATH_SESSION.subn("", path)
+    path, cuts = _PATH_SESSION.subn("", path) if ";" in path or "/(" in path else (path, 0)
     url = url[:start] + path + mark + query
-    return canonical(url) if cuts else url  # a cut can leave a dot segment behind
+    return canonical(url) or url if cuts else url  # a cut can leave a dot segment behind
 
 
 def origin(url: str) -> str:

@@ -22,9 +22,10 @@ _CONTEXT_LENGTH = 100
 _MAX_REGION_DEPTH = 40
 _NO_CONTEXT = ("", "", ())
 
-# Most hrefs are URLs or paths that `urls.canonical` would return unchanged. Skipping it saves 3% of a page's CPU time.
-_ALREADY_CANONICAL = re.compile(
-    r"(https?://(?>[a-z0-9-]{1,63}+\.){1,5}+[a-z]{2,20}+)?(?=/[\w/.~,+=-]{0,1000}+\Z)(?>/[\w~,+=-][^/]*+)*+/?", re.ASCII
+# Most hrefs are an origin, a path and a query that the URL parser would not change. Sparing it saves 4% of the CPU time.
+_PLAIN = re.compile(
+    r"(?:(https?://(?>[a-z0-9-]{1,63}+\.){1,5}+[a-z]{2,20}+)|(?=/(?!/)))"
+    r"(/[A-Za-z0-9_/.~,+=%:@!-]{0,1000}+)?(\?[A-Za-z0-9_/.~,+=%:@!&;?-]{0,1000}+)?(?:#|\Z)"
 )
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
 # A whole string, not a piece of a sum.
@@ -59,12 +60,12 @@ class Resolver:
             return self._targets[href]
         if len(self._targets) >= MAX_LINKS or self._characters > _MAX_CHARACTERS:
             return None
-        plain = _ALREADY_CANONICAL.fullmatch(href)
         target: str | None
-        if plain and plain[1] and "xn--" not in href:
-            target = href
-        elif plain and not plain[1] and self._origin:
-            target = self._origin + href
+        if self._origin and (plain := _PLAIN.match(href)) and not ("/." in href or "/%2" in href or "xn--" in href):
+            origin, path, query = plain.groups()
+            target = (origin or self._origin) + (path or "/")
+            if query:
+                target = urls.without_noise(target + query)
         elif href.startswith("#") and href != "#":
             target = self.target("#")
         else:
@@ -99,9 +100,9 @@ def page_links(
     for target, named in anchors.items():
         if target:
             kind, follow = kinds.get(target, usual), directives.follow and target not in barred
-            around = context.around(named) if context and named else _NO_CONTEXT
+            before, after, region = context.around(named) if context and named else _NO_CONTEXT
             text, nofollow = (anchor_text(named.text), named.nofollow) if named else ("", False)
-            links.append(Link._make((target, text, kind, follow, *around, nofollow, 0)))
+            links.append(Link(target, text, kind, follow, before, after, region, nofollow))
     return tuple(links)
 
 

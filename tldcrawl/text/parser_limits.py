@@ -57,10 +57,8 @@ _CARRIED_OVER = f"(?i:a|body|html|{_FORMATTING.replace(' ', '|')})[\\s/]"  # the
 # Outside quotes these stop at a `<`, so no byte is read for more than a few of them.
 _FEW_ATTRIBUTES = r"""(?>[\s/]*+[^\s/<>][^\s/<>=]*+(?>\s*+=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])[^\s<>]*+))?+){0,6}+"""
 _HARMLESS = (
-    # The first three are the commonest cases of the others, spelt so that they match faster.
-    r"/[a-z0-9]++>",
-    r"""(?:div|li|span|p|img|ul|meta|link|br|td)(?> [a-z-]++="[^"]*+"){0,6}+ ?/?>""",
-    r"""a(?> [a-z-]{1,40}+="[^"]{0,600}+"){0,6}+>""",
+    r"/[a-z0-9]++>",  # a case of the last one, spelt so that it matches faster
+    r"""a(?>\s++[\w-]{1,40}+(?>=(?:"[^"]{0,600}+"|'[^']{0,600}+'|[^\s"'<>]{1,600}+))?+){0,6}+\s*+>""",
     r"[^a-zA-Z/]",
     *(rf"{name}(?=\s){_FEW_ATTRIBUTES}>[^<]*+</{name}>" for name in ("i", "a")),
     rf"(?!{_CARRIED_OVER})[a-zA-Z/][^\s/<>]*+{_FEW_ATTRIBUTES}[\s/]*+>",
@@ -91,7 +89,7 @@ def is_ordinary(markup: bytes) -> bool:
     read_bytes = 0
     try:
         for found in _COSTLY_TAG.finditer(markup):
-            (carried if found[1] else crowded).append(tag := found[1] or found[2])
+            (carried if found.lastindex == 1 else crowded).append(tag := found[found.lastindex])
             if (read_bytes := read_bytes + len(tag)) > _MAX_COSTLY_BYTES:
                 return False
     except pcre2.LibraryError:  # a tag is past PCRE2's own limits of stack or steps
