@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from functools import cache, lru_cache
 
-from ada_url import join_url, normalize_url
+from ada_url import join_url
 from publicsuffixlist import PublicSuffixList
 
 MAX_URL_LENGTH = 4096
 
+_NO_BASE = "file:///"  # no relative href leads from it to the web. Joining is several times as fast as normalize_url
 _TRACKING = (
     r"utm_\w+|(?:pk|mtm|piwik)_(?:campaign|source|medium|keyword|kwd|content|cid)|hsa_\w+"
     r"|fbclid|gclid|gclsrc|gad_source|dclid|gbraid|wbraid|msclkid|yclid|twclid|ttclid|igshid|srsltid"
@@ -40,7 +41,7 @@ class BareSeed(str):
 def absolute(href: str, base: str = "") -> str | None:
     """WHATWG's form of an http or https URL without its fragment, or None for anything else."""
     try:
-        url = join_url(base, href) if base else normalize_url(href)
+        url = join_url(base or _NO_BASE, href)
     except ValueError:
         return None
     url = url.partition("#")[0]

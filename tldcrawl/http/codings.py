@@ -69,15 +69,15 @@ def _decoder(body: bytes, label: str) -> _Decoder | None:
 
 def _collect(pieces: Iterator[bytes], limit_bytes: int) -> bytes | None:
     """The pieces up to just past the limit, or None if the stream is damaged from its start."""
-    kept = bytearray()
+    kept, size = [], 0
     try:
-        for piece in pieces:
-            kept += piece
-            if len(kept) > limit_bytes:
+        for piece in filter(None, pieces):
+            kept.append(piece)
+            if (size := size + len(piece)) > limit_bytes:
                 break
     except _DAMAGE:
-        return bytes(kept) or None
-    return bytes(kept)
+        return b"".join(kept) or None
+    return b"".join(kept)
 
 
 def _gzip(body: bytes) -> Iterator[bytes]:

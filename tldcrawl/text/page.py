@@ -24,13 +24,13 @@ from tldcrawl.text.maintext import EXTRACTORS, lines_of, main_text_in_stages, pa
 from tldcrawl.text.media import SNIFFED_BYTES, Media, is_binary, media_of
 from tldcrawl.text.metadata.dates import published
 from tldcrawl.text.metadata.licenses import license_of
-from tldcrawl.text.metadata.quality import quality_of, sample_of
+from tldcrawl.text.metadata.quality import qualities_of, sample_of
 from tldcrawl.text.metadata.wordlists import is_labelled_adult, word_flags
 from tldcrawl.text.noncontent import non_content_flags
 from tldcrawl.text.parser_limits import from_xhtml
 from tldcrawl.text.plaintext import read_pdf, read_text
 from tldcrawl.text.spam import Spam, find_spam
-from tldcrawl.text.stages import Staged, run_alone
+from tldcrawl.text.stages import Staged, jointly, run_alone
 
 MAX_TITLE_LENGTH = 500
 
@@ -77,10 +77,10 @@ def read_page_in_stages(capture: Capture, options: PageOptions, site_opt_outs: f
         extract = read_pdf(body) if media is Media.PDF else read_text(_decoded(capture, body))
         paragraphs = [*map(Paragraph, distinct(extract.paragraphs))]
         flags, cut = {*directives().opt_outs}, cut or extract.cut
-        return Page(_document(capture, body, clean(extract.title), paragraphs, flags, cut))
+        return Page((yield from _document(capture, body, clean(extract.title), paragraphs, flags, cut)))
     except Exception:  # the parsers meet every kind of damage, and one page must not stop a crawl
         logger.debug("Could not read %s", capture.url, exc_info=True)
-        return Page(_document(capture, body, "", (), {Flag.BROKEN, *directives().opt_outs}, cut))
+        return Page((yield from _document(capture, body, "", (), {Flag.BROKEN, *directives().opt_outs}, cut)))
 
 
 def is_html(capture: Capture) -> bool:
@@ -90,7 +90,8 @@ def is_html(capture: Capture) -> bool:
 def text_document(url: str, date: str, text: str, place: WarcPlace | None = None) -> Document:
     """The document for text that another tool has extracted, a paragraph a line."""
     capture = Capture(url, date, 200, (), text.encode("utf-8", "replace"), place=place)
-    return _document(capture, capture.body, "", [*map(Paragraph, distinct(text.splitlines()))], set(), False)
+    paragraphs = [*map(Paragraph, distinct(text.splitlines()))]
+    return run_alone(_document(capture, capture.body, "", paragraphs, set(), False))
 
 
 def _read_html(
@@ -129,8 +130,7 @@ def _read_html(
     if is_labelled_adult(tree.metas):
         flags.add(Flag.ADULT)
     day, licensed = published(tree, url, chosen, capture.date, main.genre), license_of(tree, chosen)
-    yield
-    document = _document(capture, body, title, paragraphs, flags, cut)
+    document = yield from _document(capture, body, title, paragraphs, flags, cut)
     return Page(replace(document, published=day, license=licensed, genre=main.genre), found)
 
 
@@ -171,10 +171,11 @@ def _address(capture: Capture) -> str:
 
 def _document(
     capture: Capture, body: bytes, title: str, paragraphs: Sequence[Paragraph], flags: set[Flag], cut: bool
-) -> Document:
+) -> Staged[Document]:
     text = "\n".join([paragraph.text for paragraph in paragraphs if not paragraph.flags])
     sample = sample_of(text)
     words = sample.lower().split()
+    quality = yield from jointly(qualities_of, (sample, words))
     flags = flags | word_flags(text, words)
     if cut or capture.truncated:
         flags = flags | {Flag.TRUNCATED}
@@ -189,7 +190,7 @@ def _document(
         flags=tuple(sorted(flags)),
         size_bytes=len(capture.body),
         warc=capture.place,
-        quality=quality_of(sample, words),
+        quality=quality,
         decoded_bytes=len(body),
     )
 

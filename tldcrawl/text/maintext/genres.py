@@ -120,7 +120,8 @@ def _profile(features: Numbers, main: Numbers) -> Numbers:
     table = features[:, main[:: len(main) // _MAX_PROFILE_BLOCKS + 1]]
     weights = np.sqrt(table[SIZE_ROW])
     weights /= weights.sum()
-    numbers, hinted = np.copysign(np.log1p(abs(table[: -len(NAMES)])), table[: -len(NAMES)]), table[-len(NAMES) :] < 255
+    numbers, hinted = table[: -len(NAMES)], table[-len(NAMES) :] < 255
+    numbers = np.copysign(np.log(1 + abs(numbers)), numbers)  # np.log is vectorised, and np.log1p is not
     tags = np.bincount(table[TAG_ROW].astype(np.intp), weights, len(BLOCK_TAGS))
     amounts = np.log1p([len(main), features[SIZE_ROW, main].sum()])
     return np.concatenate([numbers @ weights, hinted @ weights, tags, amounts], dtype=np.float32)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
@@ -39,15 +40,15 @@ def sample_of(text: str) -> str:
 
 
 def text_quality(text: str) -> float:
-    return quality_of(sample := sample_of(text), sample.lower().split())
+    return qualities_of([(sample := sample_of(text), sample.lower().split())])[0]
 
 
-def quality_of(sample: str, words: list[str]) -> float:
-    """From 0 to 1, given a text's sample and its words in lower case."""
-    if not words:
-        return 0.0
+def qualities_of(samples: Sequence[tuple[str, list[str]]]) -> list[float]:
+    """From 0 to 1, given each text's sample and its words in lower case. Many in one call cost least."""
     forest = bundled_forest("tldcrawl.text.metadata", MODEL_FILE)
-    return round(float(forest.probabilities(quality_features(sample, words)[:, None])[0]), 3)
+    columns = [quality_features(sample, words) for sample, words in samples if words]
+    qualities = iter(forest.probabilities(np.stack(columns, axis=1)).tolist() if columns else ())
+    return [round(next(qualities), 3) if words else 0.0 for _, words in samples]
 
 
 def quality_features(sample: str, words: list[str]) -> NDArray[np.float32]:
