@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, islice, pairwise
 
 import numpy as np
 
+from tldcrawl.batches import batches
 from tldcrawl.records import UNDETERMINED, Document, Paragraph
 from tldcrawl.text.language import features, priors
 from tldcrawl.text.language.features import Indexes
@@ -28,6 +30,8 @@ _LITTLE_TEXT = 30  # letters; a page of so few gives half of the prior
 _JUNK_VOTE = 0.2  # a listing of code with a little prose is in the language of the prose
 _PLAIN_MARGIN, _PLAIN_DENSITY, _PLAIN_CONFIDENCE = 12.0, 4.0, 0.999
 _TEXTS_AT_ONCE = 2000
+
+_Passage = tuple[int, float, float]  # its likeliest column, the chance of that language, and its votes in letters
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,36 +81,39 @@ class Identifier:
 
     def label_all(self, documents: Sequence[Document], tlds: Sequence[str]) -> list[Document]:
         """Labels each document on its own. Many in one call cost least."""
+        pages = batches(zip(documents, tlds, strict=True), lambda page: len(page[0].paragraphs) + 1, _TEXTS_AT_ONCE)
+        return [document for some in pages for document in self._label_together(*zip(*some, strict=True))]
+
+    def _label_together(self, documents: Sequence[Document], tlds: Sequence[str]) -> list[Document]:
         texts = [[*dict.fromkeys([p.text for p in document.paragraphs]), document.title] for document in documents]
         whole = self._model.first_pass(list(chain.from_iterable(texts)), SAMPLE_CHARACTERS)
         pages = [whole.part(*bounds) for bounds in pairwise(accumulate(map(len, texts), initial=0))]
-        weighed = weigh_passages(self._model, pages)
+        passages_of, evidence = zip(*weigh_passages(self._model, pages), strict=True)
+        counts = [*map(len, evidence)]
+        starts = np.cumsum([0, *counts[:-1]])
+        passage_of = np.concatenate(passages_of) + starts.repeat([*map(len, texts)])
+        is_voting = np.array([*chain.from_iterable(map(_are_voting, documents, texts))])
+        votes = np.bincount(passage_of, is_voting * whole.letters / whole.shares, sum(counts))
+        scores = np.concatenate(evidence) + np.repeat([self._prior(tld) for tld in tlds], counts, axis=0)
+        titles = starts + [own[-1] for own in passages_of]
+        columns, confidences = self._decide(self._lean_on_pages(scores, votes, starts, titles))
+        decided = zip(columns, confidences, votes.tolist(), strict=True)
         return [
-            self._label(document, tld, first, *passages)
-            for document, tld, first, passages in zip(documents, tlds, pages, weighed, strict=True)
+            self._label(document, own_texts, own.tolist(), list(islice(decided, count)))
+            for document, own_texts, own, count in zip(documents, texts, passages_of, counts, strict=True)
         ]
 
-    def _label(self, document: Document, tld: str, first: FirstPass, passage_of: Indexes, evidence: Scores) -> Document:
-        places = {text: place for place, text in enumerate(first.texts[:-1])}
-        is_voting = np.zeros(len(places) + 1, bool)
-        is_voting[[places[p.text] for p in document.paragraphs if not p.flags]] = True
-        votes = np.bincount(passage_of, is_voting * first.letters / first.shares, len(evidence)).astype(float)
-        chances = self._lean_on_page(evidence + self._prior(tld), votes, passage_of[-1])
-        columns, confidences = self._decide(chances)
-        answers = [self._answer(*pair) for pair in zip(columns, confidences, strict=True)]
-        answer_of = [answers[passage] for passage in passage_of.tolist()]
-        paragraphs = []
-        for paragraph in document.paragraphs:
-            language, confidence = answer_of[places[paragraph.text]]
-            paragraphs.append(Paragraph(paragraph.text, language, confidence, paragraph.flags))
-        page = self._page_guess(np.array(columns), np.array(confidences), votes, document)
+    def _label(self, document: Document, texts: list[str], passage_of: list[int], passages: list[_Passage]) -> Document:
+        answers = [self._answer(column, confidence) for column, confidence, _ in passages]
+        answer_of = {text: answers[passage] for text, passage in zip(texts[:-1], passage_of, strict=False)}
+        page = self._page_guess(passages, max(texts[:-1], key=len, default=""))
         return replace(
             document,
-            paragraphs=tuple(paragraphs),
+            paragraphs=tuple([Paragraph(p.text, *answer_of[p.text], p.flags) for p in document.paragraphs]),
             language=page.language,
             script=page.script,
             confidence=page.confidence,
-            title_language=answer_of[-1][0],
+            title_language=answers[passage_of[-1]][0],
         )
 
     def words(self, texts: Sequence[str]) -> features.Features:
@@ -150,15 +157,15 @@ class Identifier:
             self._by_home[home] = self._web + priors.TLD_NATS * np.isin(self._codes, home)
         return self._by_home[home]
 
-    def _lean_on_page(self, scores: Scores, votes: Scores, title: int) -> Scores:
-        """Each passage's prior is the mix of languages in the others."""
+    def _lean_on_pages(self, scores: Scores, votes: Scores, starts: Indexes, titles: Indexes) -> Scores:
+        """Each passage's prior is the mix of languages in the others of its page. `starts` are the pages' first."""
         chances = _chances(scores)
         own = chances * votes[:, None]
         own[:, self._model.junk] = 0
-        others = np.maximum(own.sum(0) - own, 0)
+        of_pages = np.add.reduceat(own, starts).repeat(np.diff(starts, append=len(own)), axis=0)
+        others = np.maximum(of_pages - own, 0)
         odds = 1 + others * (_PAGE_ODDS / (others.sum(1, keepdims=True) + _LITTLE_TEXT))
-        if not votes[title]:
-            odds[title] **= _TITLE_LEANING
+        odds[titles[votes[titles] == 0]] **= _TITLE_LEANING
         chances *= odds
         return np.asarray(chances / chances.sum(1, keepdims=True))
 
@@ -168,15 +175,17 @@ class Identifier:
         confidences = (chances * (self._numbers == self._numbers[columns, None])).sum(1)
         return columns.tolist(), confidences.tolist()
 
-    def _page_guess(self, columns: np.ndarray, confidences: Scores, votes: Scores, document: Document) -> Guess:
-        numbers = self._numbers[columns]
-        support = votes * confidences * np.where(columns == self._model.junk, _JUNK_VOTE, 1)
-        winners = numbers == np.bincount(numbers, support).argmax()
-        text = max((paragraph.text for paragraph in document.paragraphs), key=len, default="")
-        if not support.any():
-            return Guess(UNDETERMINED, script_of(text), 0.0)
-        confidence = float(support[winners].sum() / votes[winners].sum())
-        return self._guess(int(columns[(support * winners).argmax()]), confidence, text)
+    def _page_guess(self, passages: list[_Passage], longest_text: str) -> Guess:
+        by_language = defaultdict(list)
+        for column, confidence, votes in passages:
+            support = votes * confidence * (_JUNK_VOTE if column == self._model.junk else 1)
+            by_language[self._model.languages[column]].append((support, votes, column))
+        totals = {language: sum([support for support, _, _ in own]) for language, own in by_language.items()}
+        winner = max(sorted(totals), key=totals.__getitem__)
+        if not totals[winner]:
+            return Guess(UNDETERMINED, script_of(longest_text), 0.0)
+        supports, all_votes, columns = zip(*by_language[winner], strict=True)
+        return self._guess(columns[supports.index(max(supports))], totals[winner] / sum(all_votes), longest_text)
 
     def _answer(self, column: int, confidence: float) -> tuple[str, float]:
         language = self._model.languages[column]
@@ -188,6 +197,12 @@ class Identifier:
         language, confidence = self._answer(column, confidence)
         script = self._model.scripts[column] if language != UNDETERMINED else NO_SCRIPT
         return Guess(language, script if script not in ("", NO_SCRIPT) else script_of(text), confidence)
+
+
+def _are_voting(document: Document, texts: list[str]) -> list[bool]:
+    """Only unflagged paragraphs decide a page's language. The last text is its title."""
+    unflagged = {paragraph.text for paragraph in document.paragraphs if not paragraph.flags}
+    return [*map(unflagged.__contains__, texts[:-1]), False]
 
 
 def _chances(scores: Scores) -> Scores:
