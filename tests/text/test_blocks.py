@@ -64,6 +64,14 @@ def test_a_costly_part_cannot_hide_where_it_only_looks_like_text(cover, trouble)
     assert segment(markup).texts[-1] == "last"
 
 
+@pytest.mark.parametrize("attribute", ['x="{}"', "x='{}'", "x={}", "x ={}", "x= {}", "{}"])
+def test_an_open_link_with_a_long_attribute_is_costly_however_it_is_quoted(attribute):
+    def page(length):
+        return f"<p><a\n{attribute.format('y' * length)} >{'<p>z' * 5000}".encode()
+
+    assert is_ordinary(page(30)) and not is_ordinary(page(100_000))
+
+
 def test_a_vertical_tab_is_no_space_in_a_tag():
     assert not is_ordinary(b'<p a=\v"' + TROUBLES["attributes"].encode()[2:] + b'">')
 

@@ -117,13 +117,15 @@ HREF_PIECES = [
     "?",
     "#",
     ":80",
+    *("%2e", "%2E", "%", "@", "&", "\\", " ", "'", "?utm_source=a", ";jsessionid=1"),
     "\n",
 ]
 
 
-@settings(max_examples=500)
+@settings(max_examples=1500)
 @given(
-    st.lists(st.sampled_from(HREF_PIECES), max_size=8).map("".join), st.sampled_from(["", "http://a.fo", "https://"])
+    st.lists(st.sampled_from(HREF_PIECES), max_size=8).map("".join),
+    st.sampled_from(["", "/", "http://a.fo", "http://a.fo/", "https://"]),
 )
 def test_the_short_cut_agrees_with_the_url_parser(href, start):
     base = "https://user@skuli.fo:8443/a/b?c"

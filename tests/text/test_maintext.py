@@ -4,11 +4,15 @@ from statistics import mean
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks.specimens import SCRIPTS, TEMPLATES, Specimen
 from tests.text.pages import MENU, PROSE, article, lines, read
 from tldcrawl.errors import UserError
-from tldcrawl.text.maintext.forest import Forest
+from tldcrawl.text.blocks import segment
+from tldcrawl.text.maintext.features import block_features
+from tldcrawl.text.maintext.forest import Forest, bundled_forest
 from tldcrawl.text.maintext.genres import GENRES, GenreModel
 from tldcrawl.text.page import PageOptions
 
@@ -74,6 +78,21 @@ def test_the_bundled_model_still_fits_the_features(shared_data):
 def test_a_newer_model_is_refused():
     with pytest.raises(UserError, match="format 2"):
         Forest.from_json('{"version": 2}')
+
+
+PIECES = [
+    *("<div>", "</div>", "<main>", "<footer>", "<h1>", "</h1>", "<h2>", "</h2>", "<p>", "<br>", "<img>", "<button>"),
+    *('<div class="consent">', '<div class="sidebar">', '<span class="sr-only">', "<a href=/a>", "</a>"),
+    *("<title>Veðrið</title>", "Veðrið", "5 €.", MENU, *PROSE[:2]),
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=40).map("".join), min_size=2, max_size=5))
+def test_a_page_has_the_very_same_features_and_scores_alone_and_among_others(markups):
+    trees, forest = [segment(f"{markup}<p>Endi") for markup in markups], bundled_forest()
+    alone, together = [block_features([tree]) for tree in trees], block_features(trees)
+    assert np.array_equal(np.hstack(alone), together)
+    assert np.array_equal(np.hstack([*map(forest.probabilities, alone)]), forest.probabilities(together))
 
 
 @pytest.fixture

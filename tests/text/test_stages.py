@@ -8,7 +8,7 @@ from tldcrawl.crawl.items import PageItem
 from tldcrawl.crawl.shutdown import Shutdown
 from tldcrawl.records import Flag
 from tldcrawl.text.page import PageOptions
-from tldcrawl.text.stages import run_together
+from tldcrawl.text.stages import jointly, run_together
 from tldcrawl.text.steps import extract, extract_in_stages
 
 
@@ -28,6 +28,23 @@ def test_each_stage_is_taken_by_all_before_the_next_and_results_keep_their_order
 
     assert run_together(works()) == ["a", "b", "c"]
     assert events == ["a", "a0", "b", "c", "c0", "a1", "c1", "a2"]
+
+
+def test_a_joint_step_is_called_once_and_fails_only_the_work_at_fault():
+    calls = []
+
+    def inverses(numbers):
+        calls.append(numbers)
+        return [1 / number for number in numbers]
+
+    def work(number):
+        try:
+            return (yield from jointly(inverses, number))
+        except ZeroDivisionError:
+            return "failed"
+
+    assert (run_together(map(work, [1, 2, 4])), calls) == ([1, 0.5, 0.25], [[1, 2, 4]])
+    assert run_together(map(work, [2, 0, 4])) == [0.5, "failed", 0.25]
 
 
 def test_a_page_is_read_alike_alone_and_among_others_even_broken_ones():

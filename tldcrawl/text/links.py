@@ -22,7 +22,7 @@ _CONTEXT_LENGTH = 100
 _MAX_REGION_DEPTH = 40
 _NO_CONTEXT = ("", "", ())
 
-# Most hrefs are an origin, a path and a query that the URL parser would not change. Sparing it saves 4% of the CPU time.
+# Most hrefs are an origin, a path and a query that the URL parser, which is slow to call, would not change.
 _PLAIN = re.compile(
     r"(?:(https?://(?>[a-z0-9-]{1,63}+\.){1,5}+[a-z]{2,20}+)|(?=/(?!/)))"
     r"(/[A-Za-z0-9_/.~,+=%:@!-]{0,1000}+)?(\?[A-Za-z0-9_/.~,+=%:@!&;?-]{0,1000}+)?(?:#|\Z)"
@@ -61,7 +61,8 @@ class Resolver:
         if len(self._targets) >= MAX_LINKS or self._characters > _MAX_CHARACTERS:
             return None
         target: str | None
-        if self._origin and (plain := _PLAIN.match(href)) and not ("/." in href or "/%2" in href or "xn--" in href):
+        plain = _PLAIN.match(href) if self._origin else None
+        if plain and not ("/." in href or "/%2" in href or "xn--" in href):  # dot segments and Punycode need the parser
             origin, path, query = plain.groups()
             target = (origin or self._origin) + (path or "/")
             if query:

@@ -103,7 +103,7 @@ def _read_html(
     markup, encoded = decode_to_both(body, *_hints(capture))
     tree = segment(from_xhtml(markup)) if "xml" in capture.media_type else segment(markup, encoded)
     main = yield from main_text_in_stages(tree, url, options.extractor)
-    yield
+    yield None
     queries = [anchor for anchor in tree.anchors if not anchor.href.isascii() and "?" in anchor.href]
     if queries and (encoding := legacy_encoding(body, *_hints(capture))):
         for anchor in queries:
@@ -115,7 +115,7 @@ def _read_html(
         directives = replace(directives, follow=False)
     links = partial(page_links, tree, url, resolver, directives, spam.targets, options.link_context)
     found = links() if options.links else ()
-    yield
+    yield None
     chosen = [number for number in main.blocks if number not in spam.blocks]
     lines, title = paragraphs_of(tree, chosen), _title(tree)
     flags = {

@@ -93,7 +93,7 @@ class Identifier:
         starts = np.cumsum([0, *counts[:-1]])
         passage_of = np.concatenate(passages_of) + starts.repeat([*map(len, texts)])
         is_voting = np.array([*chain.from_iterable(map(_are_voting, documents, texts))])
-        votes = np.bincount(passage_of, is_voting * whole.letters / whole.shares, sum(counts))
+        votes = np.bincount(passage_of, is_voting * whole.letters / whole.shares, sum(counts)).astype(float)
         scores = np.concatenate(evidence) + np.repeat([self._prior(tld) for tld in tlds], counts, axis=0)
         titles = starts + [own[-1] for own in passages_of]
         columns, confidences = self._decide(self._lean_on_pages(scores, votes, starts, titles))
