@@ -50,6 +50,7 @@ SHAPES: dict[str, Callable[[], str]] = {
     "links": lambda: filled("<a href=@>x"),
     "links on a long base": lambda: filled("<a href=@>x", f'<base href="/{"y" * 4000}/">'),
     "hidden links": lambda: filled("x<a hidden href=1>y</a>"),
+    "licence links in one paragraph": lambda: filled(f"<a href=/licence>{PROSE[:100]}</a>", "<p>", 8000),
     "spam": lambda: filled("<a href=//@.com>slot gacor</a><br>", '<div style="left:-999px">'),
     "unfinished tags": lambda: filled('<a b="'),
     "less-than signs": lambda: filled("< "),

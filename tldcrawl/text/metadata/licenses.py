@@ -66,11 +66,14 @@ def _notices(tree: BlockTree, main: Sequence[int]) -> Iterator[str]:
         return
     inside, elsewhere = set(main[:-2]), tree.nearest(_ELSEWHERE)
     for block, box, statement in found:
-        text = tree.texts[block].lower() if block < count else ""
+        text = tree.texts[block] if block < count else ""
         is_small_box = 4 * (tree.ends[elsewhere[box]] - elsewhere[box]) < len(tree.ends)
-        is_credit = is_small_box or (_OF_SOMETHING_ELSE.search(text) and not _OF_TEXT.search(text))
-        if block not in inside and len(text) < _NOTICE_LENGTH and not is_credit:
+        if block not in inside and len(text) < _NOTICE_LENGTH and not is_small_box and not _is_credit(text.lower()):
             yield statement
+
+
+def _is_credit(notice: str) -> bool:
+    return bool(_OF_SOMETHING_ELSE.search(notice)) and not _OF_TEXT.search(notice)
 
 
 def _spdx_name(text: str) -> str:
