@@ -10,7 +10,7 @@ from publicsuffixlist import PublicSuffixList
 
 MAX_URL_LENGTH = 4096
 
-_NO_BASE = "file:///"  # no relative href leads from it to the web. Joining is several times as fast as normalize_url
+_NO_BASE = "file:///"  # no relative href leads from it to the web. ada joins faster than it normalises
 _TRACKING = (
     r"utm_\w+|(?:pk|mtm|piwik)_(?:campaign|source|medium|keyword|kwd|content|cid)|hsa_\w+"
     r"|fbclid|gclid|gclsrc|gad_source|dclid|gbraid|wbraid|msclkid|yclid|twclid|ttclid|igshid|srsltid"
@@ -64,9 +64,9 @@ def without_noise(url: str) -> str:
     if len(kept := [parameter for parameter in parameters if not _NOISE.match(parameter)]) < len(parameters):
         query = "&".join(kept)
         mark = "?" if query else ""
-    path, cuts = _PATH_SESSION.subn("", path) if ";" in path or "/(" in path else (path, 0)
+    path, cuts = _PATH_SESSION.subn("", path)
     url = url[:start] + path + mark + query
-    return canonical(url) or url if cuts else url  # a cut can leave a dot segment behind
+    return (canonical(url) or url) if cuts else url  # a cut can leave a dot segment behind
 
 
 def origin(url: str) -> str:
