@@ -20,12 +20,12 @@ import xxhash
 from tldcrawl.corpus.gate import GATE_COLUMNS, Gate
 from tldcrawl.corpus.site_rules import NewestRules, read_site_rules
 from tldcrawl.corpus.tables import DOCUMENTS, EMPTY_FIELDS, TABLES
-from tldcrawl.durable import read_versioned
+from tldcrawl.durable import read_versioned, write_json
 from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import create_view, part_name, read_rows, read_table
 from tldcrawl.errors import UserError
 from tldcrawl.folder.manifest import CORPUS_MANIFEST_FILE, is_corpus_folder
-from tldcrawl.folder.takedowns import page_key, read_takedowns
+from tldcrawl.folder.takedowns import TAKEDOWNS_FILE, page_key, read_takedowns
 
 FORMAT_VERSION = 2
 MANIFEST_FILE, REPORT_FILE = CORPUS_MANIFEST_FILE, "report.html"
@@ -191,6 +191,20 @@ def open_corpus(folder: Path) -> Corpus:
         return Corpus(folder, row["key"], languages, crawl_folders_of(folder, row), *options, **later)
     except (KeyError, TypeError, AttributeError):
         raise UserError(f"{folder / MANIFEST_FILE} is damaged. Run `tldcrawl corpus build` again.") from None
+
+
+def claim_folder(folder: Path, manifest_file: str, version: int, command: str) -> Path:
+    """Checks that an output folder is empty or has the command's manifest, since the command removes files from it."""
+    if (manifest := folder / manifest_file).is_file():
+        read_versioned(manifest, version)
+        return folder.resolve()
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Name a new or empty folder with --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(path.name != TAKEDOWNS_FILE and not path.name.startswith(".") for path in folder.iterdir()):
+        raise UserError(f"{folder} has files that `{command}` did not write. Name a new or empty folder with --out.")
+    write_json(manifest, {"version": version, "complete": False})
+    return folder.resolve()
 
 
 @contextmanager

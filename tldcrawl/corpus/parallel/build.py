@@ -20,18 +20,11 @@ from tldcrawl import __version__
 from tldcrawl.corpus.align.encoder import check_encoder
 from tldcrawl.corpus.convert import convert
 from tldcrawl.corpus.convert.readers import find_model
-from tldcrawl.corpus.folder import locked
+from tldcrawl.corpus.folder import claim_folder, locked
 from tldcrawl.corpus.gate import Gate
 from tldcrawl.corpus.inputs import Inputs, find_inputs
 from tldcrawl.corpus.options import BuildOptions
-from tldcrawl.corpus.parallel.folder import (
-    FORMAT_VERSION,
-    MANIFEST_FILE,
-    TABLE_FILE,
-    WORK_FOLDER,
-    is_parallel_folder,
-    read_manifest,
-)
+from tldcrawl.corpus.parallel.folder import FORMAT_VERSION, MANIFEST_FILE, TABLE_FILE, WORK_FOLDER
 from tldcrawl.corpus.parallel.mining import Miner, mine
 from tldcrawl.corpus.parallel.options import ParallelOptions
 from tldcrawl.corpus.parallel.outputs import write_outputs
@@ -44,7 +37,7 @@ from tldcrawl.engine.checkpoints import file_fingerprint, fingerprint
 from tldcrawl.engine.stages import Job, remove_at_once
 from tldcrawl.errors import UserError
 from tldcrawl.folder.layout import all_files
-from tldcrawl.folder.takedowns import TAKEDOWNS_FILE, read_takedowns
+from tldcrawl.folder.takedowns import read_takedowns
 from tldcrawl.ingest import IngestOptions, ingest
 from tldcrawl.records import UNDETERMINED
 from tldcrawl.text.page import PageOptions
@@ -76,7 +69,7 @@ def build_parallel(
     if options.encoder and not resources.workers and not resources.scheduler:
         resources = replace(resources, workers=1)  # each would load the encoder, which uses every core itself
     resources.share()  # refuses too little memory before a folder is made
-    folder = _claim(folder)
+    folder = claim_folder(folder, MANIFEST_FILE, FORMAT_VERSION, "parallel")
     with locked(folder, writing=True):
         (work := folder / WORK_FOLDER).mkdir(exist_ok=True)
         with open_job(work, resources) as job:
@@ -99,20 +92,6 @@ def build_parallel(
         manifest = write_outputs(folder, manifest)
         shutil.rmtree(work)
     return manifest
-
-
-def _claim(folder: Path) -> Path:
-    """Checks that the folder is ours or empty, since files in it are replaced."""
-    if is_parallel_folder(folder):
-        read_manifest(folder)
-        return folder.resolve()
-    if folder.exists() and not folder.is_dir():
-        raise UserError(f"{folder} is a file. Name a new or empty folder with --out.")
-    folder.mkdir(parents=True, exist_ok=True)
-    if any(path.name != TAKEDOWNS_FILE and not path.name.startswith(".") for path in folder.iterdir()):
-        raise UserError(f"{folder} has files that `parallel` did not write. Name a new or empty folder with --out.")
-    write_json(folder / MANIFEST_FILE, {"version": FORMAT_VERSION, "complete": False})
-    return folder.resolve()
 
 
 def _run_stages(job: Job, inputs: Inputs, options: ParallelOptions) -> tuple[str, dict[str, Any]]:
