@@ -58,6 +58,16 @@ _UNIT = re.compile(rf" ?(?:[%€$£]|(?:{_CURRENCIES}|krón\w+|kroner|rupiah|shi
 _CURRENCY = re.compile(rf"\b(?:{_CURRENCIES}|tzs)\b", re.I)
 _NEAR_PHONE_WORD = re.compile(rf"\b(?:{_PHONE_WORDS}|contact|kontak\w*|wasiliana)\b", re.I)
 _NEAR_LOTTERY_WORD = re.compile(r"lott[oe]|jackpot|togel|undian|bahati nasibu|vinn?[ad]\w*t[aø]l|winning", re.I)
+# Where a phone number stands without a cue word: "Anna 211234.", "til Onnu á 211234 ella ...". An amount is followed by
+# what it counts, or comes after a verb or a word such as "um".
+_BEFORE_CONTACT = re.compile(r"(?:^|[,:(]|\w,? [A-ZÀ-ÖØ-Þ][a-zß-ÿ]+|(?<!upp )\b(?:á|på|ella|eller|eða)) ?$")
+_AFTER_CONTACT = re.compile(
+    r"$| ?[.!?;)/]|, | (?:ella|eller|eða|og|áðrenn|inn?[ae]n|f[yø]r(?:ir?)?|seinast|senest|mill?[ui]m?|mellem|um|om)\b"
+)
+_NEAR_AMOUNT_WORD = re.compile(
+    r"\b(?:n[or]\b|prís|pris|verð\b|kost|upphædd|bel[øo]p|beløb|tils?amans|íalt|mál\b|sag\b)", re.I
+)
+_SHORT_PLANS = frozenset({"FO", "GL", "IS", "DK", "NO"})  # with no leading 0 that would tell a number from an amount
 _NEAR = 50  # characters
 _START = r"(?<![\w.,=$€£-])(?<!\d:)(?<!/(?!0))"  # of a number, not in the middle of one
 _END = r"(?!\w|[.,:]\d)"
@@ -142,7 +152,9 @@ def _masked_number(regions: tuple[str, ...], match: re.Match[str]) -> str:
         kind = IDENTITY if iban.is_valid(number, check_country=False) else ""
     elif kind == _OTHER:
         before = match.string[max(0, match.start() - _NEAR) : match.start()]
-        kind = "" if _UNIT.match(match.string, match.end()) else _mask_for(number, before, regions)
+        after = match.string[match.end() : match.end() + _NEAR]
+        kind = "" if _UNIT.match(after) else _mask_for(number, before, regions)
+        kind = kind or PHONE * _is_bare_contact(number, before, after, regions)
     return match[0].removesuffix(number) + (kind or number)
 
 
@@ -153,6 +165,17 @@ def _is_international(number: str) -> bool:
         return False
     starts = (f"+{''.join(groups[:end])}" for end in range(len(groups), 0, -1))
     return any(phonenumbers.is_possible_number_string(start, "ZZ") for start in starts)
+
+
+def _is_bare_contact(number: str, before: str, after: str, regions: tuple[str, ...]) -> bool:
+    """A valid number of a short plan, in one piece or three pairs, that is not round or a date and counts nothing."""
+    if not re.fullmatch(r"(?!20[0-3]\d[01])\d{6,8}(?<!00)|\d\d \d\d \d\d", number):
+        return False
+    is_placed = _BEFORE_CONTACT.search(before) and _AFTER_CONTACT.match(after)
+    if not is_placed or _NEAR_AMOUNT_WORD.search(before) or _NEAR_LOTTERY_WORD.search(before):
+        return False
+    readings = (phonenumbers.parse(number, region) for region in regions if region in _SHORT_PLANS and number[0] != "0")
+    return any(map(phonenumbers.is_valid_number, readings))
 
 
 def _mask_for(number: str, before: str, regions: tuple[str, ...]) -> str:
