@@ -12,6 +12,7 @@ from warcio import ArchiveIterator
 from tests.crawl.testweb import page, prose
 from tests.folder import replay
 from tests.folder.crawls import capture, foreign_record, only, small_crawl, store_page
+from tldcrawl.cli import main
 from tldcrawl.errors import UserError
 from tldcrawl.folder import wacz
 from tldcrawl.folder.layout import read_documents
@@ -145,3 +146,19 @@ def test_a_warc_that_was_cut_short_is_not_packed_as_whole(tmp_path):
     with pytest.raises(UserError, match="shorter than its index"):
         wacz.pack([tmp_path / "crawl"], tmp_path / "fo.wacz")
     assert not list(tmp_path.glob("*wacz*"))
+
+
+@pytest.mark.parametrize("is_gzip_sound", [False, True])
+def test_damage_inside_a_warc_is_reported_and_the_other_records_are_packed(tmp_path, capsys, is_gzip_sound):
+    folder, out = small_crawl(tmp_path / "crawl"), tmp_path / "fo.wacz"
+    places, path = {one.url: one.warc for one in read_documents(folder)}, only(folder, "warc/*.gz")
+    place, data = places.pop("http://a.fo/2"), bytearray(path.read_bytes())
+    member = data[place.offset : place.offset + place.length]
+    wrong = gzip.compress(gzip.decompress(member).replace(b"Text", b"Test"))
+    data[place.offset : place.offset + place.length] = wrong if is_gzip_sound else member[:99] + bytes(9) + member[108:]
+    path.write_bytes(data)
+    assert main(["pack", str(folder), "--out", str(out)]) == 1
+    assert f"1 place, first in {path} at offset {place.offset}." in capsys.readouterr().err
+    assert indexed(out).keys() == places.keys()
+    warnings = []
+    assert len(list(read_records(out, archive_format(out), 0, warnings.append))) == 11 and warnings == []

@@ -6,6 +6,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from tldcrawl.errors import UserError
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -32,4 +34,9 @@ def run(options: argparse.Namespace) -> None:
             f"warning: {counted(packed.orphans, 'unchanged response')} cannot be replayed, since the originals are in "
             "an earlier crawl. Pack again, and name that crawl's folder too.",
             file=sys.stderr,
+        )
+    if packed.damage:
+        raise UserError(
+            f"{options.out} is sound, but lacks what is damaged in {counted(len(packed.damage), 'place')}, first in "
+            f"{packed.damage[0]}. `tldcrawl verify` lists the damage. Restore those files from a copy, and pack again."
         )

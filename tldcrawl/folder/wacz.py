@@ -14,7 +14,6 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import orjson
@@ -31,9 +30,9 @@ from tldcrawl.progress import Progress, tracked
 from tldcrawl.warc import cdxj
 from tldcrawl.warc.gzip_members import Damage, compress
 from tldcrawl.warc.open_files import OPEN, finished_path, open_part_file
+from tldcrawl.warc.records import has_right_digests
 
 _BLOCK_LINES = 1024  # of the index, in one gzip member, which a replay tool fetches by its range
-_COPY_BYTES = 1 << 20
 _WWW = re.compile(r"^www\d*\.")
 _SCHEMA = """
     CREATE TABLE lines (line BLOB, url TEXT, digest TEXT, is_revisit INTEGER);
@@ -62,6 +61,7 @@ class Packed:
     pages: int = 0
     left_out: int = 0  # records on a takedown list that were still in the folders
     orphans: int = 0  # revisits whose original is not in the package
+    damage: list[str] = field(default_factory=list)  # where each stretch starts that was left out as damaged
 
 
 def pack(folders: Sequence[Path], out: Path, title: str = "") -> Packed:
@@ -98,9 +98,10 @@ class _Packer:
     def pack(self, folders: Sequence[Path], title: str) -> Packed:
         self.database.executescript(_SCHEMA)
         warcs = {finished_path(path).name: path for folder in folders for path in all_files(folder, "warc")}
-        progress = Progress("Megabytes packed")
+        progress = Progress("Records packed")
         for name, path in warcs.items():
-            self._add(f"archive/{name}", self._warc_pieces(path, progress))
+            _check_length(path)
+            self._add(f"archive/{name}", self._sound_records(path, progress))
         self.packed.warcs = len(warcs)
         [self.packed.orphans] = self.database.execute(_ORPHANS).fetchone()
         self._date_originals_exactly(warcs)
@@ -133,66 +134,44 @@ class _Packer:
         self.resources.append({"name": name, "path": path, "hash": hashed, "bytes": size, "type": "file"})
         return hashed
 
-    def _warc_pieces(self, path: Path, progress: Progress) -> Iterator[bytes]:
-        is_plain = not path.name.endswith(OPEN) and cdxj.index_path(path).is_file()
-        lines = cdxj.index_lines(path) if is_plain else []
-        try:
-            parsed = list(map(cdxj.parse_line, lines))
-            rows = [(line, row["url"]) for line, row in zip(lines, parsed, strict=True)]
-            end = max((int(row["offset"]) + int(row["length"]) for row in parsed), default=0)
-        except (ValueError, KeyError):
-            raise UserError(f"the index of {path} is damaged. Run `tldcrawl verify --repair` on its folder.") from None
-        if end and end > path.stat().st_size:
-            raise UserError(
-                f"{path} is shorter than its index says. Restore it from a copy, or run `tldcrawl verify --repair` on "
-                "its folder to keep what is left."
-            )
-        if not is_plain or any(self._is_taken_down(url) for _, url in rows):
-            yield from self._sound_records(path)
-            return
-        self._note_lines(rows)
-        with path.open("rb") as stream:
-            for piece in iter(partial(stream.read, _COPY_BYTES), b""):
-                progress.advance()
-                yield piece
-
-    def _sound_records(self, path: Path) -> Iterator[bytes]:
-        """As far as they are whole, with a blank in the place of each that is taken down."""
+    def _sound_records(self, path: Path, progress: Progress) -> Iterator[bytes]:
+        """A blank of the same size takes the place of damage and of what is taken down, so that no record moves."""
         if not (scanned := open_part_file(path)):
             return
         with scanned, open_part_file(path) or scanned as copied:
             for found in cdxj.scan(scanned, finished_path(path).name):
-                if isinstance(found, Damage):
-                    if found.is_tail or path.name.endswith(OPEN):
-                        return
-                    raise UserError(f"{path} is damaged at offset {found.offset}. Restore it, or move it away.")
+                if isinstance(found, Damage) and path.name.endswith(OPEN):
+                    return
+                if isinstance(found, Damage) or not has_right_digests(found[0]):
+                    offset = found.offset if isinstance(found, Damage) else found[1].offset
+                    self.packed.damage.append(f"{path} at offset {offset}")
+                    continue
                 record, place = found
+                if gap := copied.read(place.offset - copied.tell()):
+                    yield blank_record(len(gap))
                 member, line = copied.read(place.length), cdxj.record_line(record, place)
-                if self._is_taken_down(record.url, record.id):
+                if self.takedowns and self.takedowns.covers_capture(urls.canonical(record.url) or "", record.id):
                     self.packed.left_out += bool(line)
                     yield blank_record(place.length)
                 else:
-                    self._note_lines([(line, record.url)] if line else [])
+                    self._note_line(line, record.url)
                     yield member
+                progress.advance()
 
-    def _is_taken_down(self, url: str, record_id: str | None = None) -> bool:
-        return bool(self.takedowns) and self.takedowns.covers_capture(urls.canonical(url) or "", record_id)
-
-    def _note_lines(self, rows: list[tuple[bytes, str]]) -> None:
+    def _note_line(self, line: bytes, url: str) -> None:
         """pywb and ReplayWeb.page look some URLs up under different keys, and such a URL gets a line for each."""
-        for line, url in rows:
-            if line.startswith(cdxj.CONVERSION_KEY):
-                continue
-            row, (key, date, _) = cdxj.parse_line(line), line.split(b" ", 2)
-            if (is_revisit := row.get("mime") == cdxj.REVISIT_TYPE) and row.get("status") == "304":
-                row["status"] = "200"  # its original's. ReplayWeb.page would answer with the 304, and no body
-            rest = b" %b %b\n" % (date, orjson.dumps(row))
-            self.database.execute(
-                "INSERT INTO lines VALUES (?, ?, ?, ?)", (key + rest, url, row.get("digest", ""), is_revisit)
-            )
-            if (second_key := _replayweb_key(url) or key) != key:
-                self.database.execute("INSERT INTO second_lines VALUES (?)", (second_key + rest,))
-            self.packed.captures += 1
+        if not line or line.startswith(cdxj.CONVERSION_KEY):
+            return
+        row, (key, date, _) = cdxj.parse_line(line), line.split(b" ", 2)
+        if (is_revisit := row.get("mime") == cdxj.REVISIT_TYPE) and row.get("status") == "304":
+            row["status"] = "200"  # its original's. ReplayWeb.page would answer with the 304, and no body
+        rest = b" %b %b\n" % (date, orjson.dumps(row))
+        self.database.execute(
+            "INSERT INTO lines VALUES (?, ?, ?, ?)", (key + rest, url, row.get("digest", ""), is_revisit)
+        )
+        if (second_key := _replayweb_key(url) or key) != key:
+            self.database.execute("INSERT INTO second_lines VALUES (?)", (second_key + rest,))
+        self.packed.captures += 1
 
     def _date_originals_exactly(self, warcs: dict[str, Path]) -> None:
         """For a revisit, ReplayWeb.page takes the first response from the millisecond of its original on. The index
@@ -228,6 +207,21 @@ class _Packer:
             self.packed.pages += 1
             row = {"id": str(self.packed.pages), "url": url, "ts": f"{date[:19]}Z", "title": page_title or url}
             yield orjson.dumps(row) + b"\n"
+
+
+def _check_length(warc: Path) -> None:
+    """A copy that broke off may end with a whole record, and then only its index tells."""
+    if warc.name.endswith(OPEN) or not cdxj.index_path(warc).is_file():
+        return
+    try:
+        end = max((int(row["offset"]) + int(row["length"]) for row in cdxj.read_index(warc)), default=0)
+    except (ValueError, KeyError):
+        raise UserError(f"the index of {warc} is damaged. Run `tldcrawl verify --repair` on its folder.") from None
+    if end > warc.stat().st_size:
+        raise UserError(
+            f"{warc} is shorter than its index says. Restore it from a copy, or run `tldcrawl verify --repair` on "
+            "its folder to keep what is left."
+        )
 
 
 def _replayweb_key(url: str) -> bytes:
