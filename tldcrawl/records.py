@@ -58,6 +58,7 @@ class Flag(StrEnum):
     NOINDEX = "noindex"
     NOARCHIVE = "noarchive"
     TDM_RESERVED = "tdm-reserved"
+    TDM_WAIVED = "tdm-waived"  # the page says that it reserves nothing, whatever its site's tdmrep.json says
     NO_AI_TRAINING = "no-ai-training"  # Content-Signal or Content-Usage, in robots.txt or as a header; or RSL
     DISALLOWED = "disallowed"  # by the site's newest robots.txt
     NO_AI_CRAWLERS = "no-ai-crawlers"  # robots.txt turns away a crawler that gathers training data, such as GPTBot

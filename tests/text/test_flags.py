@@ -20,7 +20,7 @@ BETTING = '<a href="https://slot88.example/">slot gacor</a> <a href="https://unt
         ("", [("X-Robots-Tag", "noai"), ("X-Robots-Tag", "noindex, noarchive")], {"noai", "noindex", "noarchive"}),
         ("", [("TDM-Reservation", "1")], {Flag.TDM_RESERVED}),
         ('<meta name="tdm-reservation" content="1">', [("tdm-reservation", "0")], {Flag.TDM_RESERVED}),
-        ('<meta name="tdm-reservation" content="0">', [("tdm-reservation", "1")], set()),
+        ('<meta name="tdm-reservation" content="0">', [("tdm-reservation", "1")], {Flag.TDM_WAIVED}),
     ],
 )
 def test_opt_outs_are_flagged_and_the_text_is_kept(head, headers, flags):

@@ -44,7 +44,8 @@ def read_directives(
         if name == "x-robots-tag" or name in _AGENTS:
             rules.update(_rules_for_us(value))
         elif name == "tdm-reservation" and value.strip() in ("0", "1"):
-            (opt_outs.add if value.strip() == "1" else opt_outs.discard)(Flag.TDM_RESERVED)
+            opt_outs -= {Flag.TDM_RESERVED, Flag.TDM_WAIVED}
+            opt_outs.add(Flag.TDM_RESERVED if value.strip() == "1" else Flag.TDM_WAIVED)
         elif name in USAGE_FIELDS and forbids_training(value):
             opt_outs.add(Flag.NO_AI_TRAINING)
         elif name == "link" and rsl.MEDIA_TYPE in value:
