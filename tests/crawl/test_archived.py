@@ -14,8 +14,8 @@ from tldcrawl.crawl.config.attach import attach, scope_of
 from tldcrawl.crawl.config.options import Options
 from tldcrawl.crawl.operate.rebuild import rebuild
 from tldcrawl.crawl.operate.status import read_status
+from tldcrawl.crawl.operate.takedown import forget_in_crawl
 from tldcrawl.crawl.operate.why import url_statuses
-from tldcrawl.folder.forget import forget
 from tldcrawl.folder.layout import COMMON_CRAWL, read_documents
 from tldcrawl.folder.log import read_fetches
 from tldcrawl.folder.takedowns import Takedowns
@@ -98,7 +98,9 @@ def test_it_asks_only_for_what_the_archive_lacks(web, crawls, mirror):
     assert read_status(crawls.out).languages == languages
     later = web.add("http://a.is/later", ["/story", "/photos", "/lacking", "/latest"])
     mirror.add(NEW, later, web.replies[later])
-    forget(crawls.out, Takedowns(domains=frozenset({"lonely.is"})))  # so the first WARC is extracted anew
+    forget_in_crawl(crawls.out, Takedowns(domains=frozenset({"lonely.is"})))  # so the first WARC is extracted anew
+    left = Counter(document.language for document in read_documents(crawls.out))
+    assert (read_status(crawls.out).pages, read_status(crawls.out).languages) == (languages.total() - 2, left)
     download(crawls, mirror)
     assert not missing(crawls.out)
     web.hits.clear()

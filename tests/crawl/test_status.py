@@ -11,10 +11,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.crawl.processes import wait_until
 from tests.crawl.stopped import StoppedCrawl
 from tests.crawl.testweb import Reply
+from tldcrawl.cli import main
 from tldcrawl.crawl.operate import steering
 from tldcrawl.crawl.operate.formatting import duration
 from tldcrawl.crawl.operate.metrics import prometheus_text
 from tldcrawl.crawl.operate.status import read_status
+from tldcrawl.folder.layout import read_documents
 from tldcrawl.frontier.entries import Entry
 from tldcrawl.frontier.leases import Ack, Addition, Blame, Failed, Passed
 from tldcrawl.frontier.queue import add
@@ -164,6 +166,14 @@ def test_a_finished_crawl_gives_the_same_counts_in_every_form_and_without_its_fr
     assert scraped["tldcrawl_errors_total", "status 500"] == 5
     assert scraped["tldcrawl_state", "finished"] == 1
 
+    last = [*read_documents(crawls.out)][-1]
+    for _ in range(2):
+        assert main(["forget", str(crawls.out), last.url, "--yes", "--no-search"]) == 0
+    status = read_status(crawls.out)
+    assert (status.pages, status.languages, status.requests) == (5, {"eng": 5}, len(web.hits))
+    assert 0 < status.new_words < shown["new_words"]
+    expected = {"requests": len(web.hits), "pages": 5, "languages": {"eng": 5}, "new_words": status.new_words}
+
     server.crash()
     done = tldcrawl("status", crawls.out, "--json", code=1)
     shown = json.loads(done.stdout)
@@ -175,7 +185,7 @@ def test_a_finished_crawl_gives_the_same_counts_in_every_form_and_without_its_fr
     shutil.rmtree(crawls.out / "log")
     text = tldcrawl("status", crawls.out).stdout
     assert "archived" in text
-    assert "Pages       6," in text
+    assert "Pages       5," in text
     assert "eng 100%" in text
 
 

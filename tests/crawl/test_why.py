@@ -108,6 +108,13 @@ def test_a_copy_without_its_frontier_or_its_log_still_answers(finished, tmp_path
     assert told(copy, "secure.fo")[0] == "fetched"
 
 
+def test_a_forgotten_page_is_not_named_as_where_a_url_was_found(finished, tmp_path):
+    copy = shutil.copytree(finished, tmp_path / "copy", ignore=shutil.ignore_patterns("frontier"))
+    assert "found on http://a.fo/deep/1." in told(copy, "http://a.fo/deep/2")[2]
+    add_takedowns(copy, Takedowns(urls=frozenset({"http://a.fo/deep/1"})))
+    assert "deep/1" not in str(url_statuses(copy, "http://a.fo/deep/2"))
+
+
 def test_an_ingested_folder_answers_from_its_text(finished, tmp_path, tldcrawl):
     tldcrawl("ingest", *finished.glob("warc/*.warc.gz"), "--out", tmp_path / "ingested", "--workers", 1)
 

@@ -1,5 +1,6 @@
 import gzip
 import io
+import re
 import shlex
 import threading
 from contextlib import closing
@@ -184,3 +185,13 @@ def test_copies_lists_and_feeds_go_and_other_pages_that_quote_it_are_named(tmp_p
     command = shlex.split(said.partition("them too:")[2].partition("No corpus")[0].replace("\\\n", ""))
     assert command[4:] == ["http://a.fo/reply"]
     assert "them too" not in tldcrawl(*command[1:], "-y").stdout
+
+
+def test_verify_tells_lost_links_from_those_that_a_takedown_removed(tmp_path, tldcrawl):
+    for url, target in (("http://a.fo/", "http://gone.fo/"), ("http://b.fo/", "http://a.fo/")):
+        with closing(FolderWriter(tmp_path)) as writer:
+            store_page(writer, url, f'<a href="{target}">anchor</a>', [target])
+    forget(tmp_path, GONE)
+    for path in tmp_path.glob("links/*"):
+        path.unlink()
+    assert re.findall(r"the links of (\S+)", tldcrawl("verify", tmp_path, code=1).stdout) == ["http://b.fo/"]

@@ -67,9 +67,9 @@ def run(options: argparse.Namespace) -> None:
     from tldcrawl.cli.derived import renew_exports, renew_graphs, search_exports
     from tldcrawl.corpus.forget import forget_in_corpus
     from tldcrawl.corpus.parallel.forget import forget_in_parallel
+    from tldcrawl.crawl.operate.takedown import forget_in_crawl
     from tldcrawl.crawl.operate.traces import find_traces
     from tldcrawl.engine.budget import Resources
-    from tldcrawl.folder.forget import forget
 
     folders, targets = [options.folder], list(options.targets)
     while len(targets) > 1 and _is_folder(targets[0]):
@@ -104,7 +104,7 @@ def run(options: argparse.Namespace) -> None:
         export.adopt()
     matched, damaged = set[str]().union(*archives.values()), list[Path]()
     for crawl in given.crawls:
-        removed = forget(crawl, everything)
+        removed = forget_in_crawl(crawl, everything)
         matched, damaged = matched | removed.matched, [*damaged, *removed.damaged]
         print(f"Removed {_counts(removed)}. {crawl / TAKEDOWNS_FILE} keeps it out from now on.")
     for corpus in given.corpora:

@@ -5,6 +5,10 @@ from __future__ import annotations
 import argparse
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tldcrawl.records import Capture
 
 _COUNTED = {"warc": "WARC records", "text": "documents", "links": "links", "redirects": "redirects", "log": "log lines"}
 
@@ -36,6 +40,13 @@ def _audit(folder: Path, may_repair: bool) -> bool:
     return may_repair or not found.count
 
 
+def _link_targets(capture: Capture) -> list[str]:
+    from tldcrawl.text.page import PageOptions
+    from tldcrawl.text.steps import extract
+
+    return [link.target for link in extract(capture, PageOptions(documents=True)).links]
+
+
 def run(options: argparse.Namespace) -> int:
     from tldcrawl.engine import open_executor
     from tldcrawl.folder.manifest import require_crawl_folder
@@ -50,7 +61,7 @@ def run(options: argparse.Namespace) -> int:
         for change in repair_finished(folder):
             print(change)
     with open_executor() as executor:
-        found = verify(folder, executor.map)
+        found = verify(folder, executor.map, _link_targets)
     for fault in found.faults:
         print("".join(filter(str.isprintable, fault)))
     print("Checked " + ", ".join(f"{found.counts[part]:,} {name}" for part, name in _COUNTED.items()) + ".")

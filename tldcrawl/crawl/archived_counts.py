@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from pathlib import Path
 
+from tldcrawl.frontier.control import Control
 from tldcrawl.progress import tracked
 
 SAVING = "from Common Crawl"  # among the reasons why a page needed no request
@@ -20,5 +21,8 @@ def count_archived(folder: Path) -> Counter[str]:
     return Counter(name for one in documents for name in (PAGES, f"{BY_LANGUAGE}:{one.language}"))
 
 
-def is_archived_counter(name: str) -> bool:
-    return name == PAGES or name.startswith(f"{BY_LANGUAGE}:")
+def recount_archived(folder: Path, control: Control) -> None:
+    """Adding would count pages twice: after `forget`, or with another model, they come again in new slices."""
+    counts, before = count_archived(folder), control.snapshot().counts
+    counts.subtract({name: n for name, n in before.items() if name == PAGES or name.startswith(f"{BY_LANGUAGE}:")})
+    control.add_counts(counts)

@@ -13,7 +13,7 @@ import struct
 import time
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
@@ -24,11 +24,21 @@ import orjson
 from tldcrawl import urls
 from tldcrawl.durable import is_locked, replacing, rewriting
 from tldcrawl.errors import UserError
-from tldcrawl.folder.layout import SUFFIXES, all_files, open_files, parse_row, part_files, read_blocks
+from tldcrawl.folder.layout import (
+    COMMON_CRAWL,
+    SUFFIXES,
+    all_files,
+    open_files,
+    parse_document,
+    parse_row,
+    part_files,
+    read_blocks,
+)
 from tldcrawl.folder.log import fetch_line, parse_fetch
 from tldcrawl.folder.lookup import record_at
 from tldcrawl.folder.manifest import now
 from tldcrawl.folder.repair import repair
+from tldcrawl.folder.rounds import counts_once, first_round_began_at
 from tldcrawl.folder.schedule import remove_schedule
 from tldcrawl.folder.stored import keep_shared_payloads
 from tldcrawl.folder.takedowns import TAKEDOWNS_FILE, Takedowns, add_takedowns, read_takedowns
@@ -76,8 +86,11 @@ def holdings(folder: Path, takedowns: Takedowns) -> Holdings:
     return found
 
 
-def forget(folder: Path, takedowns: Takedowns) -> Holdings:
-    """Adds to the folder's takedown list, then removes everything that the list covers. Returns what was removed."""
+def forget(folder: Path, takedowns: Takedowns, uncount: Callable[[Counter[str]], object] = lambda _: None) -> Holdings:
+    """Adds to the folder's takedown list, then removes everything that the list covers. Returns what was removed.
+
+    After each file, `uncount` gets what the removed pages had added to the crawl's counters.
+    """
     add_takedowns(folder, takedowns)
     removed = Holdings()
     with rewriting(folder):
@@ -92,7 +105,8 @@ def forget(folder: Path, takedowns: Takedowns) -> Holdings:
             files = [(part, path) for part in SUFFIXES for path in part_files(folder, part) if path not in clean]
             progress = Progress("Files cleared", len(files))
             for part, path in files:
-                _erase(folder, path, part, takedowns, removed)
+                if counts := _erase(folder, path, part, takedowns, removed):
+                    uncount(counts)
                 clean.add(path)
                 progress.advance()
             rest = [(part, path) for part in SUFFIXES for path in all_files(folder, part) if path not in clean]
@@ -143,20 +157,41 @@ def _search(path: Path, part: str, takedowns: Takedowns, found: Holdings) -> boo
     return found.counts[part] > before
 
 
-def _erase(folder: Path, path: Path, part: str, takedowns: Takedowns, removed: Holdings) -> None:
+def _erase(folder: Path, path: Path, part: str, takedowns: Takedowns, removed: Holdings) -> Counter[str]:
+    """Returns what the removed lines had added to the crawl's counters."""
+    counts = Counter[str]()
     if not _search(path, part, takedowns, removed):
-        return
+        return counts
     if part == "warc":
         _erase_records(path, takedowns, removed)
-        return
+        return counts
     remove_index(folder, path)
-    size = _LOG_MEMBER_BYTES if part == "log" else MEMBER_BYTES
+    size, updated_since = _LOG_MEMBER_BYTES if part == "log" else MEMBER_BYTES, first_round_began_at(folder)
+
+    def cleared(line: bytes) -> bytes:
+        if not covered_url(line, part, takedowns):
+            return line
+        counts.update(_page_counts(line, part, updated_since))
+        return _remainder(line, part)
+
     with replacing(path) as stream, MemberWriter(stream, size) as writer:
         for block in read_blocks(path, size):
-            lines = block.splitlines(keepends=True) if _may_hold(block, takedowns) else []
-            kept = (_remainder(line, part) if covered_url(line, part, takedowns) else line for line in lines)
-            writer.write(b"".join(kept) if lines else block)
+            writer.write(
+                b"".join(map(cleared, block.splitlines(keepends=True))) if _may_hold(block, takedowns) else block
+            )
     complete_index(folder, part, path)
+    return counts
+
+
+def _page_counts(line: bytes, part: str, updated_since: float) -> dict[str, int]:
+    """A line's part in the counters of pages, words and flags. Its request was made, and stays counted."""
+    with suppress(ValueError, KeyError, AttributeError, TypeError):  # `verify` reports an unreadable line
+        if part == "log":
+            counts = counts_once(parse_fetch(line), updated_since)
+            return {name: n for name, n in counts.items() if name.startswith(("documents", "language:", "new_words"))}
+        if part == "text" and (one := parse_document(line)).warc and not one.warc.file.startswith(COMMON_CRAWL):
+            return {f"flag:{flag}": 1 for flag in one.flags}
+    return {}
 
 
 def _may_hold(text: bytes, takedowns: Takedowns) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -17,8 +18,9 @@ from tldcrawl.errors import UserError
 from tldcrawl.folder import layout
 from tldcrawl.folder.forget import covered_url
 from tldcrawl.folder.log import parse_fetch
+from tldcrawl.folder.lookup import read_capture
 from tldcrawl.folder.takedowns import Takedowns, read_takedowns
-from tldcrawl.records import WarcPlace
+from tldcrawl.records import Capture, WarcPlace
 from tldcrawl.warc import cdxj
 from tldcrawl.warc.gzip_members import Damage, members_and_damage
 from tldcrawl.warc.open_files import OPEN, finished_path, open_part_file
@@ -43,8 +45,15 @@ class Findings:
 Map = Callable[[Callable[[Path], Findings], list[Path], str], Iterable[Findings]]
 
 
-def verify(folder: Path, map_files: Map = lambda function, paths, label: map(function, paths)) -> Findings:
-    """The parts are read in the reverse of the order of writing, so a running crawl shows no false gaps."""
+def verify(
+    folder: Path,
+    map_files: Map = lambda function, paths, label: map(function, paths),
+    link_targets: Callable[[Capture], list[str]] = lambda capture: [],
+) -> Findings:
+    """The parts are read in the reverse of the order of writing, so a running crawl shows no false gaps.
+
+    `link_targets` reads a page's links anew, to tell those that a takedown has removed from those that are lost.
+    """
     takedowns, total = read_takedowns(folder), Findings()
     needs: list[tuple[Path, str, array[int]]] = []
     for part in reversed(layout.SUFFIXES):
@@ -62,6 +71,8 @@ def verify(folder: Path, map_files: Map = lambda function, paths, label: map(fun
     for path, part, hashes in needs:
         wanted = np.asarray(hashes, np.uint64)
         if missing := set(wanted[present[np.searchsorted(present, wanted)] != wanted].tolist()):
+            if part == "log" and takedowns:
+                missing -= set(_links_taken_down(folder, path, takedowns, missing, link_targets))
             gaps = _name_gaps(path, part, takedowns, missing)
             total.faults += [f"{path.relative_to(folder)}: {gap}" for gap in _some(gaps)]
     for index in sorted((folder / "warc").rglob("[!.]*.cdxj")):
@@ -166,8 +177,22 @@ def _needs(line: bytes, part: str, path: Path, takedowns: Takedowns) -> Iterator
         yield _place_hash(fetch.warc), f"the WARC record of {fetch.url} is missing"
     if fetch.document:
         yield _hash(f"document {fetch.document}"), f"the document of {fetch.url} is missing"
-    if fetch.links and not takedowns:  # a takedown may have removed every link of another page
+    if fetch.links:
         yield _hash(f"links {fetch.url}"), f"the links of {fetch.url} are missing"
+
+
+def _links_taken_down(
+    folder: Path, log: Path, takedowns: Takedowns, missing: set[int], link_targets: Callable[[Capture], list[str]]
+) -> Iterator[int]:
+    """Those of `missing` that stand for the links of a page which links only to what was forgotten."""
+    with suppress(UserError):  # damage has been reported
+        for line in layout.read_lines(log):
+            with suppress(UserError, ValueError, KeyError, TypeError, AttributeError):
+                fetch = parse_fetch(line)
+                if fetch.warc and fetch.links and (key := _hash(f"links {fetch.url}")) in missing:
+                    targets = link_targets(read_capture(folder, fetch.warc))
+                    if targets and all(map(takedowns.covers, targets)):
+                        yield key
 
 
 def _name_gaps(path: Path, part: str, takedowns: Takedowns, missing: set[int]) -> list[str]:

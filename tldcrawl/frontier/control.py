@@ -199,6 +199,13 @@ class Control:
         hashes = chunks((str(url_hash(url)) for url in many), 8 * BATCH)
         return [bool(is_seen) for some in hashes for is_seen in self.connection.step("has_seen", some)]
 
+    def add_counts(self, counts: Mapping[str, int]) -> None:
+        self.connection.step("add_counts", dict(counts))
+
+    def count_forgotten(self, counts: Mapping[str, int]) -> None:
+        """The counters that these are part of stay as they are, since a round is measured by their growth."""
+        self.add_counts({f"forgotten:{name}": count for name, count in counts.items()})
+
     def note_audit(self, folder_id: str, epoch: int) -> None:
         """Records that an audit which began at `epoch` found nothing missing."""
         self.connection.step("note_audit", {"folder": folder_id, "epoch": epoch})

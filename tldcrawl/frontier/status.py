@@ -131,6 +131,12 @@ class Snapshot:
     def queued(self) -> int:
         return self.counts.get("queued", 0) + sum(self.counts.get(f"aside:{reason}", 0) for reason in STILL_QUEUED)
 
+    @property
+    def stored_counts(self) -> dict[str, int]:
+        """The counters, less the pages that were forgotten."""
+        forgotten = self.group("forgotten")
+        return {name: max(count - forgotten.get(name, 0), 0) for name, count in self.counts.items()}
+
     def group(self, name: str) -> dict[str, int]:
         return group(self.counts, name)
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
 
 from tldcrawl.crawl.operate.url_status import UrlStatus, Verdict
 from tldcrawl.folder.crawl_folder import CrawlFolder
 from tldcrawl.folder.layout import COMMON_CRAWL
+from tldcrawl.folder.takedowns import Takedowns
 from tldcrawl.progress import counted, timestamp
 from tldcrawl.records import Fetch, Kind, Outcome, WarcPlace
 from tldcrawl.warc.open_files import OPEN
@@ -20,9 +22,16 @@ def answers_in(attempts: list[Fetch]) -> list[Fetch]:
 class Files:
     """Puts into words what a crawl folder has for a URL."""
 
-    def __init__(self, crawl: CrawlFolder) -> None:
-        self.folder, self._crawl = crawl.path, crawl
-        self.attempts, self.rows = crawl.fetches, crawl.rows
+    def __init__(self, crawl: CrawlFolder, takedowns: Takedowns) -> None:
+        self.folder, self._crawl, self._takedowns = crawl.path, crawl, takedowns
+        self.rows = crawl.rows
+
+    def attempts(self, url: str) -> list[Fetch]:
+        return [replace(fetch, referrer=self.shown(fetch.referrer)) for fetch in self._crawl.fetches(url)]
+
+    def shown(self, referrer: str) -> str:
+        """The empty string for a forgotten page, which the log and the frontier still name."""
+        return "" if self._takedowns.covers(referrer) else referrer
 
     def answered(self, url: str, attempts: list[Fetch]) -> UrlStatus | None:
         if not (answers := answers_in(attempts)):

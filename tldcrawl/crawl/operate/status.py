@@ -24,6 +24,7 @@ from tldcrawl.folder.layout import SUFFIXES, all_files, common_crawl_warcs, read
 from tldcrawl.folder.log import parse_fetch
 from tldcrawl.folder.manifest import Manifest, read_manifest
 from tldcrawl.folder.rounds import Round, counts_once, first_round_began_at, read_rounds
+from tldcrawl.folder.takedowns import read_takedowns
 from tldcrawl.frontier.abroad import Abroad, Trials
 from tldcrawl.frontier.connection import Connection
 from tldcrawl.frontier.control import Control
@@ -133,7 +134,10 @@ def frontier_status(folder: Path, manifest: Manifest, connection: Connection, mo
     """For a caller that asks often, and so stays attached. It lists `most_sites` of those admitted abroad."""
     control, options, abroad = Control(connection), Options.parse(manifest.settings), Abroad(connection)
     snapshot = control.snapshot()
-    status, counts = _bare_status(folder, manifest, state_of(snapshot)), snapshot.counts
+    status, counts = _bare_status(folder, manifest, state_of(snapshot)), snapshot.stored_counts
+    is_forgotten = read_takedowns(folder).covers_host
+    if trials := abroad.trials(snapshot, most_sites) if abroad.languages() else None:
+        trials = replace(trials, admitted=[one for one in trials.admitted if not is_forgotten(one.site)])
     redis_bytes, redis_max_bytes = connection.memory()
     return replace(
         _with_counts(status, counts),
@@ -146,13 +150,13 @@ def frontier_status(folder: Path, manifest: Manifest, connection: Connection, mo
         delay_seconds=snapshot.delay_seconds,
         workers=snapshot.workers,
         aside={name: count for name, count in snapshot.group("aside").items() if name not in STILL_QUEUED},
-        abroad=abroad.trials(snapshot, most_sites) if abroad.languages() else None,
+        abroad=trials,
         missing=snapshot.missing,
         parked_sites=snapshot.suspended_sites,
         blocked=control.blocked(),
         slowed=control.slowed(),
-        longest_queues=[_summary(control.domain(name)) for name in snapshot.longest_queues],
-        richest=[_summary(control.domain(name)) for name in snapshot.richest],
+        longest_queues=[_summary(control.domain(name)) for name in snapshot.longest_queues if not is_forgotten(name)],
+        richest=[_summary(control.domain(name)) for name in snapshot.richest if not is_forgotten(name)],
         redis_bytes=redis_bytes,
         redis_max_bytes=redis_max_bytes,
     )

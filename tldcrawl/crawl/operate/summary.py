@@ -141,7 +141,7 @@ def round_summary(snapshot: Snapshot, shared: SharedRound, folder: Path, suspend
         "Refused": listed(own.group("refused")),
         "Errors": listed(own.group("error")),
         "Set aside": f"{counted(sum(suspended.values()), 'URL')} {ASIDE_MEANINGS[Aside.SUSPENDED]}" * bool(suspended),
-        "In all": f"{counted(snapshot.counts.get('documents', 0), 'page')} in {folder}",
+        "In all": f"{counted(snapshot.stored_counts.get('documents', 0), 'page')} in {folder}",
     }
     headline = f"Round {found.number} is finished."
     if not snapshot.is_finished:

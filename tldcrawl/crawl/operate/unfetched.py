@@ -125,7 +125,7 @@ class Unfetched:
             family, prior = family_of(url, place.referrer or urls.origin(url) + "/")
             summary = "Set aside as redundant: links like it gave neither text of their own nor new pages."
             details = [f"Its family is {family}{_LOOKS.get(prior, '')}."]
-            details += [f"It was found on {place.referrer}."] if place.referrer else []
+            details += [f"It was found on {place.referrer}."] if self._files.shown(place.referrer) else []
             return UrlStatus(url, Verdict.REDUNDANT, summary, [*details, again])
         if place.aside == Aside.TWIN:
             others = [twin for twin in urls.twins(url) if control.has_seen(twin)]

@@ -54,7 +54,7 @@ def asked_url(typed: str) -> str:
 class _Inquiry:
     def __init__(self, folder: Path, stack: ExitStack) -> None:
         self._stack, self._takedowns = stack, read_takedowns(folder)
-        self._files = Files(CrawlFolder(stack.enter_context(UrlIndex(folder))))
+        self._files = Files(CrawlFolder(stack.enter_context(UrlIndex(folder))), self._takedowns)
 
     @cached_property
     def _unfetched(self) -> Unfetched:

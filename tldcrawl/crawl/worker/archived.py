@@ -13,7 +13,7 @@ from contextlib import closing
 from tldcrawl import urls
 from tldcrawl.batches import chunks
 from tldcrawl.crawl import archived
-from tldcrawl.crawl.archived_counts import count_archived, is_archived_counter
+from tldcrawl.crawl.archived_counts import recount_archived
 from tldcrawl.crawl.config.session import Session
 from tldcrawl.crawl.items import PageItem
 from tldcrawl.crawl.worker.kinds.contract import Stored
@@ -96,10 +96,7 @@ class _Intake:
         self.progress = Progress("Archived pages whose links are queued", page_count)
 
     def recount(self) -> None:
-        """Adding would count pages twice: after `forget`, or with another model, they come again in new slices."""
-        counts, before = count_archived(self._session.folder), self._control.snapshot().counts
-        counts.subtract({name: count for name, count in before.items() if is_archived_counter(name)})
-        self._frontier.settle_links([], [], {}, counts)
+        recount_archived(self._session.folder, self._control)
 
     def follow(self, piece: ArchivedSlice) -> None:
         for pages in chunks(piece.pages(), _BATCH_PAGES):

@@ -104,7 +104,7 @@ class Housekeeping:
         self._state.must_close_files.set()  # the worker that holds the lock may wait for that
         with exclusive(folder / ".withdrawn.lock"):
             if holds_withdrawn(folder, takedowns):
-                forget(folder, Takedowns())
+                forget(folder, Takedowns(), self._control.count_forgotten)
         self._removed_captures = takedowns.captures
 
     def _is_only_folder(self) -> bool:

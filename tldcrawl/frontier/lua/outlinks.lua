@@ -20,6 +20,8 @@ local function count_all(counts)
   for name, amount in pairs(counts) do count(name, amount) end
 end
 
+steps.add_counts = count_all
+
 -- The scored links have been added.
 function steps.settle_links(call)
   for name, standing in pairs(call.standings) do set_standing(load_domain(name), standing) end
