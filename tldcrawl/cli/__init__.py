@@ -19,6 +19,7 @@ from pathlib import Path
 
 from tldcrawl import __version__
 from tldcrawl.errors import UserError, require_utf8
+from tldcrawl.heap import collect_seldom
 
 COMMANDS = {
     "demo": "crawl a small bundled web, build its corpora, and show them",
@@ -53,6 +54,7 @@ COMMANDS = {
     "serve": "watch crawls and explore corpora in the browser",
 }
 _STEERING = ("pause", "resume", "block", "unblock", "slow", "retry", "seed")  # these share one module
+_SERVING = ("serve", "demo")  # a request may leave large arrays in a cycle
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -67,6 +69,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             command.set_defaults(command=name, run=getattr(module, "run", None))
             module.add_arguments(command)
     options = parser.parse_args(words or ["--help"])
+    if options.command not in _SERVING:
+        collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
