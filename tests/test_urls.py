@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tldcrawl import urls
@@ -45,6 +45,22 @@ def test_canonicalising_twice_changes_nothing(href):
         assert url.isascii()
         assert len(url.split()) == 1
         assert urls.domain(url) in urls.host(url)
+
+
+STARTS = ["", "/", "http://b.fo", "https://xn--a.fo/", "http://0x7f.1/", "http://a.0x/", "http://-.fo/", "HTTP://b.fo/"]
+
+
+@given(st.sampled_from(STARTS), st.lists(st.sampled_from([*PIECES, "/", "/", "a", "%2E", "'", "^", "\n"]), max_size=6))
+@settings(max_examples=2000)
+def test_a_plain_href_resolves_as_by_the_parser(start, pieces):
+    href = start + "".join(pieces)
+    assert urls.plain(href, "https://u@a.fo:8") in (None, urls.canonical(href, "https://u@a.fo:8/dir/?q"))
+
+
+def test_the_commonest_hrefs_are_plain():
+    assert urls.plain("/a/b-c.html?id=1&utm_source=x", "https://a.fo") == "https://a.fo/a/b-c.html?id=1"
+    assert urls.plain("http://www.b.fo/", "https://a.fo") == "http://www.b.fo/"
+    assert urls.plain("/" + "x" * 5000, "https://a.fo") is None
 
 
 def test_parts():

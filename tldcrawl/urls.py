@@ -20,6 +20,10 @@ BLOG_PLATFORMS = frozenset(
 help: it lacks wordpress.com, and domains taken from it would give each blog its own clock on the same servers."""
 
 _NO_BASE = "file:///"  # no relative href leads from it to the web. ada joins faster than it normalises
+# Three in four hrefs are a URL or a path from the root that WHATWG's parser would leave as it is.
+_PLAIN_HREF = re.compile(
+    r"(https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++)?(?:/(?![./]|%2[eE])[A-Za-z0-9_.,:+%=&?~-]*+)++"
+)
 _TRACKING = (
     r"utm_\w+|(?:pk|mtm|piwik)_(?:campaign|source|medium|keyword|kwd|content|cid)|hsa_\w+"
     r"|fbclid|gclid|gclsrc|gad_source|dclid|gbraid|wbraid|msclkid|yclid|twclid|ttclid|igshid|srsltid"
@@ -65,6 +69,13 @@ def canonical(href: str, base: str = "") -> str | None:
     """The absolute URL without tracking parameters or session ids. Nothing else is reordered or dropped."""
     url = absolute(href, base)
     return url and without_noise(url)
+
+
+def plain(href: str, root: str) -> str | None:
+    """The canonical URL of an href that needs no parser, given its base up to the path. Otherwise None."""
+    if (found := _PLAIN_HREF.fullmatch(href)) and len(url := href if found[1] else root + href) <= MAX_URL_LENGTH:
+        return without_noise(url)
+    return None
 
 
 def without_noise(url: str) -> str:

@@ -51,6 +51,7 @@ class Resolver:
 
     def __init__(self, url: str, base: str | None) -> None:
         self._base = (base and urls.absolute(base, url)) or url
+        self._root = "/".join(self._base.split("/", 3)[:3])
         self._targets: dict[str, str | None] = {}
         self._characters = 0
 
@@ -59,7 +60,7 @@ class Resolver:
             return self._targets[href]
         if len(self._targets) >= MAX_LINKS or self._characters > _MAX_CHARACTERS:
             return None
-        target = self.target("#") if href.startswith("#") and href != "#" else urls.canonical(href, self._base)
+        target = urls.plain(href, self._root) or urls.canonical(href, self._base)
         self._targets[href] = target
         self._characters += len(target or "")
         return target

@@ -61,7 +61,7 @@ _PLAINLY_NEEDED = re.compile(r"""(?: (?:class|id|href)="[^"]*+"){0,3}""")
 
 _CARRIED_OVER = f"(?i:a|body|html|{_FORMATTING.replace(' ', '|')})[\\s/]"  # their attributes are copied or merged
 # Outside quotes these stop at a `<`, so no byte is read for more than a few of them.
-_FEW_ATTRIBUTES = r"""(?>[\s/]*+[^\s/<>][^\s/<>=]*+(?>\s*+=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])[^\s<>]*+))?+){0,6}+"""
+_FEW_ATTRIBUTES = r"""(?>[\s/]*+[^\s/<>][^\s/<>=]*+(?>\s*+=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])[^\s<>]*+))?+){0,12}+"""
 _HARMLESS = (
     r"/[a-z0-9]++>",  # a case of the last one, spelt so that it matches faster
     r"""a(?>\s++[\w-]{1,40}+(?>=(?:"[^"]{0,600}+"|'[^']{0,600}+'|[^\s"'<>]{1,600}+))?+){0,6}+\s*+>""",
