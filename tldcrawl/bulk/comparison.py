@@ -79,7 +79,8 @@ def compare(post_fingerprint: str, page: Capture) -> Comparison:
     directives = read_directives(page, tree.metas)
     mismatch = "its page declares a paywall" if _NOT_FREE.search(markup) else _mismatch(post_fingerprint, tree)
     plugins = frozenset(plugins_on_page(markup) | robots_tags_of(page, directives.opt_outs))
-    return Comparison(mismatch, directives.opt_outs, _license_url(tree, page.url), directives.follow, plugins)
+    opt_outs = directives.opt_outs - {Flag.TDM_WAIVED}  # one page's waiver says nothing of the other posts
+    return Comparison(mismatch, opt_outs, _license_url(tree, page.url), directives.follow, plugins)
 
 
 def _mismatch(post_fingerprint: str, page: BlockTree) -> str:
