@@ -46,13 +46,12 @@ _MENUS = frozenset(BLOCK_TAGS.index(tag) for tag in ("ul", "ol", "nav", "menu"))
 _UNKNOWN = (_SPAN, 0, 0)
 _UNSEEN = HIDDEN | CONCEALED | OFFSCREEN
 _BUTTON, _NOSCRIPT = BLOCK_TAGS.index("button"), BLOCK_TAGS.index("noscript")
-_TELLING_WHEN_EMPTY = frozenset({"onclick", "datetime", "itemprop", "aria-controls"})
+_TELLING_WHEN_EMPTY = frozenset({"onclick", "datetime", "itemprop", "aria-controls", "data"})
 _TOGGLES = frozenset({"aria-controls", "data-toggle", "data-bs-toggle"})
 _FORMULA_CLASS = re.compile(r"(?<![\w-])(?:latex|tex|math|equation|ql-img-inline-formula)(?![\w-])")
 _MAX_TEX_LENGTH = 200
 _ABUTTING = "\0"  # stands where something follows a link or span at once; the parser leaves none in text
 _NOFOLLOW = re.compile(r"(?<![^\s,])(?:nofollow|ugc|sponsored)(?![^\s,])", re.IGNORECASE)
-_OBJECT = re.compile(rb"<(?:object|OBJECT)\s")
 _JOINT = re.compile(r"(?<=(.))\0+(?=(.))")
 
 
@@ -125,10 +124,6 @@ class _Walk:
             self._end_block()
             tree.ends[inner] = len(tree.ends)
         tree.ends[0] = len(tree.ends)
-        if root and _OBJECT.search(encoded):  # a document in the browser's own viewer
-            tree.anchors += [
-                Anchor(node.attrs.sget("data"), "", len(tree.texts), 0) for node in root.css("object[data]")
-            ]
         return self
 
     @cached_property
@@ -151,14 +146,14 @@ class _Walk:
             elif role == _FORMATTING:
                 self._visit(node.first_child, box, in_link, depth + 1)
             elif (child := node.first_child) is None and role != _ANCHOR:
-                self._visit_empty(node, role)
+                self._visit_empty(node, role, box)
             else:
                 names = ""
                 if attributes := node.attributes:
                     if names := attributes.get("class") or "":
                         hints |= read_names(names := names[:MAX_NAME_LENGTH])[0]
                     if (len(attributes) > 1 or not names) and not OTHER_ATTRIBUTES.isdisjoint(attributes):
-                        hints |= self._read_others(attributes)
+                        hints |= self._read_others(node, attributes, box)
                         names = names or (attributes.get("id") or "")[:MAX_NAME_LENGTH]
                     if hints & HIDDEN and self._is_in_accordion(hints, box):
                         hints = hints & ~HIDDEN | PANEL
@@ -194,7 +189,7 @@ class _Walk:
                         ends[inner] = len(ends)
             node = node.next
 
-    def _visit_empty(self, node: LexborNode, role: int) -> None:
+    def _visit_empty(self, node: LexborNode, role: int, box: int) -> None:
         """A fifth of all elements are empty. They need no box."""
         if role == _BOX:
             self._end_block()
@@ -202,7 +197,7 @@ class _Walk:
         elif self._longest:
             self._inline_end = len(self._pieces)
         if not _TELLING_WHEN_EMPTY.isdisjoint(attributes := node.attributes):
-            self._read_others(attributes)
+            self._read_others(node, attributes, box)
 
     def _visit_special(self, node: LexborNode, role: int, box: int, in_link: bool, depth: int) -> LexborNode:
         """Visits an element that is neither a box nor a span. Gives the last sibling that this has dealt with."""
@@ -350,8 +345,11 @@ class _Walk:
             )
             self._end_block()
 
-    def _read_others(self, attributes: Attributes) -> int:
+    def _read_others(self, node: LexborNode, attributes: Attributes, box: int) -> int:
+        """Notes what the attributes other than `class` say, and gives their hints."""
         tree, hints = self.tree, of_other_attributes(attributes)
+        if (shown := attributes.get("data")) and node.tag == "object":  # a document in the browser's own viewer
+            tree.anchors.append(Anchor(shown, "", len(tree.texts), box))
         if handler := attributes.get("onclick"):
             tree.scripts.append(handler)
         if item_type := attributes.get("itemtype"):

@@ -93,6 +93,7 @@ OTHER_ATTRIBUTES = frozenset(
         "popover",
         "is-email",
         "datetime",
+        "data",
     }
 )
 MAX_NAME_LENGTH = 200

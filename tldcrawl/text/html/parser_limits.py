@@ -39,8 +39,8 @@ _ENDED_BY_SIBLING = {
 }
 _SCOPES = frozenset({"table", "ul", "ol", "dl", "div", "select"})
 _NEEDED = re.compile(
-    "alt|aria-controls|class|content|datetime|hidden|href|http-equiv|id|itemprop|itemtype|lang|name|onclick|property"
-    "|rel|role|src|style|type|hreflang"
+    "alt|aria-controls|class|content|data|datetime|hidden|href|http-equiv|id|itemprop|itemtype|lang|name|onclick"
+    "|property|rel|role|src|style|type|hreflang"
     # For requisites.
     "|as|background|height|imagesrcset|poster|srcset|width|xlink:href|data-(?:lazy-)?(?:src|srcset|bg|original)"
 )
