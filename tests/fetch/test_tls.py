@@ -8,13 +8,14 @@ import pytest
 
 from tests.crawl.testweb import self_signed
 from tldcrawl.fetch.client import HttpClient
+from tldcrawl.fetch.tls import TlsSessions
 from tldcrawl.http.messages import BodyReader
 
 BODY = bytes(range(256)) * 4000
 HEAD = b"HTTP/1.1 200 OK\r\n\r\n"
 
 
-def get(serve, host="a.fo"):
+def get(serve, host="a.fo", sessions=None):
     """Gives the body and why it is cut. `serve` gets the server's end of the connection."""
 
     def run():
@@ -22,7 +23,8 @@ def get(serve, host="a.fo"):
             serve(connection)
 
     async def exchange():
-        client, reader = HttpClient(f"https://{host}:{listener.getsockname()[1]}/"), BodyReader(is_chunked=False)
+        client = HttpClient(f"https://{host}:{listener.getsockname()[1]}/", tls_sessions=sessions)
+        reader = BodyReader(is_chunked=False)
         try:
             await client.connect(["127.0.0.1"])
             client.send([])
@@ -90,3 +92,25 @@ def test_the_server_is_told_a_name_but_not_an_address(host, name):
 def test_a_server_without_tls_fails_the_handshake(reply, error):
     with pytest.raises(error):
         get(lambda connection: (connection.recv(8192), connection.sendall(reply)))
+
+
+@pytest.mark.parametrize("version", ["TLSv1_2", "TLSv1_3"])
+def test_a_session_is_resumed_with_its_own_site_and_not_after_a_failure(version):
+    context, sessions, resumed = self_signed.__wrapped__(), TlsSessions(), []
+    context.maximum_version = ssl.TLSVersion[version]
+    serve = answering(context, lambda tls: resumed.append(tls.session_reused))
+    for host in ("a.fo", "a.fo", "b.fo", "a.fo"):
+        assert get(serve, host, sessions) == (BODY, "")
+    with pytest.raises(OSError):
+        get(lambda connection: connection.recv(4096), "a.fo", sessions)
+    assert get(serve, "a.fo", sessions) == (BODY, "")
+    assert resumed == [False, True, False, True, False]
+
+
+@pytest.mark.parametrize("versions", [("TLSv1_2", "TLSv1_3"), ("TLSv1_3", "TLSv1_2"), ("TLSv1_3", "TLSv1_3")])
+def test_a_server_that_does_not_know_the_session_is_read_all_the_same(versions):
+    sessions = TlsSessions()
+    for version in versions:
+        context = self_signed.__wrapped__()
+        context.maximum_version = ssl.TLSVersion[version]
+        assert get(answering(context), sessions=sessions) == (BODY, "")

@@ -19,7 +19,7 @@ import aiohappyeyeballs
 from tldcrawl import urls
 from tldcrawl.fetch.errors import Fault, FetchError
 from tldcrawl.fetch.proxies import Proxy
-from tldcrawl.fetch.tls import TlsStream
+from tldcrawl.fetch.tls import TlsSessions, TlsStream
 from tldcrawl.http.messages import BodyReader, Head, head_length, header_lines, parse_head
 
 MAX_HEAD_BYTES = 256 * 1024
@@ -37,9 +37,9 @@ _proxy_tls = cache(ssl.create_default_context)  # a proxy is sent a password, so
 class HttpClient:
     """One GET on one connection. Call `connect`, `send`, `read_head` and `read_body`, and always `close`."""
 
-    def __init__(self, url: str, proxy: Proxy | None = None) -> None:
+    def __init__(self, url: str, proxy: Proxy | None = None, tls_sessions: TlsSessions | None = None) -> None:
         self.address = ""  # the one that it is connected to; empty behind a proxy
-        self._url, self._proxy = url, proxy
+        self._url, self._proxy, self._tls_sessions = url, proxy, tls_sessions or TlsSessions()
         self._is_https = url.startswith("https:")
         self._authority = url.split("/", 3)[2]
         self._login = [("Proxy-Authorization", proxy.authorization)] if proxy and proxy.authorization else []
@@ -72,8 +72,9 @@ class HttpClient:
             self._reader, self._writer = await asyncio.open_connection(sock=connected, limit=_READ_BYTES)
             self.address = (self._writer.get_extra_info("peername") or addresses)[0]
         if self._is_https:
-            self._tls = TlsStream(self._reader, self._writer, host)
-            await self._tls.handshake()
+            stream = TlsStream(self._reader, self._writer, host, self._tls_sessions)
+            await stream.handshake()
+            self._tls = stream
 
     def send(self, headers: Sequence[tuple[str, str]]) -> bytes:
         """Gives the request as the site receives it, so never with a proxy's password."""
@@ -126,6 +127,8 @@ class HttpClient:
         if not self._is_answered:
             with suppress(OSError, AttributeError):  # it is closed already
                 self._writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)
+        elif self._tls and not self._has_failed:
+            self._tls.keep_session()
         self._writer.transport.abort()
 
     async def _receive(self) -> bytes:

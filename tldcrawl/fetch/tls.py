@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import ssl
+from collections import OrderedDict
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -18,6 +19,7 @@ from tldcrawl.fetch.dns import literal_address
 
 _READ_BYTES = 256 * 1024
 _RECORD_BYTES = 16 * 1024  # the most that a TLS record holds
+_KEPT_SESSIONS = 2000  # each holds its site's certificates
 _GROUPS = b"X25519:P-256:P-384:P-521:X448"  # a key is sent for the first, and for another if the server asks
 
 
@@ -39,14 +41,34 @@ def _offer_groups(context: Any) -> None:
         SSL._lib.SSL_CTX_set1_curves_list(context._context, _GROUPS)  # type: ignore[attr-defined]
 
 
+class TlsSessions:
+    """The latest sites' TLS sessions. To resume one spares the site a signature, and both ends its certificates."""
+
+    def __init__(self) -> None:
+        self._by_host: OrderedDict[str, SSL.Session] = OrderedDict()
+
+    def take(self, host: str) -> SSL.Session | None:
+        """Each is used once, so after a handshake that fails the next starts afresh."""
+        return self._by_host.pop(host, None)
+
+    def keep(self, host: str, session: SSL.Session) -> None:
+        self._by_host[host] = session
+        if len(self._by_host) > _KEPT_SESSIONS:
+            self._by_host.popitem(last=False)
+
+
 class TlsStream:
     """TLS over an open connection. Call `handshake` first. A failure raises ssl.SSLError, which is an OSError."""
 
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, host: str) -> None:
-        self._reader, self._writer = reader, writer
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, host: str, sessions: TlsSessions
+    ) -> None:
+        self._reader, self._writer, self._host, self._sessions = reader, writer, host, sessions
         self._tls = SSL.Connection(_context(), None)
         if literal_address(host) != host.strip("[]"):  # an IP address is no server name (RFC 6066)
             self._tls.set_tlsext_host_name(host.rstrip(".").encode())
+        if session := sessions.take(host):
+            self._tls.set_session(session)
         self._tls.set_connect_state()
         self._failure: SSL.Error | None = None
 
@@ -78,6 +100,12 @@ class TlsStream:
             if not await self._exchange():
                 break
         return data
+
+    def keep_session(self) -> None:
+        """Call it at the end of an exchange that went well, since a site's ticket comes after the handshake."""
+        self._tls.set_shutdown(SSL.SENT_SHUTDOWN)  # or OpenSSL takes the session for a bad one
+        if session := self._tls.get_session():
+            self._sessions.keep(self._host, session)
 
     def _decrypted(self) -> bytes:
         """All the records that have arrived, up to a failure or the closing message."""
