@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 
-# The pages or sentences under way are tens of thousands of objects, and leave almost no cycles to be found.
+# Imports, and the pages or sentences under way, make objects by the ten thousand and leave almost no cycles.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 

@@ -36,6 +36,7 @@ class Command(crawl.Command):
         if args != ["tld"]:
             raise UsageError("this project has one spider. Run: scrapy crawl tld -a tld=fo", print_help=False)
         assert self.settings
+        collect_seldom()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         if _SCRAPYD_JOB in opts.spargs and self.settings["LOG_FILE"]:
             _print_to(self.settings["LOG_FILE"])
@@ -70,7 +71,6 @@ def _crawl(settings: Settings, given: dict[str, str]) -> None:
             threading.Thread(target=_stop_with_parent, args=[parent, session.shutdown.begin], daemon=True).start()
         task = process.crawl("tld", worker=worker)
         gc.freeze()  # the libraries and the model need no looking through at each collection
-        collect_seldom()
         process.start()
         if error := worker.state.error or (task.done() and not task.cancelled() and task.exception()):
             raise error
