@@ -1,9 +1,12 @@
 """Servers for the tests: in this process, or the real command."""
 
+import atexit
 import re
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
+from anyio.from_thread import start_blocking_portal
 from fastapi.testclient import TestClient
 
 from tests.crawl.processes import Process, wait_until
@@ -13,7 +16,16 @@ from tldcrawl.web.safety import Access
 
 
 def client_of(*folders, include_opt_outs=False, **access):
-    return TestClient(make_app(Library(folders, include_opt_outs), Access(**access)), base_url="http://localhost")
+    client = TestClient(make_app(Library(folders, include_opt_outs), Access(**access)), base_url="http://localhost")
+    client.portal = _event_loop()
+    return client
+
+
+@cache
+def _event_loop():
+    """One for all requests, as in a real server. A client would start a loop and its threads for each."""
+    atexit.register((stack := ExitStack()).close)
+    return stack.enter_context(start_blocking_portal())
 
 
 def json_of(client, path, **query):
