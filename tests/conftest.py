@@ -1,17 +1,25 @@
+import gc
 import os
 import secrets
 import subprocess
 import sys
 from pathlib import Path
 
+import pandas  # noqa: F401 (this process keeps it, for the tests that read exports with `datasets`)
 import pytest
 from hypothesis import settings
 
+from tldcrawl.heap import collect_seldom
+
+collect_seldom()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED_DATA = ROOT.parent / "shared" / "data"
+WITHOUT_PANDAS = ROOT / "tests" / "without_pandas"
+COSTLY_FIXTURES = ("demo", "installed_wordpress")
+LONGEST_GROUPS = (*COSTLY_FIXTURES, "test_torture", "test_hostile_pages")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -20,12 +28,29 @@ def _clocks_of_the_session(tmp_path_factory):
     os.environ["TLDCRAWL_CLOCKS"] = str(tmp_path_factory.mktemp("clocks"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _commands_without_pandas():
+    """The processes that tests start lack pandas, as a user's install does. PyArrow would load it in each of them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(WITHOUT_PANDAS), prepend=os.pathsep)
+        patch.syspath_prepend(WITHOUT_PANDAS)  # for the workers of a pool
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _clocks_of_the_test(_clocks_of_the_session):
     shared = os.environ["TLDCRAWL_CLOCKS"]
     os.environ["TLDCRAWL_CLOCKS"] = f"{shared}/{secrets.token_hex(8)}"
     yield
     os.environ["TLDCRAWL_CLOCKS"] = shared
+
+
+@pytest.fixture(autouse=True)
+def _warnings_of_the_test(request):
+    """A test that fails on any warning must not meet the open files and sockets in an earlier test's garbage."""
+    if "recwarn" in request.fixturenames or request.node.get_closest_marker("filterwarnings"):
+        gc.freeze()
+        request.addfinalizer(gc.unfreeze)
 
 
 @pytest.fixture(scope="session")
@@ -103,3 +128,17 @@ def wordpress(installed_wordpress, web):
 def pytest_make_parametrize_id(val, argname):
     """Packed bytes hold the time, and parallel workers must all find the same names."""
     return argname if isinstance(val, bytes) else None
+
+
+def pytest_collection_modifyitems(items):
+    """One xdist worker runs all the tests of a file, or of a costly fixture, so no other builds their fixtures again.
+
+    The longest groups start first, so that no core idles at the end.
+    """
+
+    def group(item):
+        return next((name for name in COSTLY_FIXTURES if name in item.fixturenames), item.path.stem)
+
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+    items.sort(key=lambda item: group(item) not in LONGEST_GROUPS)
