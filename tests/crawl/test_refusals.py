@@ -7,11 +7,13 @@ from scrapy.settings import Settings
 
 from tests.crawl.processes import free_port
 from tests.crawl.testweb import Reply
+from tldcrawl import settings as defaults
 from tldcrawl.crawl.config.attach import attach
 from tldcrawl.crawl.config.options import Arguments
+from tldcrawl.crawl.config.remembered import with_kept_settings
 from tldcrawl.crawl.startup import open_session
 from tldcrawl.errors import UserError
-from tldcrawl.folder.manifest import read_manifest
+from tldcrawl.folder.manifest import Manifest, read_manifest
 from tldcrawl.folder.writer import FolderWriter
 from tldcrawl.frontier.control import Control
 
@@ -129,10 +131,27 @@ def test_a_setting_that_nothing_reads_is_pointed_out(start, caplog):
     assert [record.args for record in caplog.records if "no setting" in record.msg] == [("DELAY",)]
 
 
-def test_a_setting_that_is_left_out_on_resuming_is_pointed_out(start, caplog):
-    start({"DOWNLOAD_DELAY": 30})
-    start()
-    assert "DOWNLOAD_DELAY is 7.0 (was 30.0)." in caplog.text
+def test_a_resumed_crawl_and_an_update_keep_each_setting_until_it_is_given_anew(start, tmp_path, caplog):
+    first = start({"DOWNLOAD_DELAY": 30, "CONTACT": "me@example.org", "DOCUMENTS": 1, "SKIP_WORDS": ""}).options
+    assert start().options == start(update=tmp_path / "out").options == first
+    changed = replace(first, download_delay=7, documents=False, contact="")
+    assert start({"DOWNLOAD_DELAY": 7, "DOCUMENTS": 0, "CONTACT": ""}).options == start().options == changed
+    assert "DOWNLOAD_DELAY is 7.0 (was 30.0)" in caplog.text
+
+
+def test_a_changed_default_holds_on_resuming_and_a_changed_settings_module_wins(start, tmp_path, monkeypatch):
+    start({"CONTACT": "me@example.org", "DEPTH_LIMIT": 3})
+    monkeypatch.setattr(defaults, "DOWNLOAD_DELAY", 10.0)
+    monkeypatch.setattr(defaults, "CONTACT", "variable@example.org")
+    module = Settings()
+    module.setmodule(defaults)
+    options = with_kept_settings(module, read_manifest(tmp_path / "out"))
+    assert (options.download_delay, options.contact, options.depth_limit) == (10, "variable@example.org", 3)
+
+
+def test_an_older_folder_keeps_its_settings_but_not_its_former_defaults():
+    options = with_kept_settings(Settings(), Manifest("x", ("fo",), {"DOWNLOAD_DELAY": 30.0, "DEPTH_LIMIT": 50}))
+    assert (options.download_delay, options.depth_limit) == (30, 0)
 
 
 def test_a_recrawl_keeps_what_site_owners_asked_for(start, tmp_path):

@@ -7,7 +7,6 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from itertools import chain, tee
 from pathlib import Path
@@ -17,9 +16,10 @@ from urllib.parse import quote
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 from scrapy_redis.connection import get_redis_from_settings
 
-from tldcrawl.crawl.config.abroad import lasting_switches, require_languages, set_abroad
+from tldcrawl.crawl.config.abroad import require_languages, set_abroad
 from tldcrawl.crawl.config.attach import attach, dotted, folder_id, has_frontier, start_or_join
 from tldcrawl.crawl.config.options import Arguments, Options, check_setting_names
+from tldcrawl.crawl.config.remembered import KEPT_ARGUMENTS, for_update, with_kept_arguments, with_kept_settings
 from tldcrawl.crawl.config.scope import Scope, parse_suffixes
 from tldcrawl.crawl.config.seeds import (
     WHERE_TO_FIND_SEEDS,
@@ -33,10 +33,9 @@ from tldcrawl.crawl.config.seeds import (
 from tldcrawl.crawl.config.session import Session
 from tldcrawl.crawl.config.steering_file import restore_steering, save_steering
 from tldcrawl.crawl.config.url_patterns import UrlPatterns
-from tldcrawl.crawl.update.remembered import for_update
 from tldcrawl.crawl.update.rounds import start_round
 from tldcrawl.crawl.worker.archived import take_in_archive
-from tldcrawl.errors import UserError, require_utf8
+from tldcrawl.errors import UserError
 from tldcrawl.fetch.proxies import EnvironmentProxies
 from tldcrawl.folder.layout import common_crawl_warcs
 from tldcrawl.folder.manifest import read_manifest, require_crawl_folder
@@ -55,21 +54,17 @@ from tldcrawl.text.page import PageOptions
 
 logger = logging.getLogger(__name__)
 
-_REMEMBERED = ("languages", "topic", "strategy", "earlier")
-
 
 def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool = True) -> Session:
     """The caller closes it. Only a leader seeds: `tldcrawl crawl` is the leader for its workers."""
     arguments, settings = for_update(arguments, settings)
-    # Scrapy's own defaults, such as no delay at all, must never stand in for ours.
-    chosen = {name: value for name, value in settings.items() if settings.getpriority(name)}
-    typed = {name for name in chosen if settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"]}
     if is_leader:
+        typed = (str(name) for name in settings if settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"])
         check_setting_names(name for name in typed if not hasattr(default_settings, name))
     suffixes = parse_suffixes(arguments.tld)
     folder = Path(arguments.out).expanduser() if arguments.out else Path("crawls") / "+".join(suffixes)
-    arguments, last_run = _with_remembered(arguments, folder), read_manifest(folder)
-    options = Options.parse(chosen | lasting_switches(last_run.settings if last_run else {}, typed))
+    last_run = read_manifest(folder)
+    arguments, options = with_kept_arguments(arguments, last_run), with_kept_settings(settings, last_run)
     EnvironmentProxies()  # refuses one that cannot be used
     if options.render and is_leader:
         check_chromium(options.chromium)
@@ -92,7 +87,7 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
     redis_url = _redis_url(settings)
     if not redis_url and read_manifest(folder) is None:  # a crawl with nothing to do leaves no folder behind
         seeds = _checked(seeds, _default_seeds(scope, goal, strategy), arguments, scope, counts)
-    recorded = options.as_settings() | {name: getattr(arguments, name) for name in _REMEMBERED}
+    recorded = options.as_settings() | {name: getattr(arguments, name) for name in KEPT_ARGUMENTS}
     with _writing_to(folder):
         connection = start_or_join(folder, suffixes, recorded, redis_url, partial(_redis_client, settings))
     try:
@@ -122,19 +117,6 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
         connection.close()
         raise
     return session
-
-
-def _with_remembered(arguments: Arguments, folder: Path) -> Arguments:
-    """A crawl keeps its goal when it is resumed without one."""
-    manifest = read_manifest(folder)
-    before = manifest.settings if manifest else {}
-    values = {name: getattr(arguments, name) or before.get(name, "") for name in _REMEMBERED}
-    paths = {
-        name: require_utf8(str(Path(values[name]).expanduser().resolve()))
-        for name in ("topic", "earlier")
-        if values[name]
-    }
-    return replace(arguments, **(values | paths))
 
 
 def _goal(arguments: Arguments, folder: Path, identifier: Identifier) -> Goal:
@@ -276,6 +258,9 @@ def _greet(session: Session, last_run: Mapping[str, Any]) -> None:
     logger.info(
         "Crawling %s into %s. Ctrl-C stops; the same command goes on.", dotted(session.scope.suffixes), session.folder
     )
+    chosen = session.options.chosen()
+    if kept := [f"{name}={value!r:.60}" for name, value in chosen.items() if last_run.get(name) == value]:
+        logger.info("As in the last run, until -s gives others: %s.", ", ".join(kept))
     if not session.options.contact:
         logger.warning(
             "Site owners cannot reach you. Name a page or an e-mail address for the User-Agent with "

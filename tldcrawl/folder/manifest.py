@@ -23,12 +23,13 @@ def now() -> str:
 
 @dataclass(frozen=True)
 class Manifest:
-    """The identity, scope and settings of a crawl, as its first worker wrote them."""
+    """The identity, scope and settings of a crawl, as its latest run wrote them."""
 
     id: str
     scope: tuple[str, ...]
     settings: dict[str, Any]
     redis_url: str = ""  # empty for the embedded server; a password in it is never written
+    chosen: list[str] | None = None  # the settings that were not at their defaults; None if that was not recorded
     software: str = f"tldcrawl {__version__}"
     created: str = field(default_factory=now)
     version: int = FORMAT_VERSION
@@ -46,7 +47,8 @@ def read_manifest(folder: Path) -> Manifest | None:
         return None
     row = {"id": "", "scope": [], "settings": {}} | row
     row.setdefault("version", 1)
-    if not isinstance(row["scope"], list) or not isinstance(row["settings"], dict):
+    has_lists = isinstance(row["scope"], list) and isinstance(row.get("chosen"), list | None)
+    if not has_lists or not isinstance(row["settings"], dict):
         raise UserError(f"{path} is damaged: its scope or settings have the wrong form. Restore it from a copy.")
     row["scope"] = tuple(row["scope"])
     return Manifest(**{column.name: row[column.name] for column in fields(Manifest) if column.name in row})

@@ -36,11 +36,6 @@ def reason_never_tried(host: str) -> str:
     return SERVICE if is_service(host.rstrip(".")) else ""
 
 
-def lasting_switches(last_run: Mapping[str, Any], typed: Collection[str]) -> dict[str, bool]:
-    """A crawl that is resumed keeps these, as it keeps its languages, unless they are set to 0."""
-    return {name: True for name in ("ABROAD", "PARALLEL") if last_run.get(name) and name not in typed}
-
-
 def require_languages(options: Options, languages: frozenset[str]) -> None:
     if options.abroad and not languages:
         raise UserError("--abroad follows a language out of the TLD, so it needs one, as in --languages swh.")

@@ -7,6 +7,7 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -109,8 +110,8 @@ def start_or_join(
             if not folder_id(folder):
                 with replacing(folder / _ID_FILE) as stream:
                     stream.write(uuid.uuid4().hex.encode())
-            started = {"created": old.created, "software": old.software} if old else {}
-            write_manifest(folder, Manifest(connection.crawl_id, scope, settings, redis_url, **started))  # type: ignore[arg-type]
+            new = Manifest(connection.crawl_id, scope, settings, redis_url, [*Options.parse(settings).chosen()])
+            write_manifest(folder, replace(new, created=old.created, software=old.software) if old else new)
     except BaseException:
         connection.close()
         raise

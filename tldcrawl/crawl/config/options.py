@@ -125,6 +125,11 @@ class Options:
     def as_settings(self) -> dict[str, Any]:
         return {field.name.upper(): getattr(self, field.name) for field in fields(self)}
 
+    def chosen(self) -> dict[str, Any]:
+        """The settings that are not at their defaults. A contact is one, though it may come from the environment."""
+        defaults = Options.parse({"CONTACT": ""}).as_settings()
+        return {name: value for name, value in self.as_settings().items() if value != defaults[name]}
+
     @property
     def keeps_index(self) -> bool:
         """Whether workers must be able to find the responses that the crawl has stored."""

@@ -213,12 +213,7 @@ def audit(folder: Path, may_queue: bool) -> Change:
 
 
 def _start_command(folder: Path, manifest: Manifest) -> str:
-    """With the settings of the last run, since a crawl that lost its delay or its contact would be rude."""
     words = ["tldcrawl", "crawl", *manifest.scope, "--out", str(folder)]
-    defaults = Options.parse({}).as_settings()
-    for name, value in Options.parse(manifest.settings).as_settings().items():
-        if value != defaults[name]:
-            words += ["-s", f"{name}={','.join(value) if isinstance(value, list) else value}"]
     if manifest.redis_url and not os.environ.get("REDIS_URL"):
         words += ["-s", f"REDIS_URL={manifest.redis_url}"]
     return shlex.join(words)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import tldcrawl
 from tldcrawl.crawl.config.options import Arguments
-from tldcrawl.crawl.update.remembered import manifest_to_update
+from tldcrawl.crawl.config.remembered import manifest_to_update
 from tldcrawl.crawl.update.rounds import JOINED_SECONDS
 from tldcrawl.errors import UserError
 from tldcrawl.folder.rounds import read_rounds

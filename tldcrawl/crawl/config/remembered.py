@@ -1,0 +1,80 @@
+"""What a resumed crawl or an update keeps of its folder's last run: all that was chosen, unless it is chosen anew.
+
+Paths are made absolute, since the next run may start elsewhere.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+
+from tldcrawl.crawl.config.attach import shared_redis_url
+from tldcrawl.crawl.config.options import Arguments, Options
+from tldcrawl.errors import UserError, require_utf8
+from tldcrawl.folder.manifest import Manifest, read_manifest, require_crawl_folder
+
+KEPT_ARGUMENTS = ("languages", "topic", "strategy", "earlier")
+_FORMER_DEFAULTS = {"DEPTH_LIMIT": 50}
+
+
+def with_kept_arguments(arguments: Arguments, last_run: Manifest | None) -> Arguments:
+    before = last_run.settings if last_run else {}
+    values = {name: getattr(arguments, name) or before.get(name, "") for name in KEPT_ARGUMENTS}
+    paths = {
+        name: require_utf8(str(Path(values[name]).expanduser().resolve()))
+        for name in ("topic", "earlier")
+        if values[name]
+    }
+    return replace(arguments, **(values | paths))
+
+
+def with_kept_settings(settings: BaseSettings, last_run: Manifest | None) -> Options:
+    """`-s` always counts as a choice. A settings module names every setting, so only its changes do."""
+    # Scrapy's own defaults, such as no delay at all, must never stand in for ours.
+    given = {name: value for name, value in settings.items() if settings.getpriority(name)}
+    typed = {name: given[name] for name in given if (settings.getpriority(name) or 0) > SETTINGS_PRIORITIES["project"]}
+    options = Options.parse(_chosen_in(last_run) | Options.parse(given).chosen() | typed)
+    if options.language_model and os.path.exists(options.language_model):  # noqa: PTH110 (it may be any text)
+        return replace(options, language_model=require_utf8(str(Path(options.language_model).absolute())))
+    return options
+
+
+def _chosen_in(last_run: Manifest | None) -> dict[str, Any]:
+    """A default is not kept, so that a new one in settings.py holds for old folders too."""
+    if last_run is None:
+        return {}
+    if last_run.chosen is not None:
+        return {name: value for name, value in last_run.settings.items() if name in last_run.chosen}
+    chosen = Options.parse(last_run.settings).chosen()
+    return {name: value for name, value in chosen.items() if value != _FORMER_DEFAULTS.get(name)}
+
+
+def manifest_to_update(folder: Path) -> Manifest:
+    require_crawl_folder(folder)
+    if not (manifest := read_manifest(folder)) or not manifest.scope:
+        raise UserError(
+            f"{folder} was not written by a crawl, so it cannot be updated. To crawl its pages again, run: "
+            f"tldcrawl crawl TLD --earlier {shlex.quote(str(folder))}"
+        )
+    return manifest
+
+
+def for_update(arguments: Arguments, settings: BaseSettings) -> tuple[Arguments, BaseSettings]:
+    """Gives them back as they are unless `update` names a folder."""
+    if not arguments.update:
+        if arguments.every:
+            raise UserError("every= repeats an update. Name the crawl folder with -a update=FOLDER.")
+        return arguments, settings
+    folder = Path(arguments.update).expanduser()
+    if arguments.out and Path(arguments.out).expanduser().resolve() != folder.resolve():
+        raise UserError("an update goes into the folder that it updates. Leave out= out, or recrawl with earlier=.")
+    manifest, merged = manifest_to_update(folder), BaseSettings()
+    merged.update(settings)
+    if not settings.get("REDIS_HOST") and not settings.get("REDIS_PORT"):
+        merged.set("REDIS_URL", shared_redis_url(manifest), "project")
+    return replace(arguments, tld=arguments.tld or ",".join(manifest.scope), out=str(folder)), merged
