@@ -13,15 +13,17 @@ from collections.abc import Collection, Mapping
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from tldcrawl import urls
-from tldcrawl.bulk.source import Batch, Post, Skip, day_of, head_links
+from tldcrawl.bulk.source import Batch, Paging, Post, Skip, day_of, head_links
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.records import Capture, Flag
 from tldcrawl.text.cleaning import clean
 from tldcrawl.text.feeds import feed_links
 from tldcrawl.text.html.blocks import segment
 
-SIZES = (150, 50, 25, 5, 1)  # posts in an answer; Blogger gives at most 150
-MAX_INDEX = 1_000_000
+_PAGING = Paging(
+    "&max-results={size}&start-index={position}", (150, 50, 25, 5, 1), size_after_skip=25, last_position=1_000_000
+)
+_FROM_FIRST = _PAGING.request("", _PAGING.sizes[0], 1)
 _SLACK_SECONDS = 86_400  # for clocks, caches, and posts that appeared while a request was under way
 
 _PATH = "/feeds/posts/default"
@@ -41,7 +43,7 @@ _JUMP_LINK_CHARACTERS = 2500
 def first_requests(capture: Capture) -> tuple[str, ...]:
     if capture.status != 200 or not (page := urls.absolute(capture.url)) or not _names_feed(capture):
         return ()
-    return (f"{urls.origin(page)}{_FEED}&max-results={SIZES[0]}&start-index=1",)
+    return (f"{urls.origin(page)}{_FEED}{_FROM_FIRST}",)
 
 
 def is_request(url: str) -> bool:
@@ -55,8 +57,8 @@ def read(answer: Capture, limit_bytes: int) -> Batch:
         return Batch(refusal=f"status {answer.status}")
     start, size, index = request["start"], int(request["size"]), int(request["index"])
     body, cut = decoded_body(answer, limit_bytes)
-    if cut or answer.truncated:
-        return _too_large(body, start, size, index)
+    if cut or answer.truncated:  # the blog's sitemap lists a post that is passed over
+        return _PAGING.too_large(start, size, index) if b"<entry" in body else Batch(refusal="not a list of posts")
     if (feed := _parsed(body)) is None:
         return Batch(refusal="not a list of posts")
     entries = feed.findall(f"{_ATOM}entry")
@@ -71,7 +73,7 @@ def read(answer: Capture, limit_bytes: int) -> Batch:
     return Batch(
         tuple(result for result in results if isinstance(result, Post)),
         Counter(result for result in results if isinstance(result, Skip)),
-        _request(start, size, index + len(entries)) if goes_on else None,
+        _PAGING.request(start, size, index + len(entries)) if goes_on else None,
         skipped_urls=tuple(filter(None, map(_address, public))),
     )
 
@@ -90,8 +92,7 @@ def requests_for_new(answered: Mapping[str, float]) -> tuple[str, ...]:
     begun = {request["origin"]: answered[request[0]] for request in sorted(requests, key=lambda one: answered[one[0]])}
     days = {origin: time.strftime("%Y-%m-%d", time.gmtime(then - _SLACK_SECONDS)) for origin, then in begun.items()}
     return tuple(
-        f"{origin}{_FEED}&orderby=updated&updated-min={day}T00:00:00Z&max-results={SIZES[0]}&start-index=1"
-        for origin, day in days.items()
+        f"{origin}{_FEED}&orderby=updated&updated-min={day}T00:00:00Z{_FROM_FIRST}" for origin, day in days.items()
     )
 
 
@@ -106,19 +107,6 @@ def _names_feed(page: Capture) -> bool:
     own = {f"{urls.host(url)}{_PATH}"} if (url := urls.absolute(page.url)) else set()
     links = (urls.absolute(href, url or "") or "" for _, href in head_links(page, "/posts/default"))
     return any(link.partition("://")[2] in own or _EDITING_FEED.fullmatch(link) for link in links)
-
-
-def _request(start: str, size: int, index: int) -> str | None:
-    return f"{start}&max-results={size}&start-index={index}" if index <= MAX_INDEX else None
-
-
-def _too_large(body: bytes, start: str, size: int, index: int) -> Batch:
-    """Asks for fewer posts, or passes over one that is too large alone, and which the blog's sitemap lists too."""
-    if b"<entry" not in body:
-        return Batch(refusal="not a list of posts")
-    if size > 1:
-        return Batch(next_request=_request(start, next(fewer for fewer in SIZES if fewer < size), index))
-    return Batch(skipped={Skip.TOO_LARGE: 1}, next_request=_request(start, SIZES[-3], index + 1))
 
 
 def _parsed(body: bytes) -> Element | None:

@@ -52,6 +52,26 @@ class Batch:
     skipped_urls: tuple[str, ...] = ()  # the skipped posts whose public pages may have text
 
 
+@dataclass(frozen=True, slots=True)
+class Paging:
+    """How an interface is asked for so many posts from a position in its list."""
+
+    query: str  # with `{size}` and `{position}`
+    sizes: tuple[int, ...]  # posts in an answer, from the most that it gives down to 1
+    size_after_skip: int
+    last_position: int
+
+    def request(self, start: str, size: int, position: int) -> str | None:
+        return start + self.query.format(size=size, position=position) if position <= self.last_position else None
+
+    def too_large(self, start: str, size: int, position: int, is_last: bool = False, url: str = "") -> Batch:
+        """Asks for fewer posts, or passes over one that is too large alone, whose page is at `url` if that is known."""
+        if size > 1:
+            return Batch(next_request=self.request(start, max(one for one in self.sizes if one < size), position))
+        following = None if is_last else self.request(start, self.size_after_skip, position + 1)
+        return Batch(skipped={Skip.TOO_LARGE: 1}, next_request=following, skipped_urls=(url,) if url else ())
+
+
 class Source(Protocol):
     """A kind of bulk interface. All its state is in its URLs, so an answer in an archive can be read alone."""
 

@@ -16,14 +16,13 @@ from typing import Any
 
 from tldcrawl import urls
 from tldcrawl.bulk import seo_plugins
-from tldcrawl.bulk.source import Batch, Post, Skip, day_of, head_links
+from tldcrawl.bulk.source import Batch, Paging, Post, Skip, day_of, head_links
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.records import Capture
 from tldcrawl.text.cleaning import clean
 from tldcrawl.text.html.blocks import segment
 
-SIZES = (100, 50, 25, 5, 1)  # posts in an answer; WordPress allows 100
-MAX_OFFSET = 5_000_000
+_PAGING = Paging("&per_page={size}&offset={position}", (100, 50, 25, 5, 1), size_after_skip=5, last_position=5_000_000)
 _FILL = 0.8  # of the size limit, by the average post of the last answer
 
 _RELATION = "https://api.w.org/"
@@ -65,21 +64,25 @@ def read(answer: Capture, limit_bytes: int) -> Batch:
         return Batch(refusal=f"status {answer.status}")
     start, size, offset = request["start"], int(request["size"]), int(request["offset"])
     body, cut = decoded_body(answer, limit_bytes)
+    total, site = _total(answer), urls.origin(answer.url)
     if cut or answer.truncated:
-        return _too_large(answer, body, start, size, offset)
+        first = next(iter(post_urls(body)), "")
+        if size == 1 and not first:
+            return Batch(refusal="not a list of posts")
+        is_last, is_own = bool(total and offset + 1 >= total), first and urls.origin(first) == site
+        return _PAGING.too_large(start, size, offset, is_last, first if is_own else "")
     if (rows := _rows(body)) is None:
         return Batch(refusal="not a list of posts")
 
-    results = [_post(row, urls.origin(answer.url)) for row in rows]
+    results = [_post(row, site) for row in rows]
     public = (row for row, result in zip(rows, results, strict=True) if result in (Skip.NO_TEXT, Skip.UNRENDERED))
     offset += len(rows) or size  # a site may give fewer than were asked for, or withhold them all
-    total = _total(answer)
     goes_on = (len(rows) >= size if total is None else offset < total) and not _ignores_query(rows)
-    fitting = (fewer for fewer in SIZES if fewer * len(body) <= _FILL * limit_bytes * max(len(rows), 1))
+    fitting = (fewer for fewer in _PAGING.sizes if fewer * len(body) <= _FILL * limit_bytes * max(len(rows), 1))
     return Batch(
         tuple(result for result in results if isinstance(result, Post)),
         Counter(result for result in results if isinstance(result, Skip)),
-        _request(start, next(fitting, 1), offset) if goes_on else None,
+        _PAGING.request(start, next(fitting, 1), offset) if goes_on else None,
         skipped_urls=tuple(filter(None, map(_address, public))),
     )
 
@@ -116,22 +119,7 @@ def _first_request(root: str, collection: str) -> str:
         path, mark, query = root.partition("?")
         address = path.rstrip("/") + route + mark + query
     address += "&" if "?" in address else "?"
-    return f"{address}orderby=id&order=asc&_fields={_FIELDS}&per_page={SIZES[0]}&offset=0"
-
-
-def _request(start: str, size: int, offset: int) -> str | None:
-    return f"{start}&per_page={size}&offset={offset}" if offset <= MAX_OFFSET else None
-
-
-def _too_large(answer: Capture, body: bytes, start: str, size: int, offset: int) -> Batch:
-    """Asks for fewer posts, or passes over one that is too large alone."""
-    if size > 1:
-        return Batch(next_request=_request(start, next(fewer for fewer in SIZES if fewer < size), offset))
-    if not (named := post_urls(body)):
-        return Batch(refusal="not a list of posts")
-    following = _request(start, SIZES[-2], offset + 1) if offset + 1 < (_total(answer) or MAX_OFFSET) else None
-    own = tuple(url for url in named[:1] if urls.origin(url) == urls.origin(answer.url))
-    return Batch(skipped={Skip.TOO_LARGE: 1}, next_request=following, skipped_urls=own)
+    return f"{address}orderby=id&order=asc&_fields={_FIELDS}{_PAGING.request('', _PAGING.sizes[0], 0)}"
 
 
 def _total(answer: Capture) -> int | None:
