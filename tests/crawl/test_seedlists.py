@@ -60,10 +60,25 @@ def test_formats(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "lines", [["http://a.fo/x,y.html"], ["http://a.fo/a,b;c", "http://a.fo/?q=a,b", "http://a.fo/x|y"]]
+    "lines",
+    [
+        ["http://a.fo/x,y.html"],
+        ["http://a.fo/a,b;c", "http://a.fo/?q=a,b", "http://a.fo/x|y"],
+        ["http://a.fo/?ids=1,2"],
+        ["http://a.fo/news,2"],
+        ["http://a.fo/?ids=1,2", "http://a.fo/?q=a,3", "http://a.fo/7,114883", "http://b.fo/"],
+    ],
 )
 def test_a_comma_in_a_plain_lists_url_stays(tmp_path, lines):
     assert read(tmp_path / "seeds", "\n".join(lines)) == (lines, {})
+
+
+@pytest.mark.parametrize("header", ["", "url,visits\n"])
+def test_a_number_after_every_path_is_a_column(tmp_path, header):
+    assert read(tmp_path / "seeds", f"{header}http://a.fo/x,12\nhttp://b.fo/y,7")[0] == [
+        "http://a.fo/x",
+        "http://b.fo/y",
+    ]
 
 
 def test_hosts_that_could_be_read_either_way(tmp_path):

@@ -46,7 +46,8 @@ _NUMBERED_HOST = re.compile(r'(?:"?\d[\d.e+-]*"?[\s,;|]+){1,8}"?([\w-]+)(?:\.[\w
 _WHOLE_URL = re.compile(r"https?://[^/\s,;|]+/\S*", re.IGNORECASE)
 _SITE = r"(?:https?://)?[\w-]+(?:\.[\w-]+)+/?"
 _ONLY_SITES = re.compile(rf"{_SITE}(?:[ ,;]+{_SITE})+", re.IGNORECASE)
-_ENDS_URL = re.compile(r'/[,;|]|[,;|](?:$|\d+$|"|https?://)', re.IGNORECASE)
+_ENDS_URL = re.compile(r'/[,;|]|[,;|](?:$|"|https?://)', re.IGNORECASE)
+_NUMBER_AFTER_PATH = re.compile(r"[^?]*\D[,;|]\d+")  # one after a number or in a query is the URL's own
 
 _Split = Callable[[str], list[str]]
 
@@ -205,6 +206,8 @@ def _splitter(sample: list[str]) -> _Split:
     """A function that cuts a line into cells, at the separator that most rows have outside their URLs' paths."""
     rows = [line for line in sample if "." in line] or sample
     clear = [line for line in sample if not _WHOLE_URL.fullmatch(line.strip()) or _ENDS_URL.search(line)]
+    if len(rows) > 1 and all(map(_NUMBER_AFTER_PATH.fullmatch, rows)):
+        clear = sample
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in clear]
     counts = {mark: sum(mark in line for line in unquoted) for mark in _SEPARATORS}
     separator = max(counts, key=counts.__getitem__)
