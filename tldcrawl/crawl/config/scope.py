@@ -19,6 +19,9 @@ OUT_OF_SCOPE = "out of scope"
 EXCLUDED = "excluded by pattern"
 _NAMED_BY_SITE = frozenset({Kind.SITEMAP, Kind.BULK, Kind.LICENSE})  # whatever their paths look like
 _EXTENSION = re.compile(r"\.(\w+)(?:;[^/]*)?$")
+# Sites keep pages too in folders of these names. A page's address is one of HTML, a headline, or a named folder.
+_FILE_WORDS = DOWNLOAD_WORDS | {"image", "pics"}
+_NAMES_PAGE = re.compile(r"\.[sx]?html?$|/[^/.-]+(?:-[^/.-]+){2,}$|/(?!\d+/)[^/.]+/$", re.IGNORECASE)
 
 
 def parse_suffixes(text: str) -> tuple[str, ...]:
@@ -59,7 +62,7 @@ class Scope:
         words = "|".join(map(re.escape, skipped)) or "(?!)"
         self._any_word = re.compile(words.lower())
         # A word excludes as a whole folder, as a file's name before its extension, or as the name of a query's field.
-        self._path_word = re.compile(rf"/({words})(?:/|(?:\.\w+)?(?:;[^/]*)?$)", re.IGNORECASE)
+        self._path_word = re.compile(rf"/({words})(?=/|(?:\.\w+)?(?:;[^/]*)?$)", re.IGNORECASE)
         self._query_word = re.compile(rf"(?:^|[&;])({words})(?:[=&;\[]|$)", re.IGNORECASE)
         self._wants_documents = options.documents
 
@@ -121,5 +124,7 @@ class Scope:
     def excluded_word(self, url: str) -> str:
         """The word for which `refusal` refuses a URL."""
         path, _, query = urls.path_and_query(url).partition("?")
-        match = self._path_word.search(unquote(path)) or self._query_word.search(unquote(query))
-        return match[1].lower() if match else ""
+        words = [word.lower() for word in self._path_word.findall(unquote(path))]
+        if not query and _NAMES_PAGE.search(path):
+            words = [word for word in words if word not in _FILE_WORDS]
+        return next(iter(words + self._query_word.findall(unquote(query))), "").lower()
