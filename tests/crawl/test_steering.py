@@ -29,7 +29,9 @@ def test_every_worker_obeys_and_does_so_after_a_restart(web, crawls, tldcrawl):
             for _ in range(3):
                 before = dict(connection.client.zscan_iter("tld:workers"))
                 wait_until(
-                    lambda old=before: all(at > old[name] for name, at in connection.client.zscan_iter("tld:workers"))
+                    lambda old=before: all(
+                        at > old.get(name, 0) for name, at in connection.client.zscan_iter("tld:workers")
+                    )
                 )
         return time.monotonic()
 
