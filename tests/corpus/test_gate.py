@@ -87,6 +87,14 @@ def test_the_newest_word_decides_in_any_order(captures, flags):
         assert NewestRules().with_files(order).flags("http://a.fo/grein", (), "2026-01-31T12:00:00Z") == flags
 
 
+@pytest.mark.parametrize("captured", ["2026-01-01T12:00:00Z", "2026-03-01T12:00:00Z"])
+def test_a_tdmrep_json_covers_older_and_newer_captures_that_do_not_waive_it(captured):
+    file = said("http://a.fo/.well-known/tdmrep.json", '[{"location": "/", "tdm-reservation": 1}]')
+    rules = NewestRules().with_files(site_files(file, file.kind))
+    assert rules.flags("http://a.fo/grein", (), captured) == {"tdm-reserved"}
+    assert rules.flags("http://a.fo/grein", ["tdm-waived"], captured) == {"tdm-waived"}
+
+
 def test_a_page_can_hold_or_name_an_rsl_licence():
     def flags(html, headers=()):
         return read_directives(capture(headers=headers), body=html.encode()).opt_outs

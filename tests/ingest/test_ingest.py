@@ -163,6 +163,18 @@ def test_content_signal_counts_wherever_the_robots_txt_is(tmp_path):
     assert flags == {"http://a.fo/": ("no-ai-training",), "http://a.fo/2": ("no-ai-training",), "http://b.fo/": ()}
 
 
+@pytest.mark.parametrize("runs", ["pages rules", "rules pages", "rules+pages"])
+def test_a_tdmrep_json_holds_whichever_archive_came_first_unless_the_page_waives_it(tmp_path, runs):
+    waiving = foreign_record("http://a.fo/free", f"<meta name=tdm-reservation content=0><p>{FAROESE}".encode())
+    write(tmp_path / "pages", page("http://a.fo/"), waiving, page("http://b.fo/", 1))
+    rules = b'[{"location": "/", "tdm-reservation": 1}]'
+    write(tmp_path / "rules", foreign_record("http://a.fo/.well-known/tdmrep.json", rules, headers=[]))
+    for names in runs.split():
+        run(tmp_path / "out", *(tmp_path / name for name in names.split("+")))
+    flags = {document.url: document.flags for document in read_documents(tmp_path / "out")}
+    assert flags == {"http://a.fo/": ("tdm-reserved",), "http://a.fo/free": ("tdm-waived",), "http://b.fo/": ()}
+
+
 def test_a_crawl_folder_is_extracted_anew_with_its_revisits_and_without_what_it_forgot(tmp_path):
     writer, out = FolderWriter(crawl := tmp_path / "crawl"), tmp_path / "out"
     store_page(writer, "http://a.fo/", FAROESE)

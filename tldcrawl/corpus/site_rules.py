@@ -96,8 +96,7 @@ class NewestRules:
             flags -= {Flag.DISALLOWED, Flag.NO_AI_CRAWLERS}
         for file in _in_force(known, origin):
             if file.kind == Kind.TDMREP:
-                # A page can override the file, which was applied when the page was read if it was known by then.
-                if file.time > unix_time(date) and _tdmrep(file.rules).reserves(url):
+                if Flag.TDM_WAIVED not in flags and _tdmrep(file.rules).reserves(url):
                     flags.add(Flag.TDM_RESERVED)
                 continue
             robots = _robots(file.rules)

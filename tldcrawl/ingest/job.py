@@ -79,8 +79,7 @@ def ingest(
         if not any(found.slices for found in surveys):
             raise UserError(f"no whole record was found. {' '.join(warnings[:1])} Download or copy the input again.")
         summary = Summary(len(archives), warnings=warnings, handover=handover)
-        reservations = SiteOptOuts.of_kind(Kind.TDMREP, (one for found in surveys for one in found.opt_outs))
-        keys = [_key(found.digest, settings, *sorted(reservations.found)) for found in surveys]
+        keys = [_key(found.digest, settings) for found in surveys]
         sources, summary.replaced = _register(out, archives, surveys, keys)
         slices = {
             _slice_files(out, key, number): piece
@@ -89,7 +88,7 @@ def ingest(
         }
         waiting = [(output, piece) for output, piece in slices.items() if not output.is_done()]
         summary.slices, summary.slices_done_before = len(slices), len(slices) - len(waiting)
-        _map(executor, partial(_extract, options, takedowns, reservations), waiting, "Slices extracted")
+        _map(executor, partial(_extract, options, takedowns), waiting, "Slices extracted")
         summary.duplicates = sum(count for output, count in _flag(out, sources, executor) if output in slices)
         drop_bad_indexes(out)
         for part in ("text", "redirects"):  # which the dashboard and `why` ask about every page
@@ -184,11 +183,9 @@ def _register(
     return list(sources.values()), len({source["key"] for source in before.values()} - wanted)
 
 
-def _extract(
-    options: IngestOptions, takedowns: Takedowns, reservations: SiteOptOuts, task: tuple[SliceFiles, Slice]
-) -> None:
+def _extract(options: IngestOptions, takedowns: Takedowns, task: tuple[SliceFiles, Slice]) -> None:
     output, piece = task
-    reader = PageReader(options, takedowns, reservations)
+    reader = PageReader(options, takedowns)
     if crawl := _crawl_folder_of(piece.path):
         earlier = cache(lambda: EarlierCrawl(crawl, output.folder / STATE / f"crawl-{_key(str(crawl))}"))
         reader.unchanged = lambda url: earlier().page(url)
@@ -196,12 +193,12 @@ def _extract(
 
 
 def _flag(out: Path, sources: Sequence[dict[str, Any]], executor: Executor) -> list[tuple[SliceFiles, int]]:
-    """Sets the `duplicate` and `no-ai-training` flags. Returns the number of duplicates in each slice."""
+    """Flags duplicates and sites' opt-outs, over all runs. Returns the number of duplicates in each slice."""
     outputs = (output for source in sources for output in _outputs_of(out, source))
     applied = {output: checkpoint["flags"] for output in outputs if (checkpoint := output.checkpoint())}
     found = [one for source in sources for one in source.get("opt_outs", ())]
     found += [(host, Kind.ROBOTS, _NO_TRAINING) for source in sources for host in source.get("no_training_hosts", ())]
-    wanted = list(flag_updates(list(applied), SiteOptOuts.of_kind(Kind.ROBOTS, found)))
+    wanted = list(flag_updates(list(applied), SiteOptOuts.of(found)))
     _map(executor, apply_flags, [one for one in wanted if one.key != applied[one.output]], "Slices flagged")
     return [(one.output, len(one.duplicates)) for one in wanted]
 

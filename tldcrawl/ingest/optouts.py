@@ -91,15 +91,18 @@ class SiteOptOuts:
     found: frozenset[OptOut] = frozenset()
 
     @classmethod
-    def of_kind(cls, kind: str, files: Iterable[Sequence[Any]]) -> SiteOptOuts:
+    def of(cls, files: Iterable[Sequence[Any]]) -> SiteOptOuts:
         """Takes rows of `SiteFile`, and keeps those that opt out."""
-        stated = {(site, rules) for site, its_kind, rules, *_ in files if its_kind == kind}
-        if kind == Kind.ROBOTS:
-            stated = {(site, Robots(rules.encode()).opt_out_rules.decode()) for site, rules in stated}
-        return cls(frozenset((urls.host(at) if "://" in at else at, str(kind), rules) for at, rules in stated if rules))
+        found = set()
+        for site, kind, stated in {tuple(file[:3]) for file in files if file[1] in SITE_RULES}:
+            if rules := Robots(stated.encode()).opt_out_rules.decode() if kind == Kind.ROBOTS else stated:
+                found.add((urls.host(site) if "://" in site else site, str(kind), rules))
+        return cls(frozenset(found))
 
-    def for_url(self, url: str) -> frozenset[Flag]:
-        return frozenset(flag for rules in self._by_host.get(urls.host(url), ()) for flag in rules.opt_outs(url))
+    def for_page(self, url: str, own_flags: Collection[str]) -> set[Flag]:
+        """A page's own word on text mining overrides its site's tdmrep.json."""
+        flags = {flag for rules in self._by_host.get(urls.host(url), ()) for flag in rules.opt_outs(url)}
+        return flags - {Flag.TDM_RESERVED} if Flag.TDM_WAIVED in own_flags else flags
 
     @cached_property
     def _by_host(self) -> dict[str, list[SiteRules]]:

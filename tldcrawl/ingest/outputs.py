@@ -94,7 +94,7 @@ class SliceFiles:
 
 @dataclass(frozen=True)
 class FlagUpdate:
-    """The documents of one slice that are duplicates, or whose host forbids AI training."""
+    """The documents of one slice that are duplicates, or whose host opts out."""
 
     output: SliceFiles
     duplicates: np.ndarray  # their hashes of URL and text
@@ -144,7 +144,7 @@ def apply_flags(update: FlagUpdate) -> None:
 
     def flagged(line: bytes) -> Document:
         document = layout.parse_document(line)
-        flags = sorted({*document.flags, *update.opt_outs.for_url(document.url)} - {Flag.DUPLICATE})
+        flags = sorted({*document.flags, *update.opt_outs.for_page(document.url, document.flags)} - {Flag.DUPLICATE})
         return replace(document, flags=(*flags, *[Flag.DUPLICATE] * (_hashes(document) in duplicates)))
 
     output = update.output

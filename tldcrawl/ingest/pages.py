@@ -12,7 +12,7 @@ from tldcrawl.batches import batches
 from tldcrawl.folder.takedowns import Takedowns
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.ingest.datasets import UNREADABLE_ROW, described, is_row
-from tldcrawl.ingest.optouts import SiteOptOuts, rules_kind
+from tldcrawl.ingest.optouts import rules_kind
 from tldcrawl.ingest.responses import archived_response, holds_page
 from tldcrawl.ingest.survey import Slice
 from tldcrawl.records import SITE_RULES, Capture, Document, Flag, Kind, Page
@@ -49,7 +49,6 @@ class PageReader:
 
     options: IngestOptions
     takedowns: Takedowns = field(default_factory=Takedowns)
-    reservations: SiteOptOuts = field(default_factory=SiteOptOuts)  # a page can override them, so they apply here
     unchanged: Callable[[str], Page] = lambda url: Page(None)  # the page that a revisit record stands for
     skipped: Counter[str] = field(default_factory=Counter)
 
@@ -107,14 +106,13 @@ class PageReader:
             return "forgotten"
         if (asked_as := record.fields.get("tldcrawl-kind")) in (Kind.REQUISITE, Kind.RESOURCE):
             return asked_as
-        opt_outs = self.reservations.for_url(url)
         if record.kind == "conversion" and not record.is_converted_page:
             media_type = record.fields.get("content-type", "text/plain")
             if not media_type.lower().startswith("text/plain"):
                 return "not HTML"
             text = decode(record.block, charset_of(media_type) or "utf-8")
             document = described(text_document(url, record.date, text, found.place), record)
-            return Page(replace(document, flags=tuple(sorted({*document.flags, *opt_outs, Flag.EXTRACTED}))))
+            return Page(replace(document, flags=tuple(sorted({*document.flags, Flag.EXTRACTED}))))
         if record.kind == "revisit":
             unchanged, page = Capture(url, record.date, 304, (), b""), self.unchanged(url)
             return Page(page.document, edges(unchanged, page, self.takedowns).links) if page.document else _ELSEWHERE
@@ -125,7 +123,7 @@ class PageReader:
         is_page = capture.kind not in SITE_RULES and capture.status == 200
         if (kind := rules_kind(record)) and not (is_page and is_html(capture)):
             return "tdmrep.json" if kind == Kind.TDMREP else "robots.txt"
-        return capture, opt_outs
+        return capture, frozenset()  # its site's files may be in any archive, so their opt-outs are set later
 
     def _result(self, capture: Capture, page: Page, options: PageOptions) -> Page | Redirect | str:
         leads = edges(capture, page, self.takedowns)

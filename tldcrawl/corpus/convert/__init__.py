@@ -33,7 +33,6 @@ from tldcrawl.folder.layout import all_files
 from tldcrawl.folder.takedowns import Takedowns
 from tldcrawl.ingest import survey
 from tldcrawl.ingest.optouts import SiteFile, SiteOptOuts, ingested_site_files
-from tldcrawl.records import Kind
 
 CONVERTED_FOLDER = "converted"
 SHARD_CHARACTERS = 12_000_000
@@ -51,7 +50,7 @@ class Shard:
     files: tuple[tuple[Path, int], ...]  # each with its number of documents
     ids: range  # of its documents
     paragraphs: int
-    opt_outs: SiteOptOuts  # from the robots.txt files in archives
+    opt_outs: SiteOptOuts  # from the robots.txt and tdmrep.json files in archives
     site_rules: NewestRules  # of its sites
 
     def ids_by_file(self) -> Iterator[tuple[Path, range]]:
@@ -75,7 +74,7 @@ class Shard:
 
     def _flags(self, row: dict[str, Any]) -> list[str]:
         """With what its site says now."""
-        archived = self.opt_outs.for_url(row["url"]) if self.opt_outs.found else ()
+        archived = self.opt_outs.for_page(row["url"], row["flags"]) if self.opt_outs.found else ()
         flags = self.site_rules.flags(row["url"], [*row["flags"], *archived], row["date"])
         return list(row["flags"]) if flags == set(row["flags"]) else sorted(map(str, flags))
 
@@ -106,9 +105,8 @@ def convert(job: Job, inputs: Inputs, model: LanguageModel, takedowns: Takedowns
         for path in all_files(crawl, part)
     ]
     opt_outs = [one for found in surveys.values() for one in found.opt_outs]
-    reservations = SiteOptOuts.of_kind(Kind.TDMREP, opt_outs)
     parts += [
-        ArchiveSlice(inputs.name_of(one.path), one, found.digest, model, reservations)
+        ArchiveSlice(inputs.name_of(one.path), one, found.digest, model)
         for found in surveys.values()
         for one in found.slices
     ]
@@ -131,7 +129,7 @@ def convert(job: Job, inputs: Inputs, model: LanguageModel, takedowns: Takedowns
     files = [SiteFile(*row) for row in (*opt_outs, *(row for summary in logged for row in summary["site_files"]))]
     files += [file for crawl in inputs.crawl_folders for file in ingested_site_files(crawl)]
     rules = NewestRules().with_files(files, [*texts, *(summary["log"] for summary in logged)])
-    shards = list(_shards(folder, summaries, SiteOptOuts.of_kind(Kind.ROBOTS, opt_outs), rules))
+    shards = list(_shards(folder, summaries, SiteOptOuts.of(opt_outs), rules))
     return Converted(folder, [*keys, *(summary["key"] for summary in logged)], shards, counts, rules)
 
 

@@ -17,7 +17,6 @@ from tldcrawl.engine.checkpoints import file_fingerprint, fingerprint
 from tldcrawl.folder.layout import parse_document, read_lines
 from tldcrawl.folder.log import parse_fetch
 from tldcrawl.ingest import IngestOptions, PageReader, Slice
-from tldcrawl.ingest.optouts import SiteOptOuts
 from tldcrawl.ingest.pages import identifier
 from tldcrawl.records import UNDETERMINED, Document, Flag, Genre, Outcome, Paragraph, WarcPlace
 from tldcrawl.text.cleaning import clean
@@ -94,16 +93,15 @@ class ArchiveSlice:
     slice: Slice
     digest: str
     model: LanguageModel
-    reservations: SiteOptOuts
 
     def key(self) -> str:
         cut = (self.slice.offset, self.slice.skip, self.slice.count)
-        return fingerprint(self.name, self.digest, cut, self.model.fingerprint, *sorted(self.reservations.found))
+        return fingerprint(self.name, self.digest, cut, self.model.fingerprint)
 
     def documents(self, read: Counter[str], skipped: Counter[str]) -> Iterator[CorpusDocument]:
         self.model.load()
         options = IngestOptions(PageOptions(links=False), self.model.name)
-        reader = PageReader(options, reservations=self.reservations, skipped=skipped)
+        reader = PageReader(options, skipped=skipped)
         for document in reader.documents(self.slice):
             yield from _documents_of(document, self.name, read)
 
