@@ -8,7 +8,9 @@ import psutil
 from tests.crawl.processes import wait_until
 from tests.crawl.testweb import Reply, prose
 from tests.render import apps
+from tldcrawl.crawl.operate.status import read_status
 from tldcrawl.folder.layout import part_lines, read_documents
+from tldcrawl.folder.rounds import read_rounds
 from tldcrawl.folder.verify import verify
 from tldcrawl.records import Flag
 
@@ -55,6 +57,24 @@ def test_a_crawl_asks_for_rendering_gets_the_text_and_survives_kill_9(web, crawl
 
     tldcrawl("ingest", crawls.out, "--out", tmp_path / "again")
     assert texts(tmp_path / "again") == texts(crawls.out)
+
+
+def test_an_update_finds_the_news_in_an_applications_data(web, crawls):
+    application = apps.vue(VUE)
+    application[library := f"{apps.CDN}vue.js"].headers["Cache-Control"] = "max-age=31536000"
+    web.replies |= application | apps.stories(2, VUE, application[VUE])
+    crawls.run([VUE], RENDER=1)
+    web.replies |= apps.stories(3, VUE, application[VUE])
+    web.replies[f"{VUE}api/story?id=0"] = web.replies[f"{VUE}api/story?id=1"]
+    web.hits.clear()
+
+    crawls.run(update=crawls.out, RECHECK_PERCENT=100)
+
+    newest = {one.url: one.text for one in sorted(read_documents(crawls.out), key=lambda one: one.date)}
+    assert [newest[f"{VUE}?id={n}"] for n in range(3)] == ["\n".join(prose(n)) for n in (1, 1, 2)]
+    [only] = read_rounds(crawls.out)
+    assert (only.new, read_status(crawls.out).pages) == (1, 4)
+    assert library not in web.requested() and max(Counter(web.requested()).values()) == 1
 
 
 def test_a_page_that_loops_is_flagged(web, crawls):

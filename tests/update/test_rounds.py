@@ -135,6 +135,20 @@ def test_rechecks_notice_edits_deletions_and_opt_outs_and_store_no_page_that_is_
     assert not (crawls.out / SCHEDULE_FILE).exists()
 
 
+def test_a_recheck_on_a_site_that_has_moved_is_compared_with_the_old_address(web, crawls):
+    names = ["edited", "same", "deleted"]
+    crawls.run(web.add("http://a.fo/", [web.add(f"http://a.fo/{name}") for name in names]))
+    for name in ("", *names):
+        web.replies[f"http://www.a.fo/{name}"] = web.replies[f"http://a.fo/{name}"]
+        web.replies[f"http://a.fo/{name}"] = redirect(f"http://www.a.fo/{name}", 301)
+    web.replies["http://www.a.fo/edited"], web.replies["http://www.a.fo/deleted"] = page(prose(1)), Reply(status=410)
+
+    crawls.run(update=crawls.out, RECHECK_PERCENT=100)
+
+    [only] = read_rounds(crawls.out)
+    assert (only.new, only.changed, only.gone, only.unchanged) == (0, 1, 1, 2)
+
+
 def test_a_round_that_outlasts_its_period_hands_over_so_that_no_news_waits_for_a_large_site(web, crawls):
     crawls.run(web.add("http://a.fo/"))
     web.site("http://large.fo/", 3000)

@@ -50,6 +50,13 @@ def retry_after_seconds(capture: Capture) -> float:
     return min(max(seconds, 0), MAX_RETRY_AFTER_SECONDS)
 
 
+def max_age_seconds(capture: Capture) -> int:
+    """For how long its server lets a response be used without asking again."""
+    control = ",".join(capture.header_values("Cache-Control")).lower()
+    found = re.search(r"\bmax-age=([0-9]{1,12})", control)
+    return int(found[1]) if found and "no-cache" not in control and "no-store" not in control else 0
+
+
 def _date(text: str) -> datetime | None:
     try:
         date = parsedate_to_datetime(text)

@@ -34,7 +34,8 @@ def with_subresources(work: Work, result: Result) -> Result:
 
 def _rendering(stored: Stored) -> list[Entry]:
     """An entry for a fetched page that has no text without its scripts."""
-    entry, document = stored.entry, stored.item.document
+    entry = stored.entry
+    document = stored.item.page.document if entry.is_revisit else stored.item.document  # a known shell is not stored
     if entry.kind == Kind.RENDER or not document or Flag.NEEDS_JAVASCRIPT not in document.flags:
         return []
     return [entry._replace(url=document.url, kind=Kind.RENDER, attempts=0, hops=0, redirects=(), is_bare=False)]

@@ -123,7 +123,11 @@ class WebPage(Download):
 
     def finish(self, exchange: Exchange) -> Result:
         before = self.before.document if exchange.items and not exchange.error else None
-        if before and self.session.round and _adds_nothing(exchange.items[0], before):
+        if (
+            before
+            and self.session.round
+            and (_adds_nothing(exchange.items[0], before) or self._is_shell(exchange.items[0]))
+        ):
             exchange.items[0].is_dropped = True
         result = super().finish(exchange)
         if before and isinstance(result.ending, Answered):
@@ -134,10 +138,17 @@ class WebPage(Download):
         """In a round, all pages but those that it asks for again are new."""
         return self.session.earlier if self.entry.is_revisit or not self.session.round else None
 
+    def _is_shell(self, item: PageItem) -> bool:
+        """Whether it is an application's empty page, which is about to be rendered."""
+        is_empty = item.page.document is not None and Flag.NEEDS_JAVASCRIPT in item.page.document.flags
+        return is_empty and self.session.options.render and self.entry.kind != Kind.RENDER
+
     def _compared(self, result: Result, before: Document) -> Result:
         """An empty shell says nothing of the page that was rendered from it."""
         own, counts = result.stored[0], Counter(result.counts)
-        change = None if own.is_provisional else change_of(before, own.item.capture.status, own.item.page.document)
+        if own.is_provisional:
+            return result
+        change = change_of(before, own.item.capture.status, own.item.page.document)
         if _adds_nothing(own.item, before):
             change = Change.UNCHANGED
         own = replace(own, change=change or "")

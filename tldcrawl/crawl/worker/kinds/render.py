@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 import orjson
@@ -20,7 +21,8 @@ from tldcrawl import urls
 from tldcrawl.crawl.config.session import Session
 from tldcrawl.crawl.items import PageItem
 from tldcrawl.crawl.worker.kinds.contract import Context, Exchange, Result
-from tldcrawl.crawl.worker.kinds.page import Download
+from tldcrawl.crawl.worker.kinds.page import WebPage
+from tldcrawl.crawl.worker.kinds.subresources import current_response
 from tldcrawl.fetch.errors import Fault, FetchError
 from tldcrawl.fetch.fetcher import timestamp
 from tldcrawl.folder.log import NOT_STORED, RENDERING_IS_OFF, WITHDRAWN
@@ -113,7 +115,7 @@ class SharedBrowser:
         return rendering
 
 
-class Render(Download):
+class Render(WebPage):
     """One round of a stored page in the browser. Its response is the rendered page, if nothing is missing."""
 
     _conversion: Conversion | None = None
@@ -157,8 +159,8 @@ class Render(Download):
     async def _render(self, shell: Capture, history: _History, must_abort: Callable[[], bool]) -> Conversion:
         options, scope = self.session.options, self.session.scope
         requests = Requests(
-            self.session.stored.response,
-            may_fetch=lambda url: not scope.refusal(url, Kind.RESOURCE) and not self.session.stored.is_given_up(url),
+            partial(self._stored, history),
+            may_fetch=lambda url: not scope.refusal(url, Kind.RESOURCE) and not self._is_given_up(url),
             given_up=frozenset(history.given_up),
             most=options.render_requests,
             limit_bytes=options.max_requisite_bytes,
@@ -187,9 +189,16 @@ class Render(Download):
         return may_come(self.session.connection, unsettled) or bool(self._unsettled(history) - unsettled)
 
     def _unsettled(self, history: _History) -> set[str]:
-        stored = self.session.stored
-        ends = (follow(url, stored.response) for url in history.awaited)
-        return {end for end, capture in ends if end and not capture and not stored.is_given_up(end)}
+        ends = (follow(url, partial(self._stored, history)) for url in history.awaited)
+        return {end for end, capture in ends if end and not capture and not self._is_given_up(end)}
+
+    def _stored(self, history: _History, url: str) -> Capture | None:
+        """A response from an earlier update must do if the page has waited in vain for a new one."""
+        return self.session.stored.response(url) if url in history.given_up else current_response(self.session, url)
+
+    def _is_given_up(self, url: str) -> bool:
+        """Each update tries again."""
+        return not self.session.round and self.session.stored.is_given_up(url)
 
     def _awaiting(self, history: _History, missing: dict[str, str]) -> FetchError:
         """`missing` has each URL's Accept header."""
@@ -201,9 +210,10 @@ class Render(Download):
                 page.priority,
                 page.depth + 1,
                 accept=accept.encode("ascii", "ignore")[:_MAX_ACCEPT_BYTES].decode(),
+                is_revisit=self.session.round is not None,
             )
             for url, accept in missing.items()
-            if (end := follow(url, self.session.stored.response)[0])
+            if (end := follow(url, partial(self._stored, history))[0])
         ]
         return self._postponed(replace(history, awaited=tuple(missing), since=time.time()), resources)
 

@@ -24,12 +24,14 @@ from tldcrawl.crawl.update.paging import (
 )
 from tldcrawl.crawl.update.planning import MAX_LISTS, revisit
 from tldcrawl.crawl.worker.kinds.bulk import WatchedPage
-from tldcrawl.crawl.worker.kinds.contract import Context, Exchange, Result, Work
-from tldcrawl.crawl.worker.kinds.page import Sitemap, conditions
+from tldcrawl.crawl.worker.kinds.contract import Exchange, Result, Work
+from tldcrawl.crawl.worker.kinds.page import Sitemap, WebPage, conditions
+from tldcrawl.crawl.worker.kinds.render import Render
+from tldcrawl.folder.rounds import Round
 from tldcrawl.folder.schedule import LONGEST_INTERVAL, Known, Role, Schedule, site_key, url_key
 from tldcrawl.frontier.control import Control
 from tldcrawl.frontier.families import Prior, classify, classify_address
-from tldcrawl.frontier.leases import Addition, Answered, Lease, SiteNote
+from tldcrawl.frontier.leases import Addition, Answered, SiteNote
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.ordering.strategy import MAX_PRIORITY
 from tldcrawl.records import Capture, Change, Genre, Kind, Link, Page
@@ -48,14 +50,17 @@ _PAGES_A_LOOKUP = 50
 
 
 class _Revisit(Work):
-    """What both kinds of revisit share. They are made only in a round."""
+    """What all kinds of revisit share. They are made only in a round."""
 
-    def __init__(self, lease: Lease, context: Context) -> None:
-        super().__init__(lease, context)
-        assert self.session.round and self.session.schedule
-        self._round, self._schedule = self.session.round.round, self.session.schedule
+    @property
+    def _round(self) -> Round:
+        assert self.session.round
+        return self.session.round.round
 
-    _schedule: Schedule
+    @property
+    def _schedule(self) -> Schedule:
+        assert self.session.schedule
+        return self.session.schedule
 
     @cached_property
     def _moved_from(self) -> str:
@@ -92,15 +97,27 @@ class _Revisit(Work):
         return [Addition(entry, at_front) for entry in entries if not limit or entry.depth <= limit]
 
 
-class RevisitedPage(_Revisit, WatchedPage):
+class _RevisitedPage(_Revisit, WebPage):
     """A front page, a section or a further page of either, or an old page that is rechecked."""
 
     _links: Sequence[Link] | None = None
+
+    @cached_property
+    def before(self) -> Page:
+        """On a site that has moved, the last capture may be at the old address."""
+        earlier = self.session.earlier
+        assert earlier
+        page = earlier.stored_page(self.entry.url)
+        if page.document or not self._moved_from:
+            return page
+        return earlier.stored_page(self._moved_from + urls.path_and_query(self.entry.url))
 
     def finish(self, exchange: Exchange) -> Result:
         result = super().finish(exchange)
         if not isinstance(result.ending, Answered) or result.ending.redirect:
             return result
+        if result.stored[0].is_provisional:  # its links are known once it is rendered
+            return self._with(result, [], {})
         own, known = result.stored[0], self._schedule.known(self.entry.url, self._moved_from)
         if own.change == Change.GONE and known and known.status != 200:
             own = replace(own, change="")  # it was gone already
@@ -226,6 +243,14 @@ class RevisitedPage(_Revisit, WatchedPage):
 
     def _prior(self, link: Link) -> Prior:
         return classify(link, self.entry.url)[1]
+
+
+class RevisitedPage(_RevisitedPage, WatchedPage):
+    """A page as its site gives it."""
+
+
+class RevisitedApplication(_RevisitedPage, Render):
+    """A page as the browser shows it, with this round's scripts and data."""
 
 
 class RevisitedList(_Revisit, Sitemap):

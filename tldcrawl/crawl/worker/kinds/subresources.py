@@ -1,10 +1,13 @@
-"""Subresources: a page's requisites, and the scripts and data that the browser asks for. Each is fetched once."""
+"""Subresources: a page's requisites, and the scripts and data that the browser asks for. Each is fetched once, but
+an application's news is in the latter, so a round of `update` asks for those again."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
 
+from tldcrawl.crawl.config.session import Session
 from tldcrawl.crawl.worker.kinds.contract import Result
 from tldcrawl.crawl.worker.kinds.page import Download
 from tldcrawl.fetch.errors import Fault, FetchError
@@ -13,8 +16,8 @@ from tldcrawl.folder.stored import StoredResponses
 from tldcrawl.frontier.entries import Entry
 from tldcrawl.frontier.leases import Answered, Blame, Failed, Passed
 from tldcrawl.http.messages import Head
-from tldcrawl.http.responses import redirect_target
-from tldcrawl.records import Kind
+from tldcrawl.http.responses import max_age_seconds, redirect_target
+from tldcrawl.records import Capture, Kind
 
 _MAX_ATTEMPTS = 5  # as in lua/entries.lua
 
@@ -25,7 +28,7 @@ class Subresource(Download):
     def prepare(self) -> dict[str, str]:
         headers, accept = super().prepare(), self.entry.accept
         with suppress(OSError):
-            stored = self.session.stored.response(self.entry.url) if self.session.options.keeps_index else None
+            stored = current_response(self.session, self.entry.url) if self.session.options.keeps_index else None
             # A page is cut sooner than a requisite, and where a page's redirect leads is not fetched as one.
             if stored and not redirect_target(stored) and not stored.truncated:
                 raise FetchError(Fault.REFUSED, ALREADY_STORED)
@@ -33,6 +36,15 @@ class Subresource(Download):
 
     def body_limit(self, head: Head) -> int:
         return self.session.options.max_requisite_bytes
+
+
+def current_response(session: Session, url: str) -> Capture | None:
+    """The stored one, unless it is from before this round of `update` and its `max-age` had run out by then."""
+    capture = session.stored.response(url)
+    if not capture or not session.round:
+        return capture
+    expires = datetime.fromisoformat(capture.date).timestamp() + max_age_seconds(capture)
+    return capture if expires >= session.round.round.began_at else None
 
 
 def index_responses(index: StoredResponses, finished: Iterable[tuple[Entry, Result]]) -> None:
