@@ -76,12 +76,12 @@ def test_a_private_address_is_refused_unless_allowed(web):
     assert fetched(names, urls, allow_private_addresses=True) == ["127.0.0.1"] * 2
 
 
-def test_behind_a_proxy_nothing_is_resolved(web):
-    names = NameServer(lambda name: None)
-    assert fetched(names, ["http://a.fo/", "http://localhost/"], Proxy("127.0.0.1", web.port)) == [
-        "",
-        "private address",
-    ]
+def test_behind_a_proxy_nothing_is_resolved_and_what_is_plainly_private_is_refused(web):
+    names, proxy = NameServer(lambda name: None), Proxy("127.0.0.1", web.port)
+    private = [f"http://{host}/" for host in ("localhost", "127.0.0.2", "wiki", "db.internal.", "nas.home.arpa")]
+    assert fetched(names, ["http://local.fo/", *private], proxy) == ["", *["private address"] * len(private)]
+    assert web.requested() == ["http://local.fo/"]
+    assert fetched(names, ["http://wiki/"], proxy, allow_private_addresses=True) == [""]
     assert not names.asked
 
 

@@ -27,6 +27,8 @@ _ABSENT_LABEL = "tldcrawl-resolver-check"
 _LONGEST_REST_SECONDS = 60
 _NO_ADDRESS = (aiodns.error.ARES_ENOTFOUND, aiodns.error.ARES_ENODATA, aiodns.error.ARES_EBADNAME)
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
+# Reserved for local networks, or kept out of the public DNS because so many use them.
+_LOCAL_TLDS = frozenset({"local", "internal", "arpa", "localdomain", "lan", "home", "corp", "intranet", "private"})
 
 
 def is_public(address: str) -> bool:
@@ -34,6 +36,12 @@ def is_public(address: str) -> bool:
     if isinstance(ip, ipaddress.IPv6Address):
         ip = ip.ipv4_mapped or ip.sixtofour or (ipaddress.IPv4Address(ip.packed[-4:]) if ip in _NAT64 else ip)
     return ip.is_global and not ip.is_multicast
+
+
+def is_local_name(name: str) -> bool:
+    """Whether only a local network can have it. One without a dot is completed from the network's own domain."""
+    start, _, tld = name.rstrip(".").rpartition(".")
+    return not start or tld in _LOCAL_TLDS
 
 
 def literal_address(host: str) -> str:

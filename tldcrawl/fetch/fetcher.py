@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from tldcrawl import urls
 from tldcrawl.fetch.client import HttpClient
 from tldcrawl.fetch.clocks import Pace, SharedClocks
-from tldcrawl.fetch.dns import Resolver, is_public, literal_address
+from tldcrawl.fetch.dns import Resolver, is_local_name, is_public, literal_address
 from tldcrawl.fetch.errors import Fault, FetchError
 from tldcrawl.fetch.proxies import Proxy
 from tldcrawl.fetch.ratelimit import AddressRateLimit
@@ -142,7 +142,7 @@ class Fetcher:
                 trace.seconds = trace.ended - began
 
     async def _addresses(self, host: str, limits: Limits, trace: Trace, is_proxied: bool) -> list[str]:
-        """None behind a proxy, which resolves names itself. A private address is refused even there."""
+        """None behind a proxy, which resolves names itself. A private address or name is refused even there."""
         addresses = [literal] if (literal := literal_address(host)) else []
         if not addresses and not is_proxied:
             trace.resolving_since = time.monotonic()
@@ -152,7 +152,7 @@ class Fetcher:
             finally:
                 trace.resolving_since = math.inf
         allowed = addresses if self.allow_private_addresses else list(filter(is_public, addresses))
-        if addresses and not allowed:
+        if not allowed and (addresses or (is_local_name(host) and not self.allow_private_addresses)):
             raise FetchError(Fault.PRIVATE, "private address")
         return [] if is_proxied else allowed
 
