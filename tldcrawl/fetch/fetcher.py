@@ -17,6 +17,7 @@ from tldcrawl.fetch.errors import Fault, FetchError
 from tldcrawl.fetch.proxies import Proxy
 from tldcrawl.fetch.ratelimit import AddressRateLimit
 from tldcrawl.fetch.timeouts import Timeouts
+from tldcrawl.fetch.tls import TlsSessions
 from tldcrawl.http.codings import decoded_body, inflate, inflation_limit, start_that_fills
 from tldcrawl.http.messages import BodyReader, Head
 from tldcrawl.http.responses import retry_after_seconds
@@ -69,6 +70,7 @@ class Fetcher:
     clocks: SharedClocks | None = None
     robots_agents: Collection[str] = (AGENT,)
     _timeouts: Timeouts = field(default_factory=Timeouts, init=False)
+    _tls_sessions: TlsSessions = field(default_factory=TlsSessions, init=False)
 
     async def fetch(
         self, url: str, headers: Sequence[tuple[str, str]], limits: Limits, trace: Trace, proxy: Proxy | None = None
@@ -111,7 +113,7 @@ class Fetcher:
         trace: Trace,
         proxy: Proxy | None,
     ) -> Capture:
-        client, host, began = HttpClient(url, proxy), urls.host(url), None
+        client, host, began = HttpClient(url, proxy, self._tls_sessions), urls.host(url), None
         try:
             trace.address = addresses[0] if addresses else ""
             if self.rate_limit and addresses:
