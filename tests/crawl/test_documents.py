@@ -67,8 +67,8 @@ def test_documents_are_found_and_fetched_after_the_pages(web, crawls, pages, tld
 
 
 def test_without_the_option_each_document_is_counted_once(web, crawls, pages):
-    assert "8 linked files passed over" in crawls.run(ROOT)
-    assert sorted(web.requested()[2:]) == sorted(set(pages) - {f"{ROOT}download/"})
+    assert "9 linked files passed over" in crawls.run(ROOT)
+    assert sorted(web.requested()[2:]) == sorted(pages)
 
 
 @pytest.mark.parametrize("is_stopped", [False, True])
