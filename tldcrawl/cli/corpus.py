@@ -7,12 +7,12 @@ import re
 import shlex
 import sys
 from contextlib import suppress
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tldcrawl.cli import drops, newwords
 from tldcrawl.cli.identify import MODEL_HELP
+from tldcrawl.corpus.days import typed_day
 from tldcrawl.corpus.options import (
     BALANCES,
     FORMATS,
@@ -95,7 +95,7 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
     add("--topic", metavar="TOPIC[,TOPIC]", help="such as sports, or the number of a found topic", **listed)
     add("--license", metavar="NAME[,NAME]", help="such as CC-BY-4.0; CC-BY for all its versions; or any", **listed)
     add("--years", type=_years, metavar="YEAR[-YEAR]", help="of publication, such as 2024, 2015-2020 or 2015-")
-    add("--since", type=_day, metavar="DATE", help="first seen on this day or later, such as 2026-01-31")
+    add("--since", metavar="DATE", help="first seen on this day or later, such as 2026-01-31")
     add(
         "--without",
         nargs="+",
@@ -154,14 +154,6 @@ def _years(text: str) -> tuple[int, int]:
     if not match or not (match[1] or match[3]) or (match[1] or "") > (match[3] or "9999"):
         raise argparse.ArgumentTypeError(f"{text!r} is not a year or a span of years, such as 2024, 2015-2020 or 2015-")
     return int(match[1] or 0), int(match[3] or 9999) if match[2] else int(match[1])
-
-
-def _day(text: str) -> str:
-    """A year or a month stands for its first day."""
-    if match := re.fullmatch(r"([0-9]{4})(?:[-/.]?([0-9]{1,2})(?:[-/.]?([0-9]{1,2})(?:[T ].*)?)?)?", text.strip()):
-        with suppress(ValueError):
-            return date(*(int(number or 1) for number in match.groups())).isoformat()
-    raise argparse.ArgumentTypeError(f"{text!r} is not a date with the year first, such as 2026-01-31 or 2026-01")
 
 
 def _quality(text: str) -> float:
@@ -266,7 +258,7 @@ def _export(options: argparse.Namespace) -> None:
             topics=tuple(dict.fromkeys(options.topic)),
             licenses=tuple(dict.fromkeys(name.replace(" ", "-") for name in options.license)),
             years=options.years,
-            since=options.since or "",
+            since="" if options.since is None else typed_day(options.since).isoformat(),
             without=tuple(dict.fromkeys(str(path.resolve()) for path in options.without)),
             min_quality=options.min_quality,
             include_adult=options.include_adult,

@@ -31,9 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from tldcrawl.corpus.days import period_of
     from tldcrawl.corpus.folder import open_corpus
     from tldcrawl.search.building import build_indexes
-    from tldcrawl.search.days import period_of
     from tldcrawl.search.layout import Attribute, index_folder
     from tldcrawl.search.newwords import Trend, Trends
     from tldcrawl.search.periods import Period

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from tldcrawl.arrays import Mask
+from tldcrawl.corpus.days import period_of
 from tldcrawl.errors import UserError
-from tldcrawl.search.days import period_of, written
+from tldcrawl.search.days import written
 from tldcrawl.search.layout import Facet
 from tldcrawl.search.subcorpus import Filter, Subcorpus
 

@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 from tldcrawl import urls
 from tldcrawl.arrays import Integers, Mask
 from tldcrawl.corpus.count.words import FIRST_WORD_ID
+from tldcrawl.corpus.days import period_of
 from tldcrawl.corpus.gate import Gate, Use
 from tldcrawl.errors import UserError
-from tldcrawl.search.days import period_of
 from tldcrawl.search.layout import Column, Facet, distinct, folded, span_blocks
 from tldcrawl.search.reading import Index
 
