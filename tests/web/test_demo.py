@@ -34,9 +34,10 @@ def test_what_its_tour_promises_is_there(demo, viewer):
 
     status = read_status(demo.folder / "crawls/fo")
     assert [(one.site, one.pages) for one in status.abroad.admitted] == [("example.net", 3)]
-    assert [(one.number, one.new) for one in status.rounds] == [(1, 2)]
+    assert [(one.number, one.new) for one in status.rounds] == [(1, 4)]
     later, filed, paired = re.findall("“(.*)”", steps._TOUR)
-    assert sources(later) == {"http://demo-tidindi.fo/samfelag/ravmagnsferja"}
+    new = {one["word"]: one["sites"] for one in json_of(viewer, "/fao/new-words")["words"]}
+    assert new == dict.fromkeys((later, "løðistøðin", "battaríini"), 3)
     assert sources(filed) == {"http://demo-savn.fo/arsfragreiding.pdf"}
     assert sources("skerpikjøt") == {"http://demo-felag.example.net/jolaveitsla"}
     assert len(json_of(viewer, "/parallel/fao-eng/eng/concordance", q=paired)["pairs"]) > 10

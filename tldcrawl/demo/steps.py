@@ -20,7 +20,7 @@ from tldcrawl.crawl.config.options import Arguments
 from tldcrawl.crawl.operate.status import State, read_status
 from tldcrawl.crawl.operate.steering import resume
 from tldcrawl.crawl.supervisor import crawl
-from tldcrawl.demo.web import SEEDS, bundled_web, proxy
+from tldcrawl.demo.web import SEEDS, bundled_web, proxy, write_archive
 from tldcrawl.durable import exclusive
 from tldcrawl.engine.budget import Resources
 from tldcrawl.errors import UserError
@@ -30,21 +30,23 @@ from tldcrawl.graph.defaults import TOP_LANGUAGES
 from tldcrawl.graph.language_report import write_languages
 from tldcrawl.graph.loading import load_graph
 from tldcrawl.graph.outputs import noting_run
+from tldcrawl.progress import timestamp
 
 _ABOUT_FILE = "ABOUT-THIS-DEMO.txt"
 _ABOUT = """\
-This is the tldcrawl demo. Its sites are made up, and their text is model-written sample text, not real data.
-A proxy on this machine serves them, so no request leaves it.
+This is the tldcrawl demo. Its sites and their archive are made up, and their text is model-written sample text.
+A proxy on this machine serves the sites, so no request leaves it.
 """
 _TOUR = """\
 Things to try in the browser:
   a site abroad  the dashboard lists example.net, where a Faroese club has its pages
-  an update      the dashboard shows round 1. Look up “ravmagnsferjan”, which only its stories have
+  an update      the dashboard shows round 1, and Faroese has “ravmagnsferjan” under New words
   a PDF          look up “neysti”, which is in the museum's annual report, and follow the line to its source
   translations   search the parallel corpus for “bát*”
 """
 _SETTINGS = {"DOWNLOAD_DELAY": "0.1", "CONTACT": "demo@example.org", "REDIS_URL": "", "PROGRESS_SECONDS": "2"}
 _SWITCHES = {"ABROAD": "1", "DOCUMENTS": "1", "PARALLEL": "1"}
+_MONTH_SECONDS = 30 * 24 * 3600
 
 
 def run_demo(folder: Path) -> None:
@@ -58,7 +60,7 @@ def run_demo(folder: Path) -> None:
             first = Arguments(tld="fo", languages="fao", seeds=",".join(SEEDS), out=str(crawl_folder))
             _crawl(crawl_folder, first, bundled_web())
 
-        print("\n== 2 of 5: updating the crawl, now that the newspaper has new stories", flush=True)
+        print("\n== 2 of 5: updating the crawl, now that three sites have new stories", flush=True)
         if _is_updated(crawl_folder):
             print("An earlier run has done this.")
         else:
@@ -66,8 +68,8 @@ def run_demo(folder: Path) -> None:
             if not _is_updated(crawl_folder):  # stopped before the round began, so the crawl still looks finished
                 raise KeyboardInterrupt
 
-        print("\n== 3 of 5: building a corpus for each language", flush=True)
-        build_corpus([crawl_folder], corpus_folder, BuildOptions(), Resources(workers=1))
+        print("\n== 3 of 5: building a corpus for each language, from the crawl and last month's archive", flush=True)
+        build_corpus([crawl_folder, _last_month(folder, crawl_folder)], corpus_folder, BuildOptions(), Resources(workers=1))
         print(languages_table(open_corpus(corpus_folder).languages).as_text())
 
         print("\n== 4 of 5: pairing Faroese sentences with their English translations", flush=True)
@@ -113,6 +115,13 @@ def _crawl(folder: Path, arguments: Arguments, web: Mapping[str, bytes]) -> None
 
 def _is_updated(folder: Path) -> bool:
     return any(one.ended for one in read_rounds(folder))
+
+
+def _last_month(folder: Path, crawl_folder: Path) -> Path:
+    """A made-up archive of the sites before the update. A word is new only against text from an earlier day."""
+    if not (archive := folder / "last-month.warc.gz").exists():
+        write_archive(archive, bundled_web(), timestamp(read_rounds(crawl_folder)[0].began_at - _MONTH_SECONDS))
+    return archive
 
 
 def _unrecord_settings(folder: Path) -> None:

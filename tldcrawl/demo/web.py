@@ -1,4 +1,4 @@
-"""The demo's sites, and the loopback proxy that answers for them.
+"""The demo's sites, the loopback proxy that answers for them, and an archive of them.
 
 Each file of sites/ is one site. Its text was written by a language model, and no speaker has checked it. A `series`
 is pages of one genre, such as forecasts, whose sentences have slots that are filled at random, the same way each time.
@@ -17,16 +17,23 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from importlib.resources import files
+from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any
 
 from jinja2 import Template
 
 from tldcrawl.demo.pdf import typeset
+from tldcrawl.durable import replacing
+from tldcrawl.records import Capture
+from tldcrawl.warc.gzip_members import compress
+from tldcrawl.warc.records import response_record
 
 SEEDS = ("http://demo-tidindi.fo/", "http://demo-visit.fo/")
 
-_ROBOTS = b"User-agent: *\nDisallow: /drafts/\n"
+_HTML = "text/html; charset=utf-8"
+_DISALLOWED = "/drafts/"
+_ROBOTS = f"User-agent: *\nDisallow: {_DISALLOWED}\n".encode()
 _SENTENCES_PER_PARAGRAPH, _PARAGRAPHS = 3, 2
 
 
@@ -93,7 +100,16 @@ def _filled(pattern: str, slots: Mapping[str, list[str]], chance: random.Random)
 def _content_type(body: bytes) -> str:
     if body.startswith(b"%PDF"):
         return "application/pdf"
-    return f"text/{'plain' if body == _ROBOTS else 'html'}; charset=utf-8"
+    return "text/plain; charset=utf-8" if body == _ROBOTS else _HTML
+
+
+def write_archive(path: Path, bodies: Mapping[str, bytes], date: str) -> None:
+    """A WARC file that has every HTML page that robots.txt allows, as if captured on this date."""
+    with replacing(path) as stream:
+        for url, body in sorted(bodies.items()):
+            if _content_type(body) == _HTML and _DISALLOWED not in url:
+                capture = Capture(url, date, HTTPStatus.OK.value, (("Content-Type", _HTML),), body, "OK")
+                stream.write(compress(response_record(capture)[1]))
 
 
 @contextmanager
