@@ -49,10 +49,9 @@ def make_app(library: Library, access: Access) -> FastAPI:
     # The viewer's paths start with a language, which any word could be, so they come last.
     modules = [overview, parallel, dashboard, aside, *([] if access.is_read_only else [control])]
     modules += [concordances, keywords, newwords, sketches, lists, words]
-    for module in modules:
-        app.include_router(module.views.api)
-    for module in modules:
-        app.include_router(module.views.pages)
+    # `include_router` would analyse each route's parameters again, which makes the first request take a second.
+    app.router.routes += [route for module in modules for route in module.views.api.routes]
+    app.router.routes += [route for module in modules for route in module.views.pages.routes]
     return app
 
 

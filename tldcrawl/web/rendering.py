@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from importlib.resources import files
 from urllib.parse import quote, urlencode
 
@@ -29,6 +29,7 @@ from tldcrawl.text.codes import language_name
 from tldcrawl.web import charts
 
 
+@cache
 def make_templates() -> Environment:
     folder = files(__package__).joinpath("templates")
     loader = FunctionLoader(lambda name: folder.joinpath(name).read_text(encoding="utf-8"))
