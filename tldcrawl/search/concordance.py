@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
 import zlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
@@ -114,20 +115,33 @@ def page_of(index: Index, hits: Hits, order: Order, wanted: slice) -> Hits:
     """Some rows of the sorted concordance."""
     if order == Order.CORPUS:
         return hits[wanted]
-    keys, every = sort_keys(index, hits, order), range(len(hits))
+    keys = sort_keys(index, hits, order)
     if wanted.start == 0 and wanted.stop >= len(hits):
         return hits[in_order(np.arange(len(hits)), keys)]
+    if wanted.start >= len(hits):
+        return hits[:0]
     # Only a block's first rows can be among the first of all, and only its last among the last.
     is_early = wanted.stop <= len(hits) - wanted.start
     count = wanted.stop if is_early else len(hits) - wanted.start
     outermost = keys if is_early else [partial(_negated, key) for key in keys]
-    kept: list[Integers] = [np.empty(0, np.int32)]
-    for block in blocks(len(hits) if count > 0 else 0, _HITS_AT_ONCE):
-        rows: Integers = np.arange(every[block].start, every[block].stop, dtype=np.int32)
-        kept.append(_first(rows, outermost, min(count, len(rows))))
-    rows = np.concatenate(kept)
+    contenders = _contenders(index, hits, order, count, is_early)
+    rows = np.concatenate([_first(some, outermost, min(count, len(some))) for some in contenders])
     skipped = 0 if is_early else len(hits) - len(rows)
     return hits[window(rows, keys, wanted.start - skipped, wanted.stop - skipped)]
+
+
+def _contenders(index: Index, hits: Hits, order: Order, count: int, is_early: bool) -> Iterator[Integers]:
+    """In blocks, the rows that by their first sorted word may be among the first `count`, or the last.
+
+    No word beyond a sample's first `count` can be. A mask over the words stays in the cache, as their ranks do not.
+    """
+    alphabet = index.attributes[Attribute.LC].ids
+    positions = hits.stops if order == Order.RIGHT and not hits.width else hits.starts
+    offset = {Order.LEFT: -1, Order.KEYWORD: 0, Order.RIGHT: hits.width}[order]
+    ranks = np.sort(index.at(positions[:: math.isqrt(len(hits) // count)], offset, alphabet))
+    may_be = alphabet <= ranks[count - 1] if is_early else alphabet >= ranks[-count]
+    for block in blocks(len(hits), _HITS_AT_ONCE):
+        yield block.start + np.flatnonzero(index.at(positions[block], offset, may_be))
 
 
 def in_order(hits: Integers, keys: Sequence[SortKey]) -> Integers:

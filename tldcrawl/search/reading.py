@@ -185,8 +185,9 @@ class Index:
 
     def postings(self, word_ids: Integers) -> Integers:
         """The positions of these words, rising, in any document."""
-        starts, stops = self.arrays.word_starts[word_ids], self.arrays.word_starts[word_ids + 1]
-        positions = self._postings.read(starts, stops)
+        # Words of one frequency have ids in alphabetical order, so those of a prefix are a few long runs.
+        firsts, lasts = word_ids[np.diff(word_ids, prepend=-2) != 1], word_ids[np.diff(word_ids, append=-1) != 1]
+        positions = self._postings.read(self.arrays.word_starts[firsts], self.arrays.word_starts[lasts + 1])
         if len(word_ids) > 1:
             positions.sort()
         return positions
