@@ -1,10 +1,12 @@
 """Subcorpora, frequencies, collocations, keywords and word sketches, against naive counts."""
 
 import csv
+import gc
 import html
 import io
 import math
 import re
+import weakref
 from collections import Counter
 
 import pytest
@@ -15,6 +17,7 @@ from tests.web.servers import all_lines, client_of, json_of
 from tldcrawl import urls
 from tldcrawl.search import collocations, frequencies, ngrams, sketches
 from tldcrawl.search.layout import Facet
+from tldcrawl.search.subcorpus import Filter
 
 
 @pytest.fixture(autouse=True)
@@ -292,3 +295,13 @@ def test_each_ngram_leads_to_as_many_lines(parsed):
     assert len(links) > 10
     for link, count in links:
         assert parsed.get(f"/api{html.unescape(link)}").json()["paging"]["total"] == int(count)
+
+
+def test_a_subcorpus_that_is_not_remembered_is_freed_at_once(parsed):
+    whole = parsed.app.state.library.language("ind").text
+    gc.disable()
+    try:
+        parts = [weakref.ref(whole.narrowed(Filter(year=f"{year}-"))) for year in range(2000, 2005)]
+        assert [part() is None for part in parts] == [True, True, True, False, False]
+    finally:
+        gc.enable()

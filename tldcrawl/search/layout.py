@@ -21,7 +21,7 @@ from tldcrawl.arrays import Floats, Integers
 from tldcrawl.corpus.folder import Corpus, index_homes
 from tldcrawl.corpus.parallel.folder import ParallelCorpus
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 DATABASE_FILE = "index.sqlite"
 MOST_PARTNERS, MOST_AT_A_POSITION, MOST_NGRAMS = 100, 15, 50_000
 
@@ -61,7 +61,7 @@ class Facet(StrEnum):
 class Column:
     """A dictionary-coded column: item n has the text `values[ids[n]]`, which is empty if unknown."""
 
-    values: pa.LargeStringArray
+    values: pa.StringArray
     ids: Integers
 
     @classmethod
@@ -70,7 +70,7 @@ class Column:
         return cls(values, load_array(folder, name))
 
     def save(self, folder: Path, name: str) -> None:
-        batch = pa.record_batch([self.values.cast(pa.large_string())], [name])
+        batch = pa.record_batch([self.values.cast(pa.string())], [name])
         with pa.ipc.new_file(str(folder / f"{name}.arrow"), batch.schema) as file:
             file.write_batch(batch)
         np.save(folder / f"{name}.npy", self.ids)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
 from functools import cached_property, lru_cache
 
@@ -85,7 +85,6 @@ class Subcorpus:
         self.is_whole = bool((documents if self._sentences is None else self._sentences).all())
         self.ngrams: dict[int, Integers] = {}  # by length, once counted
         self._tokens_by: dict[Facet, Integers] = {}
-        self.narrowed = lru_cache(_REMEMBERED_FILTERS)(self._narrowed)
 
     @classmethod
     def passing(cls, index: Index, gate: Gate) -> Subcorpus:
@@ -102,7 +101,7 @@ class Subcorpus:
         corpus = cls(index, visible, downloadable=downloadable)
         if not corpus.is_whole:
             topics = index.facets[Facet.FOUND_TOPIC]
-            labels = pa.array(map(corpus._visible_keywords, topics.values.to_pylist()), pa.large_string())
+            labels = pa.array(map(corpus._visible_keywords, topics.values.to_pylist()), pa.string())
             corpus.index = copy.copy(index)
             corpus.index.facets = index.facets | {Facet.FOUND_TOPIC: Column(labels, topics.ids)}
         return corpus
@@ -117,6 +116,11 @@ class Subcorpus:
     def is_counted_anew(self) -> bool:
         """Whether pairs and n-grams are counted when they are asked for. If not, the build's serve, less `rest`'s."""
         return self.is_filtered or (not self.is_whole and self.tokens <= _MOST_TOKENS_COUNTED_ANEW)
+
+    @cached_property
+    def narrowed(self) -> Callable[[Filter], Subcorpus]:
+        """Gives its part that passes a filter. Made on first use, since the cache's cycle would keep a part alive."""
+        return lru_cache(_REMEMBERED_FILTERS)(self._narrowed)
 
     @cached_property
     def rest(self) -> Subcorpus:
