@@ -9,8 +9,9 @@ from tests.graph.folders import write_folder
 from tests.web.servers import client_of, form_secret, json_of
 from tldcrawl.crawl.operate.status import read_status
 from tldcrawl.folder.manifest import Manifest, write_manifest
+from tldcrawl.folder.takedowns import Takedowns, add_takedowns
 from tldcrawl.folder.writer import FolderWriter
-from tldcrawl.frontier.status import STILL_QUEUED, Aside
+from tldcrawl.frontier.status import STILL_QUEUED, Aside, Missing
 from tldcrawl.web.activity import Activity
 from tldcrawl.web.served import ServedCrawl
 
@@ -39,6 +40,17 @@ def test_it_shows_what_requests_bought_and_why_urls_are_set_aside(demo_copy, mon
     assert page.css_first("#bought .pairs").text(separator=" ", strip=True) == "in bulk 1,200"
     meanings = {one.css_first("a").text(): one.css_first("small").text() for one in page.css("#aside dt")}
     assert meanings.keys() > {"redundant", "twin", "excluded", "budget"} and all(meanings.values())
+
+
+def test_it_shows_the_estimate_of_missed_pages_without_forgotten_sites(demo_copy, monkeypatch):
+    missing = Missing(1230, {"kept.fo": 1200, "gone.fo": 30}, among=9000, unsampled=70)
+    status = replace(read_status(demo_copy / "crawls/fo"), missing=missing)
+    monkeypatch.setattr(ServedCrawl, "status", lambda _: status)
+    add_takedowns(demo_copy / "crawls/fo", Takedowns(domains=frozenset({"gone.fo"})))
+    client = client_of(demo_copy / "crawls/fo")
+    for path, part in (("/crawls/fo", "#aside"), ("/crawls/fo/aside", "main .notice")):
+        text = LexborHTMLParser(client.get(path).text).css_first(part).text(separator=" ", strip=True)
+        assert re.findall(r"(?:\w+\.fo )?\b(?:1,2\d\d|30|70)\b", text) == ["1,230", "kept.fo 1,200", "70"]
 
 
 def test_a_search_gives_a_domains_history_or_a_urls_fate(viewer):

@@ -69,7 +69,8 @@ def run_demo(folder: Path) -> None:
                 raise KeyboardInterrupt
 
         print("\n== 3 of 5: building a corpus for each language, from the crawl and last month's archive", flush=True)
-        build_corpus([crawl_folder, _last_month(folder, crawl_folder)], corpus_folder, BuildOptions(), Resources(workers=1))
+        inputs = [crawl_folder, _last_month(folder, crawl_folder)]
+        build_corpus(inputs, corpus_folder, BuildOptions(), Resources(workers=1))
         print(languages_table(open_corpus(corpus_folder).languages).as_text())
 
         print("\n== 4 of 5: pairing Faroese sentences with their English translations", flush=True)

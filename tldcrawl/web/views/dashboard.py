@@ -113,7 +113,7 @@ class PageFate:
 
 @views.api.get("/crawls/{crawl}")
 def dashboard(served: TheCrawl) -> Dashboard:
-    """What `tldcrawl status` tells, with pages and new words over time and the latest fetches."""
+    """What `tldcrawl status` tells, with pages and words of new text over time and the latest fetches."""
     course = served.activity.course()
     status, counts_forgotten = _counted(served, course)
     takedowns = served.takedowns.current()
@@ -168,7 +168,7 @@ def blocked(served: TheCrawl, page: PageNumber = 1) -> Blocks:
 
 @views.get("/crawls/{crawl}/domains", "domains.html")
 def domains(served: TheCrawl, page: PageNumber = 1) -> Domains:
-    """Each domain's yield, by falling number of new words."""
+    """Each domain's yield, most words of new text first."""
     found = served.activity.course().domains
     return Domains(Paging.of(page, len(found)), found[rows_of(page)])
 
