@@ -67,7 +67,7 @@ def counts_of(fetch: Fetch) -> dict[str, int]:
         language = fetch.language or UNDETERMINED
         counts |= {"documents": 1, f"language:{language}": 1, "new_characters": fetch.new_characters}
         counts |= dict.fromkeys(("new_words", f"words:{language}"), fetch.new_words)
-    if fetch.change and fetch.kind == Kind.PAGE:
+    if fetch.change and fetch.kind in (Kind.PAGE, Kind.RENDER):
         counts[f"change:{fetch.change}"] = 1
     return counts | request_counts(fetch)
 
