@@ -9,6 +9,7 @@ import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -79,6 +80,11 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
 def write_json(path: Path, row: dict[str, Any]) -> None:
     with replacing(path) as stream:
         stream.write(orjson.dumps(row, default=str, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """`NAME.1`, `NAME.2` and so on: the names under which to keep what would otherwise be replaced."""
+    return (path.with_name(f"{path.name}.{number}") for number in count(1))
 
 
 def rename(old: Path, new: Path) -> None:

@@ -209,6 +209,17 @@ def test_the_datasets_library_loads_the_dataset(corpus, tmp_path, monkeypatch):
     }
 
 
+def test_a_different_sample_of_the_same_name_is_set_aside_and_the_users_files_stay(corpus, tmp_path):
+    first = export(corpus, tmp_path, "text", languages=("fao",), sizes=(4,))[".txt"]
+    (first.parent / "notes.md").write_text("Mine")
+    before = contents(first.parent)
+    export(corpus, tmp_path, "text", languages=("fao",), sizes=(4,))
+    assert [*tmp_path.iterdir()] == [first.parent] and contents(first.parent) == before
+    export(corpus, tmp_path, "text", languages=("fao",), sizes=(4,), max_per_domain=2, include_opt_outs=True)
+    assert contents(tmp_path / f"{first.parent.name}.1") == before
+    assert first.read_bytes() != before[first.name]
+
+
 def test_someone_elses_readme_is_not_overwritten(corpus, tmp_path):
     (tmp_path / "README.md").write_text("Mine")
     with pytest.raises(UserError, match="would be lost"):

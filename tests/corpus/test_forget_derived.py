@@ -1,6 +1,8 @@
 """`forget` also clears what was made from a crawl or corpus: packages, graph results, and exports without a note."""
 
 import gzip
+import lzma
+import re
 import shutil
 import zipfile
 from contextlib import closing
@@ -11,7 +13,7 @@ from warcio import ArchiveIterator
 
 from tests.corpus.test_forget import files_with, forget, one_process  # noqa: F401
 from tests.corpus.texts import article, build, export, page, prose, write_crawl, write_warc
-from tests.folder.crawls import capture
+from tests.folder.crawls import capture, foreign_record
 from tests.graph.folders import write_folder
 from tldcrawl.cli import main
 from tldcrawl.corpus.drops import list_drops
@@ -42,10 +44,42 @@ def test_exports_without_a_note_are_written_again_and_those_of_another_corpus_ar
 
     assert forget(corpus.folder, tmp_path / "exports", "b.fo/x,y") == 1
 
-    assert "exports/foreign" in capsys.readouterr().err
-    assert [name.partition("/")[0] for name in files_with("Zqword", tmp_path / "exports")] == ["foreign"]
+    assert re.findall(r"exports/(\w+)", capsys.readouterr().err) == ["filtered", "foreign"]
+    assert {name.partition("/")[0] for name in files_with("Zqword", tmp_path / "exports")} == {"filtered", "foreign"}
     assert all(files_with(prose(0, 1).split()[0], tmp_path / "exports" / name) for name in FORMATS)
     assert "license: other\nlicense_name: ours\ntask" in card.read_text()
+
+
+def test_moved_and_renamed_exports_are_written_again_in_place_with_their_options(tmp_path):
+    forum = page("http://c.fo/", f"{prose(40)} Hann sigur, at Zqforum kom til Havnar í gjár.", genre="forum")
+    corpus, _ = build([write_crawl(tmp_path / "crawl", [*pages(), forum])], tmp_path / "corpus")
+    (moved := tmp_path / "moved").mkdir()
+    for name in ("vertical", "text", "huggingface"):
+        export(corpus, out := tmp_path / name, name, filters=Filters(genres=("article",)), tar=name == "text")
+        next(out.glob("*.tar.gz" if name == "text" else "fao*"), out).rename(
+            moved / (name + ".tar.gz" * (name == "text"))
+        )
+        shutil.rmtree(out, ignore_errors=True)
+    (moved / "vertical/notes.txt").write_text("mine")
+    [registry] = (path for path in moved.glob("vertical/*") if not path.suffix)
+    registry.write_text(registry.read_text().replace(str(tmp_path), "/elsewhere"))
+
+    assert forget(corpus.folder, moved, "b.fo") == 0
+
+    assert files_with("Zqword", moved) == files_with("Zqforum", moved) == []
+    places = {name.partition("/")[0] for name in files_with(prose(0, 1).split()[0], moved)}
+    assert places == {"vertical", "text", "text.tar.gz", "huggingface"}
+    assert (moved / "vertical/notes.txt").read_text() == "mine"
+
+
+def test_an_edited_export_and_a_file_taken_out_of_one_stay_and_are_an_error(tmp_path, capsys):
+    corpus, _ = build([write_crawl(tmp_path / "crawl", pages())], tmp_path / "corpus")
+    edited = export(corpus, tmp_path / "exports", "conllu")[".conllu"]
+    edited.write_text(text := f"# checked by me\n{edited.read_text()}")
+    shutil.copy(export(corpus, tmp_path / "exports", "text")[".txt"], tmp_path / "exports/train.txt")
+    assert forget(tmp_path, "b.fo") == 1
+    assert f"in {edited.parent}, {tmp_path / 'exports/train.txt'}, which" in capsys.readouterr().err
+    assert edited.read_text() == text and len(files_with("Zqword", tmp_path)) == 2
 
 
 def test_a_tar_file_whose_folder_was_deleted_is_written_again(tmp_path):
@@ -63,16 +97,40 @@ def test_a_wacz_is_packed_again_a_loose_warc_is_blanked_and_another_archive_is_a
             writer.write_document(replace(one, id=place.record_id, warc=place))
     assert main(["pack", str(tmp_path / "crawl"), "--out", str(tmp_path / "a.wacz"), "--title", "Savn"]) == 0
     loose = write_warc(tmp_path / "b.warc.gz", [(one.url, {}, article(one.text)) for one in pages()])
-    (plain := tmp_path / "c.warc").write_bytes(gzip.decompress(loose.read_bytes()))
+    plain = gzip.decompress(loose.read_bytes())
+    (tmp_path / "c.warc.gz").write_bytes(gzip.compress(plain))
+    (tmp_path / "d.warc.xz").write_bytes(lzma.compress(plain))
 
     assert forget(tmp_path / "crawl", tmp_path, "b.fo") == 1
 
-    assert f"still in {plain}," in capsys.readouterr().err
+    assert f"still in {tmp_path / 'd.warc.xz'}, {tmp_path / 'c.warc.gz'}," in capsys.readouterr().err
     with zipfile.ZipFile(tmp_path / "a.wacz") as package:
         package.extractall(tmp_path / "unpacked")
-    assert files_with("Zqword", tmp_path) == ["c.warc"] and files_with("Savn", tmp_path / "unpacked")
+    assert files_with("Zqword", tmp_path) == ["c.warc.gz"] and files_with("Savn", tmp_path / "unpacked")
     with loose.open("rb") as stream:
         assert sum(record.rec_type == "response" for record in ArchiveIterator(stream)) == 3
+
+
+@pytest.mark.parametrize("name", ["a.warc", "a.arc", "a.arc.gz"])
+def test_other_archives_are_blanked_and_no_record_moves(tmp_path, name):
+    def record(url, text):
+        if name == "a.warc":
+            return foreign_record(url, text, packed=False)
+        body = text if url.startswith("filedesc") else b"HTTP/1.1 200 OK\r\n\r\n" + text
+        whole = b"%b 192.0.2.1 20260131120000 text/html %d\n%b\n" % (url.encode(), len(body), body)
+        return gzip.compress(whole) if name.endswith(".gz") else whole
+
+    def listed():
+        with (tmp_path / name).open("rb") as stream:
+            records = ArchiveIterator(stream, arc2warc=True)
+            return [(b"Zqword" in one.content_stream().read(), records.get_record_offset()) for one in records]
+
+    head = b"1 0 InternetArchive\nURL IP-address Archive-date Content-type Archive-length\n"
+    start = record("urn:text:http://b.fo/x,y", b"Zqword") if name == "a.warc" else record("filedesc://a.arc", head)
+    (tmp_path / name).write_bytes(start + b"".join(record(one.url, one.text.encode()) for one in reversed(pages())))
+    before = listed()
+    assert forget(write_crawl(tmp_path / "crawl", pages()), tmp_path, "b.fo/x,y") == 0
+    assert before[1][0] and listed() == [(False, offset) for _, offset in before]
 
 
 def test_graph_results_are_written_again_with_their_options_or_removed(tmp_path, capsys):

@@ -22,7 +22,7 @@ from tldcrawl.folder.lookup import read_capture
 from tldcrawl.folder.takedowns import TAKEDOWNS_FILE, Takedowns, add_takedowns, read_takedowns
 from tldcrawl.folder.verify import verify
 from tldcrawl.folder.writer import FolderWriter
-from tldcrawl.records import Fetch, Outcome
+from tldcrawl.records import Fetch, Link, Outcome
 from tldcrawl.warc.records import parse_record
 
 GONE = Takedowns(domains=frozenset({"gone.fo"}))
@@ -195,3 +195,17 @@ def test_verify_tells_lost_links_from_those_that_a_takedown_removed(tmp_path, tl
     for path in tmp_path.glob("links/*"):
         path.unlink()
     assert re.findall(r"the links of (\S+)", tldcrawl("verify", tmp_path, code=1).stdout) == ["http://b.fo/"]
+
+
+def test_a_headline_goes_with_its_links_and_lists_and_an_article_that_has_it_is_named(tmp_path, tldcrawl):
+    headline, link = "Jógvan Zqword dømdur", Link("http://a.fo/?p=7", "Jógvan Zqword dømdur")
+    with closing(FolderWriter(tmp_path)) as writer:
+        store_page(writer, "http://a.fo/post", f"{headline}. The story.")
+        writer.write_redirect("http://a.fo/?p=7", "http://a.fo/post")
+        store_page(writer, "http://a.fo/", f"News: {headline}.", [link])
+        store_page(writer, "http://a.fo/tag/x", "Other news.", [link])
+        store_page(writer, "http://a.fo/other", f"Read also: {headline}", [link])
+    said = tldcrawl("forget", tmp_path, "a.fo/post", "-y").stdout
+    assert [one.url for one in read_documents(tmp_path)] == ["http://a.fo/tag/x", "http://a.fo/other"]
+    assert list(read_links(tmp_path)) == []
+    assert "stays in the HTML of 2 other pages" in said and "http://a.fo/other" in said.partition("them too:")[2]

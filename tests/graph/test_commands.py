@@ -242,10 +242,10 @@ def test_several_crawls_count_as_one_and_forget_names_their_outputs(graph, tmp_p
     assert sum(int(row["links"]) for row in table("language-links.csv")) == 2
     graph("rank", other)
     assert main(["forget", str(other), "b.dk", "--yes"]) == 0
-    assert f"{tmp_path / 'out'}: .graph-cache/, graph languages, graph rank" in capsys.readouterr().out
+    assert f"{tmp_path / 'out'} (.graph-cache/, graph languages, graph rank)" in capsys.readouterr().out
     shutil.rmtree(tmp_path / "out")
     assert main(["forget", str(one), "b.dk", "--yes"]) == 0
-    assert "graph outputs" not in capsys.readouterr().out
+    assert "graph results" not in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import argparse
 import io
 import shlex
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from tarfile import TarError
 
 from tldcrawl.cli import graph
-from tldcrawl.corpus.export import export_again, huggingface, unnoted
+from tldcrawl.corpus.export import export_again, unnoted
 from tldcrawl.corpus.export.notes import Export, exports_of, note_export, takedowns_key
 from tldcrawl.corpus.forget import source_crawls
 from tldcrawl.engine.budget import Resources
@@ -21,40 +23,54 @@ from tldcrawl.folder.takedowns import Takedowns, read_takedowns
 from tldcrawl.graph.outputs import Run, earlier_reports, runs_of
 
 
-@dataclass(frozen=True)
-class UnnotedExport:
-    """An export that holds a taken-down page, and whose options no corpus has noted."""
+@dataclass
+class FoundExports:
+    """The exports that hold a taken-down page, and are not where a corpus has noted them."""
 
-    export: Export
-    corpus: Path | None  # that it came from, if that was named
-
-    def __str__(self) -> str:
-        if not self.corpus:
-            fate = "Its corpus was not named, so it stays"
-        elif unnoted.is_filtered(self.export):
-            fate = "Its filters are not known, so it is deleted: export it again"
-        else:
-            fate = f"It is replaced from {self.corpus}, without any --max-per-site or --include option that it had"
-        return f"The export {self.export.folder} holds it, and was moved or is of an earlier release. {fate}."
+    renewable: list[tuple[Path, Export]] = field(default_factory=list)  # each with its corpus
+    staying: list[Path] = field(default_factory=list)  # folders and single files that cannot be written again
 
     def adopt(self) -> None:
-        """Notes it in its corpus for `renew_exports`, or else deletes it."""
-        if self.corpus and not unnoted.is_filtered(self.export):
-            note_export(self.corpus.resolve(), self.export)
-        elif self.corpus:
-            self.export.remove()
-            if self.export.options.format == "huggingface":
-                huggingface.write_card(self.export.out)
+        """Notes them in their corpora, for `renew_exports`."""
+        for corpus, export in self.renewable:
+            note_export(corpus.resolve(), export)
 
 
-def search_exports(exports: Sequence[Export], corpora: Sequence[Path], takedowns: Takedowns) -> list[UnnotedExport]:
-    """It must run while the corpora still hold the text."""
-    found = []
+def search_exports(
+    exports: Sequence[Export], strays: Sequence[Path], corpora: Sequence[Path], takedowns: Takedowns
+) -> FoundExports:
+    """It must run while the corpora still hold the text. `strays` are files that may have been part of an export."""
+    found = FoundExports()
+    sentences = unnoted.taken_down_sentences(corpora if exports or strays else (), takedowns)
+
+    def holds(path: Path, files: list[Path]) -> bool:
+        try:
+            return unnoted.holds_takedown(files, takedowns, sentences)
+        except (OSError, EOFError, zlib.error, TarError, UserError) as error:
+            print(f"Not searched: {path} cannot be read ({error}).")
+            found.staying.append(path)
+            return False
+
     for export in exports:
-        if holds := unnoted.holds_takedown(export, takedowns, corpora):
-            found.append(UnnotedExport(export, unnoted.source_of(export, takedowns, corpora)))
-        elif holds is None:
-            print(f"The export {export.folder} has no addresses to search. If it may hold the text, export it again.")
+        place = export.folder if export.folder.exists() else export.tar_file
+        is_unknown = export.options.format == "text" and not sentences
+        if not is_unknown and not holds(place, unnoted.lists_of(export)):
+            continue
+        if (origin := unnoted.origin_of(export, takedowns, corpora)) and export.out != origin[0].resolve():
+            doubt = "" if origin[1].content else ", without any --max-per-site or --include option that it had"
+            print(
+                f"The export {place} {'may hold' if is_unknown else 'holds'} it. It is renewed from {origin[0]}{doubt}."
+            )
+            found.renewable.append(origin)
+        elif is_unknown:
+            print(f"The export {place} has no addresses to search. If it may hold the text, export it again.")
+        else:
+            print(f"The export {place} holds it, and stays: it was edited, or its corpus or its filters are not known.")
+            found.staying.append(place)
+    for path in strays:
+        if holds(path, [path]):
+            print(f"The file {path} holds it, and stays: it is no part of a whole export.")
+            found.staying.append(path)
     return found
 
 
@@ -79,8 +95,10 @@ def renew_graphs(crawls: Sequence[Path], is_given: Callable[[Path], bool]) -> No
             names = [f"{graph.CACHE}/"] * (out / graph.CACHE).is_dir() + sorted(
                 {f"graph {r.arguments[0]}" for r in its}
             )
-            print("These graph outputs were not named, and may name it. Add their folder to this command's:")
-            print(f"  {out}: {', '.join(names)}")
+            print(
+                f"The graph results in {out} ({', '.join(names)}) were not named, and may hold its address. "
+                "Add the folder to this command's."
+            )
     for report in dict.fromkeys(report for crawl in crawls for report in earlier_reports(crawl)):
         print(f"{report} and its tables are of an earlier release, and may name it. Run `graph {report.stem}` again.")
 

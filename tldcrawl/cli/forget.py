@@ -39,6 +39,7 @@ class _Given:
     other_crawls: list[Path]  # that the corpora were built from. They are only read
     archives: list[Path]  # that belong to no crawl
     unnoted_exports: list[Export]
+    strays: list[Path]  # files in an export's format that are no part of one
     caches: list[Path]  # of `graph` and `compare`, which may have text
 
     @property
@@ -87,12 +88,8 @@ def run(options: argparse.Namespace) -> None:
     for note in traces.notes:
         print(f"  {note}")
     everything = traces.takedowns | _listed_before(typed, given)
-    exports, archives = (
-        search_exports(given.unnoted_exports, given.corpora, everything),
-        _search_archives(given, everything),
-    )
-    for export in exports:
-        print(export)
+    exports = search_exports(given.unnoted_exports, given.strays, given.corpora, everything)
+    archives, unread = _search_archives(given, everything)
     if not options.yes:
         _show_holdings(given, traces.takedowns)
         _confirm()
@@ -100,8 +97,7 @@ def run(options: argparse.Namespace) -> None:
     # Every list comes first: from then on nothing gives the text out, and a second run needs no search.
     for folder in given.with_lists:
         add_takedowns(folder, everything)
-    for export in exports:
-        export.adopt()
+    exports.adopt()
     matched, damaged = set[str]().union(*archives.values()), list[Path]()
     for crawl in given.crawls:
         removed = forget_in_crawl(crawl, everything)
@@ -115,12 +111,14 @@ def run(options: argparse.Namespace) -> None:
     for folder in given.parallel:
         matched |= (pages := forget_in_parallel(folder))
         print(f"Removed the pairs of {counted(len(pages), 'page')} from {folder}.")
-    if matched or exports or any(map(before.covers, typed.urls)) or any(map(before.covers_host, typed.domains)):
+    if (
+        matched
+        or exports.renewable
+        or any(map(before.covers, typed.urls))
+        or any(map(before.covers_host, typed.domains))
+    ):
         renew_exports(given.corpora, given.holds)
-    uncleared = [
-        *(one.export.folder for one in exports if not one.corpus),
-        *_clear_archives(archives, given, everything),
-    ]
+    uncleared = dict.fromkeys([*exports.staying, *unread, *_clear_archives(archives, given, everything)])
     for cache in given.caches:
         shutil.rmtree(cache)
     renew_graphs(given.crawls, given.holds)
@@ -133,8 +131,9 @@ def run(options: argparse.Namespace) -> None:
         )
     if uncleared:
         raise UserError(
-            f"it is still in {', '.join(map(str, uncleared))}, which could not be rewritten. Name the crawl or corpus "
-            "that each was made from too, or delete it."
+            f"it is, or may be, still in {', '.join(map(str, uncleared))}, which could not be rewritten. Name the "
+            "crawl or corpus that each was made from too, or make it anew, or delete it. Another tool's WACZ, and an "
+            "archive that is compressed as a whole, can be cleared once it is unpacked."
         )
 
 
@@ -147,16 +146,18 @@ def _is_folder(argument: str) -> bool:
 
 
 def _find(folders: list[Path]) -> _Given:
+    from tldcrawl.corpus.export.contents import TAR
     from tldcrawl.corpus.export.notes import exports_of
-    from tldcrawl.corpus.export.unnoted import recognise_export
+    from tldcrawl.corpus.export.unnoted import SEARCHED_ENDINGS, files_of, recognise_export
     from tldcrawl.corpus.forget import source_crawls
     from tldcrawl.corpus.parallel.folder import is_parallel_folder
     from tldcrawl.corpus.parallel.forget import parallel_crawls
-    from tldcrawl.folder.loose_archives import ARCHIVE_SUFFIXES
+    from tldcrawl.folder.loose_archives import is_archive_name
     from tldcrawl.graph.outputs import runs_of
 
     found, caches, parallel = dict[Path, "Export"](), set[Path](), dict[Path, Path]()
     crawls, corpora, archives, empty = dict[Path, Path](), dict[Path, Path](), [], []
+    searched = set[Path]()
     for folder in folders:
         empty.append(folder)
         for name, inner, files in os.walk(folder):
@@ -176,16 +177,25 @@ def _find(folders: list[Path]) -> _Given:
                 inner[:] = [one for one in inner if one != "warc"]
             if folder in empty and any(here.resolve() in kind for kind in (corpora, crawls, parallel)):
                 empty.remove(folder)
-            archives += [here / file for file in sorted(files) if file.lower().endswith(ARCHIVE_SUFFIXES)]
-            paths = [here.resolve(), *(here.resolve() / file for file in files if file.endswith(".tar.gz"))]
+            archives += [here / file for file in sorted(files) if is_archive_name(file)]
+            searched |= {here.resolve() / file for file in files if file.endswith(SEARCHED_ENDINGS)}
+            paths = [here.resolve(), *(here.resolve() / file.removesuffix(TAR) for file in files if file.endswith(TAR))]
             found |= {export.folder: export for export in map(recognise_export, paths) if export}
     sources = sorted(
         filter(is_crawl_folder, set[Path]().union(*map(source_crawls, corpora), *map(parallel_crawls, parallel)))
     )
     crawls = {crawl: crawl for crawl in sources if any(crawl.is_relative_to(one.resolve()) for one in folders)} | crawls
     archives = [archive for archive in archives if crawls.keys().isdisjoint(map(Path.resolve, archive.parents[1:2]))]
-    noted = {export.folder for corpus in corpora for export in exports_of(corpus)}
-    made = [*noted, *found, *caches, *map(Path.resolve, archives), *(run.out for one in crawls for run in runs_of(one))]
+    noted = {export.folder: export for corpus in corpora for export in exports_of(corpus)}
+    strays = sorted(filter(Path.is_file, searched.difference(*map(files_of, (noted | found).values()))))
+    made = [
+        *noted,
+        *found,
+        *strays,
+        *caches,
+        *map(Path.resolve, archives),
+        *(run.out for one in crawls for run in runs_of(one)),
+    ]
     for folder in empty:
         if not folder.exists():
             require_crawl_folder(folder)
@@ -206,6 +216,7 @@ def _find(folders: list[Path]) -> _Given:
         others,
         archives,
         unnoted,
+        strays,
         sorted(caches),
     )
 
@@ -235,19 +246,20 @@ def _show_holdings(given: _Given, takedowns: Takedowns) -> None:
         print(f"{folder} holds pairs of {counted(len(parallel_pages_held(folder, takedowns)), 'page')}.")
 
 
-def _search_archives(given: _Given, takedowns: Takedowns) -> dict[Path, set[str]]:
-    """The loose archives that hold taken-down URLs, and those URLs."""
+def _search_archives(given: _Given, takedowns: Takedowns) -> tuple[dict[Path, set[str]], list[Path]]:
+    """The loose archives that hold taken-down URLs, with those URLs, and the archives that cannot be read in full."""
     from tldcrawl.folder.loose_archives import urls_held
 
-    found = {}
+    found, unread = {}, []
     for archive in given.archives:
-        try:
-            if held := urls_held(archive, takedowns):
-                found[archive] = held
-                print(f"The archive {archive} holds {counted(len(held), 'URL')} of it, and is to be rewritten.")
-        except UserError as error:
-            print(f"Not searched: {error}")
-    return found
+        held, problems = urls_held(archive, takedowns)
+        if held:
+            found[archive] = held
+            print(f"The archive {archive} holds {counted(len(held), 'URL')} of it.")
+        if problems:
+            unread.append(archive)
+            print(f"Not searched in full: {problems[0]}")
+    return found, unread
 
 
 def _clear_archives(archives: Iterable[Path], given: _Given, takedowns: Takedowns) -> list[Path]:

@@ -253,13 +253,13 @@ def _erase_records(path: Path, takedowns: Takedowns, removed: Holdings) -> None:
     cdxj.write_index(path, index)
 
 
-def blank_records(path: Path, places: Iterable[WarcPlace]) -> None:
-    """Replaces a gzipped WARC with a copy that has a blank record in each of these places."""
+def blank_records(path: Path, places: Iterable[WarcPlace], is_gzip: bool = True, is_arc: bool = False) -> None:
+    """Replaces an archive with a copy that has a blank record in each of these places."""
     with replacing(path) as stream, path.open("rb") as original:
         shutil.copyfileobj(original, stream, 1 << 20)
         for place in places:
             stream.seek(place.offset)
-            stream.write(blank_record(place.length))
+            stream.write(blank_record(place.length, is_gzip, is_arc))
 
 
 def _records(path: Path, found: Holdings) -> Iterator[tuple[str, WarcPlace, bytes]]:
@@ -275,19 +275,23 @@ def _records(path: Path, found: Holdings) -> Iterator[tuple[str, WarcPlace, byte
                 found.damaged.append(path)
 
 
-def blank_record(length: int) -> bytes:
-    """A gzip member of exactly `length` bytes that holds a metadata record of spaces, stored without compression."""
+def blank_record(length: int, is_gzip: bool = True, is_arc: bool = False) -> bytes:
+    """A record of spaces of exactly `length` bytes. If gzipped, it is one member, stored without compression."""
     blocks = -(-length // _STORED_BLOCK_BYTES)
-    size = length - 18 - 5 * blocks  # less gzip's header and trailer, and the header of each block
-    width = len(str(size))
+    size = length - 18 - 5 * blocks if is_gzip else length  # less gzip's header and trailer, and each block's header
+    width, end = len(str(size)), b"\n" if is_arc else RECORD_END
     head = (
-        f"WARC/1.1\r\nWARC-Type: metadata\r\nWARC-Record-ID: {new_record_id()}\r\n"
+        "forgotten:- 0.0.0.0 19700101000000 text/plain "
+        if is_arc
+        else f"WARC/1.1\r\nWARC-Type: metadata\r\nWARC-Record-ID: {new_record_id()}\r\n"
         f"WARC-Date: {now()}\r\nContent-Length: "
     ).encode()
-    spaces = size - len(head) - width - 2 * len(RECORD_END)
+    spaces = size - len(head) - width - 2 * len(end)
     if spaces < 0:
-        raise UserError(f"a WARC record of {length} bytes is too short to be blanked. Remove its file by hand.")
-    record = head + str(spaces).zfill(width).encode() + RECORD_END + b" " * spaces + RECORD_END
+        raise UserError(f"{length} bytes of a WARC are too few to be blanked. Restore its file, or move it away.")
+    record = head + str(spaces).zfill(width).encode() + end + b" " * spaces + end
+    if not is_gzip:
+        return record
     member = [b"\x1f\x8b\x08\0\0\0\0\0\0\xff"]
     for number in range(blocks):
         block = record[number * _STORED_BLOCK_BYTES : (number + 1) * _STORED_BLOCK_BYTES]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import sys
-import tarfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,10 +13,12 @@ from pathlib import Path
 from tldcrawl.corpus.count import count_leipzig_tables, count_other_tables
 from tldcrawl.corpus.export import huggingface
 from tldcrawl.corpus.export.clauses import notes_on_clauses
+from tldcrawl.corpus.export.contents import PACKAGE, content_of
 from tldcrawl.corpus.export.filters import as_arguments, check_filters, name_suffix
 from tldcrawl.corpus.export.leipzig import write_leipzig
 from tldcrawl.corpus.export.notes import WORK_FOLDER, Export, exports_of, note_export, takedowns_key
 from tldcrawl.corpus.export.package import Method, Package, package_name
+from tldcrawl.corpus.export.placing import put_in_place
 from tldcrawl.corpus.export.selection import Criteria, Eligible, draw_sample, find_eligible
 from tldcrawl.corpus.export.spreadsheets import write_csv_tables
 from tldcrawl.corpus.export.streams import write_conllu, write_text, write_vertical
@@ -24,7 +26,6 @@ from tldcrawl.corpus.export.without import dataset_files, find_known_text
 from tldcrawl.corpus.folder import Corpus, Tables, locked, open_corpus
 from tldcrawl.corpus.gate import Use, Withheld
 from tldcrawl.corpus.options import ExportOptions
-from tldcrawl.durable import replacing
 from tldcrawl.engine.budget import Resources, open_job
 from tldcrawl.engine.checkpoints import fingerprint
 from tldcrawl.engine.database import Database, open_database
@@ -46,9 +47,16 @@ class _TooLittleError(UserError):
     """There is too little text for the export. Trying again cannot help, so no work is kept."""
 
 
-def export_corpus(folder: Path, out: Path, options: ExportOptions, resources: Resources) -> Iterator[str]:
-    """Writes the export, and yields a line for the user about each thing written or left out."""
+def export_corpus(
+    folder: Path, out: Path, options: ExportOptions, resources: Resources, instead_of: Path | None = None
+) -> Iterator[str]:
+    """Writes the export, and yields a line for the user about each thing written or left out.
+
+    `instead_of` is the folder of an export that a takedown has removed.
+    """
     _check(open_corpus(folder), out, options)
+    if options.format == "huggingface" and not instead_of:
+        huggingface.check_folder(out)
     datasets = dataset_files(options.filters.without)
     if options.format == "huggingface" and any(out.resolve() / "data" in file.parents for file in datasets):
         raise UserError(f"{out} would lose the text that --without finds in it. Name another folder with --out.")
@@ -75,7 +83,7 @@ def export_corpus(folder: Path, out: Path, options: ExportOptions, resources: Re
                     languages = options.languages or tuple(corpus.languages)
                     known = find_known_text(job, corpus, languages, datasets, options.format == "huggingface")
                     criteria = replace(criteria, known=known)
-                yield from _export_languages(job, corpus, criteria, out, options)
+                yield from _export_languages(job, corpus, criteria, out, options, instead_of)
         except _TooLittleError:
             shutil.rmtree(work, ignore_errors=True)
             raise
@@ -86,8 +94,9 @@ def export_again(corpus: Path, export: Export, resources: Resources) -> str:
     """Removes an export that may hold a forgotten page, and writes it anew. Returns a line for the user."""
     note_export(corpus, replace(export, is_due=True))
     export.remove()
+    shutil.rmtree(export.out / WORK_FOLDER, ignore_errors=True)
     try:
-        line = list(export_corpus(corpus, export.out, export.options, resources))[-1]
+        line = list(export_corpus(corpus, export.out, export.options, resources, export.folder))[-1]
         said = f"Wrote {export.folder} again. {line}."
     except UserError as error:
         said = f"Removed {export.folder}, which cannot be written again: {error}"
@@ -105,12 +114,11 @@ def _check(corpus: Corpus, out: Path, options: ExportOptions) -> None:
         corpus.tables(language)
     if out.resolve() == corpus.folder or (out.exists() and not out.is_dir()):
         raise UserError(f"{out} is a file, or the corpus itself. Name another folder with --out.")
-    if options.format == "huggingface":
-        if options.sizes or options.max_per_domain or options.balance or options.tar:
-            raise UserError(
-                "a Hugging Face dataset holds whole documents. Leave out --size, --max-per-site, --balance and --tar."
-            )
-        huggingface.check_folder(out)
+    is_sample_or_tar = options.sizes or options.max_per_domain or options.balance or options.tar
+    if options.format == "huggingface" and is_sample_or_tar:
+        raise UserError(
+            "a Hugging Face dataset holds whole documents. Leave out --size, --max-per-site, --balance and --tar."
+        )
     check_filters(options, options.languages or tuple(corpus.languages))
     if options.filters.include_spam and not corpus.include_spam:
         raise UserError(f"the build of {corpus.folder} dropped its spam. Build it again with --include-spam.")
@@ -123,7 +131,9 @@ def _check(corpus: Corpus, out: Path, options: ExportOptions) -> None:
         )
 
 
-def _export_languages(job: Job, corpus: Corpus, criteria: Criteria, out: Path, options: ExportOptions) -> Iterator[str]:
+def _export_languages(
+    job: Job, corpus: Corpus, criteria: Criteria, out: Path, options: ExportOptions, instead_of: Path | None
+) -> Iterator[str]:
     languages = options.languages or tuple(corpus.languages)
     key = fingerprint(corpus.key, criteria, languages)
     found = job.stage(
@@ -154,10 +164,10 @@ def _export_languages(job: Job, corpus: Corpus, criteria: Criteria, out: Path, o
                 yield f"{code}: by {options.balance}: {_strata_text(strata)}"
         tables = corpus.tables(code) if is_whole else Tables(job.folder, code)
         without = criteria.known.names if criteria.known else ""
-        written = _write(job, corpus, tables, size, eligible[code], out, options, without)
+        draft, written = _write(job, corpus, tables, size, eligible[code], out, options, without, instead_of)
         alone = replace(options, languages=(code,), sizes=(size,) if options.sizes else ())
         export = Export(written.resolve(), out.resolve(), alone, takedowns_key(criteria.gate.takedowns))
-        note_export(corpus.folder, export.with_tar_if_there())
+        yield from (f"{code}: {line}" for line in put_in_place(draft, export, corpus.folder))
         yield f"{code}: {size:,} sentences in {written}"
     if options.format == "huggingface":
         huggingface.write_card(out)
@@ -226,8 +236,9 @@ def _write(
     out: Path,
     options: ExportOptions,
     without: str,
-) -> Path:
-    """Writes one package. Its folder appears whole, in place of any of the same name."""
+    instead_of: Path | None,
+) -> tuple[Path, Path]:
+    """Writes one package. Returns the folder that it is in, and the folder that it is meant for."""
     draft = job.folder / "draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
@@ -246,13 +257,15 @@ def _write(
         name = package_name(tables.language, size, database, name_suffix(options, without))
         suffix = "" if options.format == "leipzig" else f"-{options.format}"
         final = out / "data" / tables.language if options.format == "huggingface" else out / f"{name}{suffix}"
+        if instead_of and _is_the_users(instead_of):
+            final = instead_of
         package = Package(tables, name, draft, final.resolve(), corpus.languages[tables.language].parsed, method)
         _WRITERS[options.format](package, database)
-    final.parent.mkdir(exist_ok=True)
-    shutil.rmtree(final, ignore_errors=True)
-    draft.rename(final)
-    archive = final.with_name(f"{final.name}.tar.gz")
-    if options.tar or archive.exists():  # an older one might hold what has been forgotten since
-        with replacing(archive) as stream, tarfile.open(archive.name, "w:gz", stream, compresslevel=6) as tar:
-            tar.add(final, final.name)
-    return final
+    if instead_of and content_of(final, options.format) not in ("", content_of(draft, options.format)):
+        return draft, instead_of  # the name for its new size is another export's
+    return draft, final
+
+
+def _is_the_users(folder: Path) -> bool:
+    """Whether the user has put files in a removed export's folder, or had named it."""
+    return folder.exists() or not re.fullmatch(rf"{PACKAGE}(-(?:{'|'.join(_WRITERS)}))?", folder.name)

@@ -16,6 +16,7 @@ from jinja2 import Environment, StrictUndefined
 
 from tldcrawl import __version__
 from tldcrawl.batches import batches
+from tldcrawl.corpus.cards import COMMENT_START, read_card, update_card
 from tldcrawl.corpus.export.package import FIELDS, Package
 from tldcrawl.corpus.makeup import makeup_tables, measure_makeup
 from tldcrawl.corpus.tables import DOCUMENTS
@@ -30,7 +31,6 @@ from tldcrawl.text.codes import language_name
 _CARD, _SIGNATURE = "README.md", "Made with tldcrawl"
 ABOUT_FILE = "about.json"  # beside a language's subsets: what the card says of them
 _MARKS = ("truncated", "routed", "gaps")  # flags of a document that is not all of its page
-_LICENSE_LINES = re.compile(r"^license\w*:.*\n(?:[ -].*\n)*", re.MULTILINE)  # the user's, which a new card keeps
 _FILE_BYTES = 250_000_000
 _SCHEMA = pa.schema(
     [
@@ -48,11 +48,7 @@ _SCHEMA = pa.schema(
 
 def is_dataset(out: Path) -> bool:
     """Whether a folder has a card that tldcrawl wrote."""
-    return _SIGNATURE in _read_card(out)
-
-
-def _read_card(out: Path) -> str:
-    return (out / _CARD).read_text(encoding="utf-8", errors="replace") if (out / _CARD).is_file() else ""
+    return any(mark in read_card(out / _CARD) for mark in (_SIGNATURE, COMMENT_START))
 
 
 def check_folder(out: Path) -> None:
@@ -113,17 +109,15 @@ def write_card(out: Path) -> None:
     """The dataset card lists every subset in the folder, so that languages can be exported one after another."""
     subsets = [_subset(folder) for folder in {path.parent for path in out.glob("data/???/????/part-*.parquet")}]
     if not subsets:
-        (out / _CARD).unlink(missing_ok=True)
+        update_card(out / _CARD, "")
         return
     subsets.sort(key=lambda subset: (-subset["documents"], subset["name"]))
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     environment.filters["cell"] = _cell
     languages = [_language(out / "data" / code) for code in dict.fromkeys(subset["code"] for subset in subsets)]
     template = environment.from_string(files(__package__).joinpath("card.md").read_text(encoding="utf-8"))
-    licence = "".join(_LICENSE_LINES.findall(_read_card(out).partition("\n---")[0] + "\n")) or "license: unknown\n"
     signature = f"{_SIGNATURE} {__version__}"
-    card = template.render(subsets=subsets, languages=languages, signature=signature, licence=licence.rstrip())
-    (out / _CARD).write_text(card, encoding="utf-8")
+    update_card(out / _CARD, template.render(subsets=subsets, languages=languages, signature=signature))
 
 
 def _language(folder: Path) -> dict[str, Any]:

@@ -21,7 +21,7 @@ _NUMBERING = """
     FROM documents WHERE id IN (SELECT document FROM numbered) GROUP BY url;
 """
 _COOCCURRENCES = "SELECT word_id, other_id, frequency, significance::DECIMAL(18, 2) FROM {} ORDER BY 1, 2"
-_QUERIES = {
+QUERIES = {
     "sentences": f"SELECT number, {_ONE_FIELD.format('text')} FROM numbered JOIN sentences USING (id) ORDER BY 1",
     "words": "SELECT id, word, frequency FROM words ORDER BY 1",
     "sources": f"SELECT source, {_ONE_FIELD.format('url')}, day FROM sources ORDER BY 1",
@@ -52,7 +52,7 @@ _QUERIES = {
 def write_leipzig(package: Package, database: Database) -> None:
     package.tables.create_views(database, "words", "word_ids", "sentence_cooccurrences", "neighbour_cooccurrences")
     database.execute(_NUMBERING)
-    for table, query in tracked(_QUERIES.items(), "writing tables", len(_QUERIES)):
+    for table, query in tracked(QUERIES.items(), "writing tables", len(QUERIES)):
         path = str(package.path(f"-{table}.txt"))
         database.execute(f"COPY ({query}) TO ? (FORMAT csv, HEADER false, DELIMITER '\t', QUOTE '', ESCAPE '')", [path])
     with package.open("-import.sql") as file:

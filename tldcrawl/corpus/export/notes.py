@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tldcrawl.corpus.export.contents import content_of, own_files, tar_of
 from tldcrawl.corpus.options import ExportOptions, Filters
 from tldcrawl.durable import exclusive, read_versioned, write_json
 from tldcrawl.engine.checkpoints import fingerprint
@@ -28,10 +29,11 @@ class Export:
     options: ExportOptions
     takedowns: str  # the `takedowns_key` of those that it honours
     is_due: bool = False  # a takedown has removed it, and has yet to write it again
+    content: str = ""  # as `content_of` gives it. Release 0.3.0 noted none
 
     @property
     def tar_file(self) -> Path:
-        return self.folder.with_name(f"{self.folder.name}.tar.gz")
+        return tar_of(self.folder)
 
     def with_tar_if_there(self) -> Export:
         return replace(self, options=replace(self.options, tar=self.tar_file.exists()))
@@ -39,10 +41,18 @@ class Export:
     def exists(self) -> bool:
         return self.folder.is_dir() or self.tar_file.exists()
 
+    def is_in_place(self) -> bool:
+        """Whether its folder still holds what was written: not moved, edited or replaced by another export."""
+        return self.exists() and self.content in ("", content_of(self.folder, self.options.format))
+
     def remove(self) -> None:
-        for folder in filter(Path.is_dir, (self.folder, self.out / WORK_FOLDER)):
-            shutil.rmtree(folder)
-        self.tar_file.unlink(missing_ok=True)
+        """A folder stays if the user has put files in it."""
+        if self.options.format == "huggingface" and self.folder.is_dir():
+            shutil.rmtree(self.folder)
+        for path in (*own_files(self.folder, self.options.format), self.tar_file):
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.folder.rmdir()
 
 
 def takedowns_key(takedowns: Takedowns) -> str:
@@ -50,21 +60,36 @@ def takedowns_key(takedowns: Takedowns) -> str:
 
 
 def note_export(corpus: Path, export: Export) -> None:
-    """It takes the place of the same folder's note. A corpus that cannot be written to keeps none."""
+    """A corpus that cannot be written to keeps no notes. Earlier ones are kept, to know an export that was moved."""
+
+    def row(one: Export) -> dict[str, Any]:
+        return asdict(one) | {name: os.path.relpath(getattr(one, name), corpus) for name in ("folder", "out")}
+
     with suppress(OSError), exclusive(corpus / ".exports.lock"):
-        notes = [*(old for old in exports_of(corpus) if old.folder != export.folder), export]
-        rows = [
-            asdict(one) | {name: os.path.relpath(getattr(one, name), corpus) for name in ("folder", "out")}
-            for one in notes
-        ]
-        write_json(corpus / _FILE, {"version": _VERSION, "exports": rows})
+        notes = [*(old for old in _current(corpus) if old.folder != export.folder), export]
+        earlier = {old.content: old for old in notes_of(corpus) if old.content and old not in notes}
+        rows = {"exports": [*map(row, notes)], "earlier": [*map(row, earlier.values())]}
+        write_json(corpus / _FILE, {"version": _VERSION, **rows})
 
 
 def exports_of(corpus: Path) -> list[Export]:
-    """Those that still exist or are due. A damaged note stops neither an export nor a takedown."""
+    """Those that are still in place or are due."""
+    return [one for one in _current(corpus) if one.is_due or one.is_in_place()]
+
+
+def notes_of(corpus: Path) -> list[Export]:
+    """Of all exports, wherever they are now. The latest comes last."""
+    return [*_read(corpus, "earlier"), *_read(corpus, "exports")]
+
+
+def _current(corpus: Path) -> list[Export]:
+    return [one for one in _read(corpus, "exports") if one.out in one.folder.parents and (one.is_due or one.exists())]
+
+
+def _read(corpus: Path, key: str) -> list[Export]:
+    """A damaged note stops neither an export nor a takedown."""
     with suppress(OSError, UserError, KeyError, TypeError):
-        found = [_parsed(corpus, row) for row in read_versioned(corpus / _FILE, _VERSION)["exports"]]
-        return [one for one in found if one.out in one.folder.parents and (one.is_due or one.exists())]
+        return [_parsed(corpus, row) for row in read_versioned(corpus / _FILE, _VERSION)[key]]
     return []
 
 
@@ -75,4 +100,4 @@ def _parsed(corpus: Path, row: dict[str, Any]) -> Export:
     options = ExportOptions(**with_tuples(row["options"]))
     options = replace(options, filters=Filters(**with_tuples(row["options"]["filters"])))
     folder, out = ((corpus / row[name]).resolve() for name in ("folder", "out"))
-    return Export(folder, out, options, row["takedowns"], row["is_due"])
+    return Export(folder, out, options, row["takedowns"], row["is_due"], row.get("content", ""))

@@ -18,7 +18,7 @@ def _pairs(table: str, columns: str, order: str, names: tuple[str, str] = ("word
 
 
 _SIGNIFICANCE = "pairs.frequency, significance"
-_QUERIES = {
+QUERIES = {
     "documents": f"""
         SELECT id, url, date, title, site, array_to_string(flags, ' ') AS flags, warc_file, warc_offset, warc_record_id,
                {", ".join(FIELDS)}
@@ -47,7 +47,7 @@ _QUERIES = {
 
 def write_csv_tables(package: Package, database: Database) -> None:
     package.tables.create_views(database, *TABLES)
-    for table, query in _QUERIES.items():
+    for table, query in QUERIES.items():
         if package.tables.files(table):
             columns = [column[0] for column in database.execute(query).description]
             write_csv(package.path(f"-{table}.csv"), columns, tracked(fetch_rows(database), f"writing {table}"))

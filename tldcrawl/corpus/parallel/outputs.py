@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from typing import Any
 import pyarrow.parquet as pq
 from jinja2 import Environment, StrictUndefined
 
+from tldcrawl.corpus.cards import update_card
 from tldcrawl.corpus.folder import remove_indexes
 from tldcrawl.corpus.gate import Gate, Use
 from tldcrawl.corpus.parallel.dictionary import MAX_PAIRS, dictionary_lines
@@ -29,7 +29,6 @@ from tldcrawl.text.codes import language_name
 DATASET_FOLDER = "dataset"
 
 _PAIR_FOLDER = "[a-z][a-z][a-z]-[a-z][a-z][a-z]"
-_LICENSE_LINES = re.compile(r"^license\w*:.*\n(?:[ -].*\n)*", re.MULTILINE)  # the user's, which a new card keeps
 
 
 @dataclass(frozen=True)
@@ -109,12 +108,10 @@ def _write_partner(folder: Path, partner: _Partner, is_alone: bool) -> int:
 
 def _write_card(path: Path, manifest: dict[str, Any], subsets: list[dict[str, Any]]) -> None:
     if not subsets:
-        path.unlink(missing_ok=True)
+        update_card(path, "")
         return
-    head = path.read_text(encoding="utf-8", errors="replace").partition("\n---")[0] if path.exists() else ""
-    licence = "".join(_LICENSE_LINES.findall(f"{head}\n")).rstrip() or "license: unknown"
     codes = [manifest["language"], *(subset["name"].partition("-")[2] for subset in subsets)]
     environment = Environment(undefined=StrictUndefined, trim_blocks=True)
     template = environment.from_string(files(__package__).joinpath("card.md").read_text(encoding="utf-8"))
-    facts = {"name": language_name(codes[0]), "tags": map(language_tag, codes), "subsets": subsets, "licence": licence}
-    write_lines(path, [template.render(manifest | facts)])
+    facts = {"name": language_name(codes[0]), "tags": map(language_tag, codes), "subsets": subsets}
+    update_card(path, template.render(manifest | facts))

@@ -26,12 +26,13 @@ from tldcrawl.folder.log import parse_fetch
 from tldcrawl.folder.lookup import read_capture
 from tldcrawl.folder.takedowns import Takedowns, page_key
 from tldcrawl.http.codings import decoded_body
-from tldcrawl.progress import tracked
+from tldcrawl.progress import counted, tracked
 from tldcrawl.records import Capture, Fetch, Genre, Kind
 from tldcrawl.text.decoding import charset_of, decode
 
 PASSAGE_WORDS = 8
 QUOTATION_PASSAGES = 13  # which 20 words in a row have
+HEADLINE_WORDS = 3  # a shorter anchor tells little
 MAX_HOLDERS = 100  # a text that more URLs have is the site's boilerplate
 _LEAST_SHARE_OF_A_COPY = 0.8
 _MAX_REDIRECTS = 10
@@ -59,6 +60,7 @@ class _Text(NamedTuple):
     record_id: str
     text: str
     genre: str = ""
+    title: str = ""
 
 
 def find_traces(crawls: Sequence[Path], corpora: Sequence[Path], typed: Takedowns, search: bool = True) -> Traces:
@@ -68,6 +70,7 @@ def find_traces(crawls: Sequence[Path], corpora: Sequence[Path], typed: Takedown
     data = _find_page_data(crawls, traces)
     if search and traces.takedowns.urls:
         _find_text(crawls, corpora, data, traces)
+        _find_headlines(crawls, traces)
     if search:
         elsewhere = {url for corpus in corpora for url in _known_copies(corpus, traces.takedowns)}
         traces.quoting += sorted(elsewhere - {*traces.quoting})
@@ -89,14 +92,24 @@ def _find_addresses(crawls: Sequence[Path], corpora: Sequence[Path], traces: Tra
         found = [stored.get(key) or (url if key == page_key(url) else urls.canonical(f"http://{key}") or url)]
         while (target := redirects.get(page_key(found[-1]))) and target not in found and len(found) <= _MAX_REDIRECTS:
             # A site may send all its deleted pages to one place, which is not the page that was meant.
-            is_front = urls.path_and_query(target) == "/" != urls.path_and_query(url)
-            if is_front or sources[target] > _MAX_REDIRECTS:
+            if (_is_front(target) and not _is_front(url)) or sources[target] > _MAX_REDIRECTS:
                 traces.notes.append(f"{url} redirects to {target}, a front page or catch-all, which stays.")
                 break
             found.append(target)
         traces.addresses[url] = found
         traces.notes += [f"Also {other}, where {url} leads." for other in found if page_key(other) != page_key(url)]
     traces.takedowns |= Takedowns(frozenset(url for found in traces.addresses.values() for url in found))
+    # A link to a short or former address of the page has its headline too.
+    gone = traces.takedowns
+    targets = {
+        url for url, count in sources.items() if count <= _MAX_REDIRECTS and gone.covers(url) and not _is_front(url)
+    }
+    leading = (
+        urls.canonical(f"http://{key}") for key, url in redirects.items() if url in targets and key not in stored
+    )
+    aliases = sorted(url for url in leading if url and not gone.covers(url) and not _is_front(url))
+    traces.notes += [f"Also {url}, which leads to it." for url in aliases]
+    traces.takedowns |= Takedowns(frozenset(aliases))
 
 
 def _spellings(url: str) -> list[str]:
@@ -165,6 +178,38 @@ def _find_text(crawls: Sequence[Path], corpora: Sequence[Path], data: set[str], 
     traces.quoting = sorted((url for url in counts if counts[url] >= QUOTATION_PASSAGES), key=lambda u: (-counts[u], u))
 
 
+def _find_headlines(crawls: Sequence[Path], traces: Traces) -> None:
+    """Takes the lists whose main text has a page's headline as a link. An article with one is named, and stays."""
+    gone, domains = traces.takedowns, traces.takedowns.domains_of_pages
+    pages = (one for one in _documents(crawls, (), domains) if gone.covers(one.url))
+    heads = [_spaced(head) for one in pages for head in (one.title, one.text.partition("\n")[0])]
+    headlines: defaultdict[str, set[str]] = defaultdict(set)  # by the page that links
+    for line in _lines(crawls if heads else (), "links", _hint(domains)):
+        source, target, anchor = parse_row(line, 3)
+        if gone.covers(target) and not gone.covers(source):
+            found = (head for head in heads if head in _spaced(anchor) or _spaced(anchor) in head)
+            shared = (min(head, _spaced(anchor), key=len) for head in found)
+            headlines[source].update(one for one in shared if len(one.split()) >= HEADLINE_WORDS)
+    linking = {source for source, found in headlines.items() if found}
+    showing = {
+        one._replace(text="")
+        for one in _documents(crawls if linking else (), (), domains)
+        if one.url in linking and any(headline in _spaced(one.text) for headline in headlines[one.url])
+    }
+    _withdraw(lists := set(filter(_is_list, showing)), "which lists its headline", traces)
+    if len(articles := {one.url for one in showing - lists}) <= MAX_HOLDERS:
+        traces.quoting += sorted(articles - {*traces.quoting})
+    if staying := sorted(url for url in linking if not traces.takedowns.covers_capture(url, None)):
+        traces.notes.append(
+            f"Its headline stays in the HTML of {counted(len(staying), 'other page')}, as {staying[0]}."
+        )
+
+
+def _spaced(text: str) -> str:
+    """Its words, each between spaces, so that a phrase is found only whole."""
+    return f" {' '.join(_WORD.findall(text.casefold()))} "
+
+
 def _known_copies(corpus: Path, takedowns: Takedowns) -> Iterator[str]:
     """The pages, of any site, that a corpus found to have the same text. Its next build would keep one of them."""
 
@@ -191,9 +236,12 @@ def _is_spelling_of(url: str, pages: Takedowns) -> bool:
     return any(pages.covers(f"http://{key}") for key in _spellings(url))
 
 
+def _is_front(url: str) -> bool:
+    return urls.path_and_query(url) == "/"
+
+
 def _is_list(text: _Text) -> bool:
-    is_front = urls.path_and_query(text.url) == "/"
-    return is_front or text.genre in (Genre.LISTING, Genre.COLLECTION) or has_listing_address(text.url)
+    return _is_front(text.url) or text.genre in (Genre.LISTING, Genre.COLLECTION) or has_listing_address(text.url)
 
 
 def _hint(domains: Collection[str]) -> str:
@@ -224,7 +272,7 @@ def _documents(crawls: Sequence[Path], corpora: Sequence[Path], domains: Collect
     for line in _lines(crawls if domains else (), "text", _hint(domains)):
         with suppress(*_DAMAGE):
             if is_wanted(url := urls.canonical((document := parse_document(line)).url) or ""):
-                yield _Text(url, document.id, document.text, document.genre)
+                yield _Text(url, document.id, document.text, document.genre, document.title)
     for path in (path for corpus in corpora if domains for path in corpus.glob("converted/*/part-*.parquet")):
         if any(is_wanted(row["url"]) for row in read_rows(path, ["url"])):
             rows = (row for row in read_rows(path, ["url", "page_id", "genre", "paragraphs"]) if is_wanted(row["url"]))
