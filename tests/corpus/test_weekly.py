@@ -7,7 +7,7 @@ import pytest
 
 from tests.corpus.test_forget import files_with, forget, one_process  # noqa: F401
 from tests.corpus.texts import ENGLISH, FAROESE, build, contents, page, prose, rows, texts, write_crawl
-from tldcrawl.corpus import convert
+from tldcrawl.corpus import annotate, convert
 from tldcrawl.corpus.convert import Shard
 from tldcrawl.ingest.optouts import SiteFile
 from tldcrawl.records import Kind, Paragraph
@@ -76,19 +76,24 @@ def test_each_week_gives_the_files_of_a_build_from_scratch(tmp_path, monkeypatch
     assert not any(web.footers["d"] in row["text"] for row in rows(weekly, "documents") if row["site"] == "d.fo")
 
 
-def test_only_new_and_affected_documents_are_read_and_a_damaged_memo_is_made_again(tmp_path, monkeypatch):
+def test_only_new_and_affected_documents_are_read_and_damaged_work_is_made_again(tmp_path, monkeypatch):
     old = [page(f"http://a.fo/{n}", prose(3 * n)) for n in range(10)]
     corpus, _ = build([write_crawl(tmp_path / "crawl", old, "b")], tmp_path / "corpus")
     read, documents = set(), Shard.documents
     monkeypatch.setattr(Shard, "documents", lambda *given: (read.add(one.url) or one for one in documents(*given)))
     edited = replace(page("http://a.fo/3", prose(60)), date="2026-03-01T00:00:00Z")
     inputs = [write_crawl(tmp_path / "crawl", [edited, page("http://a.fo/new", prose(90))], "a")]
-    build(inputs, corpus.folder)
+    before, tokenised, tokenize = set(texts(corpus)), set(), annotate.tokenize
+    monkeypatch.setattr(annotate, "tokenize", lambda text, *rules: tokenised.add(text) or tokenize(text, *rules))
+    corpus, _ = build(inputs, corpus.folder)
     assert read == {"http://a.fo/3", "http://a.fo/new"}
+    assert tokenised == set(texts(corpus)) - before != set()
 
-    for n, memo in enumerate(sorted(corpus.folder.glob("converted/*/memo/*"))):
-        data = memo.read_bytes()
-        memo.write_bytes([b"", data[:-9], data[:40] + bytes(200) + data[240:]][n % 3])
+    for n, file in enumerate(
+        [*corpus.tables("fao").files("tokens"), *sorted(corpus.folder.glob("converted/*/memo/*"))]
+    ):
+        data = file.read_bytes()
+        file.write_bytes([b"", data[:-9], data[:40] + bytes(200) + data[240:]][n % 3])
     write_crawl(inputs[0], [page("http://a.fo/newer", prose(120))], "c")
     corpus, _ = build(inputs, corpus.folder)
     fresh, _ = build(inputs, tmp_path / "fresh")

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tldcrawl import __version__
 from tldcrawl.corpus.annotate import Annotator, annotate
-from tldcrawl.corpus.annotate.earlier import keep_parses
+from tldcrawl.corpus.annotate.earlier import keep_annotations
 from tldcrawl.corpus.annotate.udpipe import check_model
 from tldcrawl.corpus.asis import checked_fingerprint, copy_lines
 from tldcrawl.corpus.convert import CONVERTED_FOLDER, convert
@@ -53,16 +53,17 @@ def build_corpus(paths: Sequence[Path], folder: Path, options: BuildOptions, res
     folder = _claim(folder)
     with locked(folder, writing=True), open_job(folder, resources) as job:
         _check_space(folder, inputs.likely_text_bytes, is_guess=True)
-        parsers = _parsers(job, options)
-        keep_parses(folder, settings := {code: parser.settings for code, parser in parsers.items()})
+        annotator_of = _annotators(job, options)
+        keep_annotations(folder, lambda code: annotator_of(code).settings)
         key, counts = (
             _copy_lines(job, inputs, options.as_is) if options.as_is else _convert_filter_extract(job, inputs, options)
         )
         if not options.as_is:
             codes = sorted(counts["language_documents"])
             job.stage("topics", key, {code: partial(find_topics, Tables(folder, code)) for code in codes})
+        settings = {code: annotator_of(code).settings for code in options.udpipe_models}
         key = fingerprint(key, options.abbreviations, settings)
-        sizes = _annotate_and_count(job, key, counts["language_sentences"], parsers, options)
+        sizes = _annotate_and_count(job, key, counts["language_sentences"], annotator_of, options)
         documents, parsed = counts["language_documents"], options.udpipe_models
         languages = {
             code: Language(documents[code], size.sentences, size.tokens, size.types, code in parsed)
@@ -130,22 +131,20 @@ def _convert_filter_extract(job: Job, inputs: Inputs, options: BuildOptions) -> 
     return key, _added_up([*converted.counts, *filtered, *extracted])
 
 
-def _parsers(job: Job, options: BuildOptions) -> dict[str, Annotator]:
-    """The annotator of each language that has a UDPipe model."""
-    models = job.executor.map(check_model, options.udpipe_models.values(), "checking models")
-    return {
-        code: Annotator(code, options.abbreviations, path, model)
-        for (code, path), model in zip(options.udpipe_models.items(), models, strict=True)
-    }
+def _annotators(job: Job, options: BuildOptions) -> Callable[[str], Annotator]:
+    """Checks the UDPipe models. The result gives any language's annotator."""
+    paths = options.udpipe_models
+    models = dict(zip(paths, job.executor.map(check_model, paths.values(), "checking models"), strict=True))
+    return lambda code: Annotator(code, options.abbreviations, paths.get(code), models.get(code, ""))
 
 
 def _annotate_and_count(
-    job: Job, key: str, sentences: Counter[str], parsers: Mapping[str, Annotator], options: BuildOptions
+    job: Job, key: str, sentences: Counter[str], annotator_of: Callable[[str], Annotator], options: BuildOptions
 ) -> dict[str, Sizes]:
     """Stages 4 and 5, the largest language first."""
     codes = sorted(sentences, key=lambda code: (-sentences[code], code))
-    annotators = {code: parsers.get(code) or Annotator(code, options.abbreviations) for code in codes}
-    job.stage("annotate", key, {code: partial(annotate, annotators[code], Tables(job.folder, code)) for code in codes})
+    plans = {code: partial(annotate, annotator_of(code), Tables(job.folder, code)) for code in codes}
+    job.stage("annotate", key, plans)
     sizes = count_leipzig_tables(job, key, codes)
     if options.all_counts:
         count_other_tables(job, key, sizes, options.min_frequency, list(options.udpipe_models))

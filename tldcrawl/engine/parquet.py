@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -31,16 +31,27 @@ def noting_writes() -> Iterator[list[Path]]:
 
 
 @contextmanager
-def parquet_writer(path: Path, schema: pa.Schema, **encoding: Any) -> Iterator[pq.ParquetWriter]:
+def _new_file(path: Path) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")  # two runs of one task may overlap
     try:
-        with partial.open("wb") as stream, pq.ParquetWriter(stream, schema, compression="zstd", **encoding) as writer:
-            yield writer
+        with partial.open("wb") as stream:
+            yield stream
         partial.replace(path)
         _WRITTEN.get([]).append(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def parquet_writer(path: Path, schema: pa.Schema, **encoding: Any) -> Iterator[pq.ParquetWriter]:
+    with _new_file(path) as stream, pq.ParquetWriter(stream, schema, compression="zstd", **encoding) as writer:
+        yield writer
+
+
+def copy_table(source: Path, path: Path) -> None:
+    with _new_file(path) as stream:
+        stream.write(source.read_bytes())
 
 
 def write_table(path: Path, table: pa.Table) -> None:
@@ -72,8 +83,9 @@ def query_tables(database: Database, query: str, schema: pa.Schema, rows: int = 
         yield pa.Table.from_batches([batch]).select(schema.names).cast(schema)
 
 
-def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
-    with pq.ParquetFile(path) as file:
+def read_table(path: Path, columns: Sequence[str] | None = None, encoded: Sequence[str] = ()) -> pa.Table:
+    """The strings in the `encoded` columns come as a dictionary, which is far quicker where they repeat."""
+    with pq.ParquetFile(path, read_dictionary=encoded or None) as file:
         return file.read(columns, use_threads=False)
 
 

@@ -28,7 +28,7 @@ from tldcrawl.engine.journal import Journal, journal_entry
 from tldcrawl.engine.parquet import noting_writes
 
 WORK, CHECKPOINTS = "work", "stages"
-_WORK_FORMAT = 6  # raise it when a stage lays out its temporary files in another way
+_WORK_FORMAT = 7  # raise it when a stage lays out its temporary files in another way
 _TASKS_PER_BUNDLE = 16
 _QUIET_SECONDS = 5  # a job that ends sooner does not name its stages
 
