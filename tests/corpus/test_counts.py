@@ -9,7 +9,7 @@ import pytest
 from tests.corpus import naive
 from tests.corpus.texts import FAROESE, build, rows, texts
 from tldcrawl.corpus import asis
-from tldcrawl.corpus.count import similar, tuples, words
+from tldcrawl.corpus.count import ngrams, similar, tuples, words
 from tldcrawl.text.tokens import tokenize
 
 
@@ -38,6 +38,8 @@ def corpus(tmp_path_factory):
         patch.setattr(tuples, "TEMPORARY_BYTES_PER_TEXT_BYTE", 0.8)
         patch.setattr(tuples, "_TUPLES_AT_ONCE", 9000)
         patch.setattr(tuples, "_IDS_PER_PARTITION", 50_000)
+        patch.setattr(tuples, "_PAIRS_IN_MEMORY", 9000)  # so that some partitions are sorted, and some grouped
+        patch.setattr(ngrams, "_MOST_FILTER_BYTES", 1000)
         patch.setattr(similar, "_TOKENS_PER_PARTITION", 15_000)
         patch.setattr(similar, "_PAIRS_PER_PARTITION", 3000)
         patch.setattr(similar, "_CONTEXTS_AT_ONCE", 200)

@@ -64,10 +64,13 @@ class Shuffle:
                         writers[partition] = stack.enter_context(writer)
                     writers[partition].write_table(table.take(order[bounds[partition] : bounds[partition + 1]]))
 
-    def create_view(self, database: Database, name: str, partition: int) -> None:
+    def files(self, partition: int) -> list[Path]:
         files = sorted((self.folder / str(partition)).glob("*.parquet"))
         self.folder.stat()  # a late second run of a task must fail, and not take a removed partition for an empty one
-        create_view(database, name, files, self.schema)
+        return files
+
+    def create_view(self, database: Database, name: str, partition: int) -> None:
+        create_view(database, name, self.files(partition), self.schema)
 
     def remove(self) -> None:
         remove_at_once(self.folder)

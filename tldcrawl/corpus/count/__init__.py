@@ -8,10 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
-from tldcrawl.corpus.count.cooccurrences import MAX_DISTANCE, count_distance_cooccurrences, count_sentence_cooccurrences
+from tldcrawl.corpus.count.cooccurrences import (
+    count_neighbour_cooccurrences,
+    count_positional_cooccurrences,
+    count_sentence_cooccurrences,
+)
+from tldcrawl.corpus.count.ngrams import count_ngrams
 from tldcrawl.corpus.count.similar import find_similar_words
 from tldcrawl.corpus.count.subtrees import count_subtrees
-from tldcrawl.corpus.count.tuples import count_ngrams
 from tldcrawl.corpus.count.words import Sizes, count_words
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.engine.checkpoints import fingerprint
@@ -25,16 +29,14 @@ def count_leipzig_tables(job: Job, key: str, languages: Collection[str]) -> dict
     plans = {code: partial(count_words, Tables(job.folder, code)) for code in languages}
     sizes = {code: Sizes(**row) for code, row in job.stage("words", key, plans).items()}
     _count(job, "sentence_cooccurrences", key, count_sentence_cooccurrences, sizes)
-    table = "neighbour_cooccurrences"
-    _count(job, table, key, partial(count_distance_cooccurrences, table, 1), sizes)
+    _count(job, "neighbour_cooccurrences", key, count_neighbour_cooccurrences, sizes)
     return sizes
 
 
 def count_other_tables(
     job: Job, key: str, sizes: Mapping[str, Sizes], min_frequency: int, parsed_languages: Sequence[str]
 ) -> None:
-    table = "positional_cooccurrences"
-    _count(job, table, key, partial(count_distance_cooccurrences, table, MAX_DISTANCE), sizes)
+    _count(job, "positional_cooccurrences", key, count_positional_cooccurrences, sizes)
     _count(job, "similar_words", key, find_similar_words, sizes)
     key = fingerprint(key, min_frequency)
     _count(job, "ngrams", key, partial(count_ngrams, min_frequency), sizes)

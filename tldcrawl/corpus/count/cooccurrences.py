@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from tldcrawl.corpus.count.tuples import Ids, Round, TupleCount, count_tuples, tokens_after
 from tldcrawl.corpus.count.words import Sizes, distinct_in_sentences
 from tldcrawl.corpus.folder import Tables
+from tldcrawl.corpus.tables import NEIGHBOUR_COOCCURRENCES, POSITIONAL_COOCCURRENCES
+from tldcrawl.engine.database import Database
+from tldcrawl.engine.parquet import create_view, write_query
 from tldcrawl.engine.stages import Folders, Plan
 
 MIN_FREQUENCY = 3
@@ -32,17 +36,35 @@ def count_sentence_cooccurrences(tables: Tables, sizes: Sizes, folders: Folders)
     yield from count_tuples(spec, tables, sizes, folders)
 
 
-def count_distance_cooccurrences(table: str, max_distance: int, tables: Tables, sizes: Sizes, folders: Folders) -> Plan:
-    trials = [sizes.pairs_at(distance) for distance in range(1, max_distance + 1)]
+def count_neighbour_cooccurrences(tables: Tables, sizes: Sizes, folders: Folders) -> Plan:
+    yield from count_tuples(_distance_count("neighbour_cooccurrences", range(1, 2), sizes), tables, sizes, folders)
+
+
+def count_positional_cooccurrences(tables: Tables, sizes: Sizes, folders: Folders) -> Plan:
+    """The pairs at distance 1 are the neighbours, which must have been counted."""
+    table, neighbours = "positional_cooccurrences", tables.files("neighbour_cooccurrences")
+    out = Tables(folders.out, tables.language)
+    yield [partial(_copy_neighbours, file, out.part(table, part)) for part, file in enumerate(neighbours)]
+    spec = _distance_count(table, range(2, MAX_DISTANCE + 1), sizes)
+    yield from count_tuples(spec, tables, sizes, folders, first_part=len(neighbours))
+
+
+def _copy_neighbours(file: Path, path: Path, database: Database) -> None:
+    create_view(database, "pairs", [file], NEIGHBOUR_COOCCURRENCES)
+    query = "SELECT *, 1 AS distance FROM pairs ORDER BY word_id, other_id"
+    write_query(path, POSITIONAL_COOCCURRENCES, database, query)
+
+
+def _distance_count(table: str, distances: range, sizes: Sizes) -> TupleCount:
+    trials = [sizes.pairs_at(distance) for distance in range(1, distances.stop)]
     pairs = f"""
         SELECT w0 AS word_id, w1 >> {_DISTANCE_BITS} AS other_id, w1 % {1 << _DISTANCE_BITS} AS distance,
                frequency, {trials}[distance] AS trials
         FROM counts
     """
     query = f"{_significant(pairs, 'frequency', MIN_NEIGHBOUR_SIGNIFICANCE)} ORDER BY word_id, other_id, distance"
-    tuples = partial(_distance_pairs, max_distance, sizes.last_id(MIN_FREQUENCY))
-    spec = TupleCount(table, 2, tuples, partial(np.multiply, max_distance), MIN_FREQUENCY, query)
-    yield from count_tuples(spec, tables, sizes, folders)
+    tuples = partial(_distance_pairs, distances, sizes.last_id(MIN_FREQUENCY))
+    return TupleCount(table, 2, tuples, partial(np.multiply, len(distances)), MIN_FREQUENCY, query)
 
 
 def _significant(pairs: str, marginal: str, min_significance: float) -> str:
@@ -81,11 +103,11 @@ def _sentence_pairs(last_id: int, ids: Ids, lengths: Ids, round_: Round) -> list
     return [np.repeat(ids, partners), ids[seconds]]
 
 
-def _distance_pairs(max_distance: int, last_id: int, ids: Ids, lengths: Ids, round_: Round) -> list[Ids]:
+def _distance_pairs(distances: range, last_id: int, ids: Ids, lengths: Ids, round_: Round) -> list[Ids]:
     after, is_frequent = tokens_after(lengths), ids <= last_id
     is_first = is_frequent & round_.takes(ids)
     firsts, seconds = [], []
-    for distance in range(1, max_distance + 1):
+    for distance in distances:
         starts = np.flatnonzero((after >= distance) & is_first)
         starts = starts[is_frequent[starts + distance]]
         firsts.append(ids[starts])

@@ -1,4 +1,4 @@
-"""Counts n-grams, and the other tuples of word ids that co-occurrences are counted from.
+"""Counts the tuples of word ids that n-grams and co-occurrences are made from.
 
 Tuples are partitioned by a hash of the whole tuple, so the pairs of "the" spread over all partitions. When the shuffle
 would outgrow the text, it runs in rounds: each takes its share of first words, and is removed before the next.
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from tldcrawl.corpus.count.words import Sizes
@@ -25,12 +26,14 @@ from tldcrawl.engine.shuffle import Hashes, Shuffle, partitions_for, scramble
 from tldcrawl.engine.stages import Folders, Plan
 
 Ids = NDArray[np.int32]
+Keys = NDArray[np.uint64]  # each is a pair of ids
 
 TEMPORARY_BYTES_PER_TEXT_BYTE = 3
 _BYTES_PER_ID = 1.2  # in a shuffle of pairs, with room to spare
 _SMALL_SHUFFLE_BYTES = 4_000_000
 _TUPLES_AT_ONCE = 3_000_000
 _IDS_PER_PARTITION = 12_000_000
+_PAIRS_IN_MEMORY = _IDS_PER_PARTITION // 2  # a partition that has grown past it is left to DuckDB, which can spill
 _HALF = np.uint64(32)
 MAX_NGRAM_LENGTH = 5
 
@@ -43,7 +46,7 @@ class Round:
     rounds: int
 
     def takes(self, first_ids: Ids) -> NDArray[np.bool_]:
-        """Ids go by frequency, so dealing them out in round_ gives each round about as many tuples."""
+        """Ids go by frequency, so dealing them out in turn gives each round about as many tuples."""
         return np.equal(first_ids % self.rounds, self.number)
 
 
@@ -88,6 +91,15 @@ def tokens_after(lengths: Ids) -> Ids:
     return ends
 
 
+def hash_tuples(columns: list[Ids]) -> Hashes:
+    hashes: Hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        hashes ^= hashes >> _HALF
+        hashes ^= column.view(np.uint32)
+        hashes = scramble(hashes)
+    return hashes
+
+
 def _map(spec: TupleCount, file: Path, part: int, shuffle: Shuffle, round_: Round, _: Database) -> None:
     pack = _combined_pairs if spec.width == 2 else _hashed_tuples
     batches = (pack(spec.tuples(ids, lengths, round_)) for ids, lengths in _batches(file, spec, round_))
@@ -106,58 +118,62 @@ def _batches(file: Path, spec: TupleCount, round_: Round) -> Iterator[tuple[Ids,
 
 def _combined_pairs(columns: list[Ids]) -> tuple[list[Ids], Hashes]:
     """Equal pairs become one row. Sorting them as 64-bit integers is far quicker than grouping, and packs better."""
-    keys = columns.pop(0).astype(np.uint64)
-    keys <<= _HALF
-    keys |= columns.pop().view(np.uint32)
-    keys.sort()
-    is_first = np.ones(len(keys), bool)
-    is_first[1:] = keys[1:] != keys[:-1]
-    frequencies = np.diff(np.flatnonzero(is_first), append=len(keys)).astype(np.int32)
-    keys = keys[is_first]
-    return [(keys >> _HALF).astype(np.int32), keys.astype(np.int32), frequencies], scramble(keys)
+    keys, frequencies = _counted(_packed(columns.pop(0), columns.pop()))
+    return [*_unpacked(keys), frequencies.astype(np.int32)], scramble(keys)
 
 
 def _hashed_tuples(columns: list[Ids]) -> tuple[list[Ids], Hashes]:
-    hashes: Hashes = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        hashes ^= hashes >> _HALF
-        hashes ^= column.view(np.uint32)
-        hashes = scramble(hashes)
-    return [*columns, np.ones(len(hashes), np.int32)], hashes
+    return [*columns, np.ones(len(columns[0]), np.int32)], hash_tuples(columns)
+
+
+def _packed(firsts: Ids, seconds: Ids) -> Keys:
+    keys = firsts.astype(np.uint64)
+    keys <<= _HALF
+    keys |= seconds.view(np.uint32)
+    return keys
+
+
+def _unpacked(keys: Keys) -> list[Ids]:
+    return [(keys >> _HALF).astype(np.int32), keys.astype(np.int32)]
+
+
+def _counted(keys: Keys) -> tuple[Keys, NDArray[np.int64]]:
+    """As `np.unique` with counts, in less memory: the keys are sorted in place."""
+    keys.sort()
+    is_bound = np.ones(len(keys) + 1, bool)
+    is_bound[1:-1] = keys[1:] != keys[:-1]
+    bounds = np.flatnonzero(is_bound)
+    keys = keys[bounds[:-1]]
+    return keys, np.diff(bounds)
 
 
 def _reduce(spec: TupleCount, tables: Tables, shuffle: Shuffle, partition: int, path: Path, database: Database) -> None:
-    shuffle.create_view(database, "tuples", partition)
+    files = shuffle.files(partition)
+    if spec.width == 2 and 0 < sum(pq.read_metadata(file).num_rows for file in files) <= _PAIRS_IN_MEMORY:
+        database.register("counts", _frequent_pairs(files, spec.min_frequency))
+    else:
+        shuffle.create_view(database, "tuples", partition)
+        database.execute(f"""
+            CREATE TEMP TABLE counts AS
+            SELECT * EXCLUDE (frequency), sum(frequency)::BIGINT AS frequency FROM tuples
+            GROUP BY ALL HAVING sum(frequency) >= {spec.min_frequency}
+        """)
     tables.create_views(database, "words")
-    database.execute(f"""
-        CREATE TEMP TABLE counts AS
-        SELECT * EXCLUDE (frequency), sum(frequency)::BIGINT AS frequency FROM tuples
-        GROUP BY ALL HAVING sum(frequency) >= {spec.min_frequency}
-    """)
     write_query(path, TABLES[spec.table], database, spec.query)
 
 
-def count_ngrams(min_frequency: int, tables: Tables, sizes: Sizes, folders: Folders) -> Plan:
-    next_part = 0
-    for n in range(2, MAX_NGRAM_LENGTH + 1):
-        tuples = partial(_ngrams, n, sizes.last_id(min_frequency))
-        spec = TupleCount("ngrams", n, tuples, np.asarray, min_frequency, _ngram_query(n))
-        next_part = yield from count_tuples(spec, tables, sizes, folders, next_part)
-
-
-def _ngrams(n: int, last_id: int, ids: Ids, lengths: Ids, round_: Round) -> list[Ids]:
-    starts = np.flatnonzero((tokens_after(lengths) >= n - 1) & round_.takes(ids))
-    for offset in range(n):
-        starts = starts[ids[starts + offset] <= last_id]
-    return [ids[starts + offset] for offset in range(n)]
-
-
-def _ngram_query(n: int) -> str:
-    ids = ", ".join(f"w{place}" for place in range(n))
-    words = ", ".join(f"word{place}.word" for place in range(n))
-    joins = " ".join(f"JOIN used word{place} ON word{place}.id = w{place}" for place in range(n))
-    return f"""
-        WITH used AS MATERIALIZED (SELECT id, word FROM words WHERE id IN (SELECT unnest([{ids}]) FROM counts))
-        SELECT {n} AS n, frequency, concat_ws(' ', {words}) AS ngram, [{ids}] AS word_ids
-        FROM counts {joins} ORDER BY frequency DESC, {ids}
-    """
+def _frequent_pairs(files: list[Path], min_frequency: int) -> pa.Table:
+    """Most rows stand for one pair, so the rows are counted by a sort, and then the few others add their excess."""
+    rows, repeated = [], []
+    for file in files:
+        firsts, seconds, frequencies = (column.to_numpy() for column in read_table(file).columns)
+        rows.append(_packed(firsts, seconds))
+        several = np.flatnonzero(frequencies > 1)
+        repeated.append((rows[-1][several], frequencies[several] - np.int64(1)))
+    keys = np.concatenate(rows)
+    rows.clear()
+    keys, totals = _counted(keys)
+    for some, excess in repeated:
+        np.add.at(totals, keys.searchsorted(some), excess)
+    kept = np.flatnonzero(totals >= min_frequency)
+    return pa.table([*_unpacked(keys[kept]), totals[kept]], ["w0", "w1", "frequency"])

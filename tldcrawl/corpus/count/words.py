@@ -100,9 +100,9 @@ def distinct_in_sentences(
 
 
 def _read_tokens(file: Path) -> tuple[pa.DictionaryArray, NDArray[np.int32]]:
-    """All of a part's tokens, numbered in the order of first appearance, and each sentence's length."""
-    tokens = read_table(file, ["tokens"])["tokens"].combine_chunks()
-    return tokens.flatten().dictionary_encode(), tokens.value_lengths().to_numpy()
+    """All of a part's tokens as numbers in a dictionary, and each sentence's length."""
+    tokens = read_table(file, ["tokens"], encoded=["tokens.list.element"])["tokens"]
+    return pc.list_flatten(tokens).combine_chunks(), pc.list_value_length(tokens).to_numpy()
 
 
 def _count_part(file: Path, part: int, shuffle: Shuffle, _: Database) -> tuple[list[list[int]], int]:
