@@ -24,13 +24,15 @@ _LOWER_OR_SPACE = bytes(code | 0x20 if bytes([code]).isalpha() else 0x20 for cod
 
 def words(text: str) -> list[str]:
     """The words of a text in lower case, without digits."""
-    if not text.isascii() and _HAS_UNSPACED(text):
+    if text.isascii():
+        return text.encode().translate(_LOWER_OR_SPACE).decode().split()
+    if _HAS_UNSPACED(text):
         text = _UNSPACED_RUN.sub(_pairs, text)
     return _WORD.findall(text.lower())
 
 
 def word_hashes(text: str) -> list[int]:
-    """`hashes(words(text))`, at a third of the cost for ASCII."""
+    """`hashes(words(text))`, at less cost for ASCII."""
     if text.isascii():
         return list(map(crc32, text.encode().translate(_LOWER_OR_SPACE).split()))
     return hashes(words(text))

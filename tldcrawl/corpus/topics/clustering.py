@@ -7,14 +7,13 @@ sums of a threaded BLAS depend on the number of threads, and a corpus must not.
 
 from __future__ import annotations
 
-import sys
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -43,7 +42,7 @@ class Clusters:
 
     def nearest(self, texts: Sequence[str]) -> Numbers:
         """Each text's cluster, from 1, or 0 if it is like none."""
-        vectors = _vectors([Counter(_first_words(text)) for text in texts], self.terms, self.weights)
+        vectors = _vectors(*_word_counts(texts), self.terms, self.weights)
         similarities = vectors @ self.centres
         is_near = (similarities.max(axis=1) >= _LEAST_SIMILARITY) & (vectors.getnnz(axis=1) >= _FEWEST_TERMS)
         return np.where(is_near, similarities.argmax(axis=1) + 1, 0)
@@ -51,11 +50,13 @@ class Clusters:
 
 def find_clusters(texts: Sequence[str]) -> Clusters | None:
     """None if there is too little text."""
-    counts = [_terms(text) for text in texts]
-    frequencies = Counter(chain.from_iterable(counts))
-    terms = [term for term, count in frequencies.most_common() if _RARE <= count <= _COMMON * len(texts)][:_MOST_TERMS]
-    weights = np.log(len(texts) / np.array([frequencies[term] for term in terms], float))
-    vectors = _vectors(counts, terms, weights)
+    found, counts = _word_counts(texts)
+    frequencies = counts.getnnz(axis=0)
+    fitting = np.flatnonzero((frequencies >= _RARE) & (frequencies <= _COMMON * len(texts)))
+    commonest = fitting[np.argsort(-frequencies[fitting], kind="stable")]
+    chosen = [n for n in commonest if len(found[n]) <= 40 and len(found[n].encode()) > 2][:_MOST_TERMS]
+    terms, weights = [found[n] for n in chosen], np.log(len(texts) / frequencies[chosen])
+    vectors = _vectors(found, counts, terms, weights)
     vectors = vectors[vectors.getnnz(axis=1) >= _FEWEST_TERMS]
     if (size := vectors.shape[0]) < FEWEST_TEXTS:
         return None
@@ -68,24 +69,29 @@ def find_clusters(texts: Sequence[str]) -> Clusters | None:
     return Clusters(terms, weights, _unit((vectors.T @ members).T).T, keywords)
 
 
-def _first_words(text: str) -> list[str]:
-    return words(text[:MAX_CHARACTERS])[:_MAX_WORDS]
+def _word_counts(texts: Sequence[str]) -> tuple[list[str], Any]:
+    """The distinct words, and a sparse matrix of how often the start of each text has each."""
+    spaced = pc.ascii_split_whitespace(pa.array([text[:MAX_CHARACTERS] for text in texts], pa.string()))
+    strings = spaced.values.dictionary_encode()  # so that each is split into words only once
+    split = pa.array(map(words, strings.dictionary.to_pylist()), pa.list_(pa.string()), size=len(strings.dictionary))
+    distinct = split.values.dictionary_encode()
+    numbers = pa.ListArray.from_arrays(split.offsets, distinct.indices).take(strings.indices)
+    columns, bounds = numbers.values.to_numpy(), numbers.offsets.take(spaced.offsets).to_numpy()
+    rows = np.arange(len(texts)).repeat(np.diff(bounds))
+    is_early = np.arange(len(rows)) - bounds[rows] < _MAX_WORDS
+    cells = np.ones(is_early.sum()), (rows[is_early], columns[is_early])
+    return distinct.dictionary.to_pylist(), sparse.csr_matrix(cells, (len(texts), len(distinct.dictionary)))
 
 
-def _terms(text: str) -> dict[str, int]:
-    counts = Counter(_first_words(text))
-    return {sys.intern(word): n for word, n in counts.items() if len(word) <= 40 and len(word.encode()) > 2}
-
-
-def _vectors(counts: Sequence[Mapping[str, int]], terms: Sequence[str], weights: Numbers) -> Any:
-    columns = {term: column for column, term in enumerate(terms)}
-    places = np.fromiter(map(columns.get, chain.from_iterable(counts), repeat(-1)), np.intp)
-    numbers = np.fromiter(chain.from_iterable(each.values() for each in counts), np.intp)
-    rows = np.arange(len(counts)).repeat(list(map(len, counts)))
-    rows, places, numbers = (column[places >= 0] for column in (rows, places, numbers))
+def _vectors(found: Sequence[str], counts: Any, terms: Sequence[str], weights: Numbers) -> Any:
+    """A row of unit length for each text of the `_word_counts`."""
+    columns, cells = {term: column for column, term in enumerate(terms)}, counts.tocoo()
+    places = np.array([columns.get(word, -1) for word in found], np.intp)[cells.col]
+    rows, places, numbers = (column[places >= 0] for column in (cells.row, places, cells.data))
     values = (1 + np.log(numbers)) * weights[places]
     values /= np.sqrt(np.bincount(rows, values**2))[rows]
-    return sparse.csr_matrix((values, (rows, places)), (len(counts), len(terms)))
+    bounds = rows.searchsorted(np.arange(counts.shape[0] + 1))
+    return sparse.csr_matrix((values, places, bounds), (counts.shape[0], len(terms)))
 
 
 def _unit(rows: Numbers) -> Numbers:
@@ -115,7 +121,9 @@ def _k_means(points: Numbers, count: int, chance: np.random.Generator) -> tuple[
     for _ in range(_MEANS_STEPS):
         similarities = np.einsum("ij,kj->ik", points, centres)
         labels = similarities.argmax(axis=1)
-        centres = _unit(np.array([points[labels == n].sum(axis=0) for n in range(count)]))
+        before, centres = centres, _unit(np.array([points[labels == n].sum(axis=0) for n in range(count)]))
+        if np.array_equal(before, centres):
+            break
     return float(similarities.max(axis=1).sum()), labels
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.gate import Gate, Use
@@ -16,7 +16,7 @@ from tldcrawl.engine.database import Database
 from tldcrawl.engine.parquet import read_table, write_table
 from tldcrawl.engine.stages import Folders, Plan
 
-_SAMPLE_SIZE, _TEXTS_AT_ONCE = 3000, 500
+_SAMPLE_SIZE, _TEXTS_AT_ONCE = 3000, 5000
 # Sites take turns, or the topics would be those of the largest.
 _SAMPLE = f"""
     WITH drawn AS (
@@ -46,8 +46,9 @@ def _assign(model: Path, keywords: list[list[str]], documents: Path, out: Path, 
     table = read_table(documents, ["id", "text"])
     numbers = [0] * len(table)
     if keywords:
-        terms, weights, centres = read_table(model).to_pydict().values()
-        clusters = Clusters(terms, np.array(weights), np.array(centres), keywords)
+        terms, weights, centres = read_table(model).columns
+        matrix = pc.list_flatten(centres).to_numpy().reshape(len(terms), -1)
+        clusters = Clusters(terms.to_pylist(), weights.to_numpy(), matrix, keywords)
         batches = table.to_batches(_TEXTS_AT_ONCE)
         numbers = [number for batch in batches for number in clusters.nearest(batch["text"].to_pylist())]
     labels = ["", *(f"{number}: {' '.join(words)}" for number, words in enumerate(keywords, 1))]
