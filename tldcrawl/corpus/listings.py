@@ -6,14 +6,13 @@ A listing shows by its address, or by its text: that comes from many other pages
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, pairwise
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from tldcrawl import urls
@@ -57,16 +56,16 @@ class Sharing(NamedTuple):
     leads: int = 0  # of those, that open another page but not this one
 
 
-class _Shared(NamedTuple):
-    document: int
-    position: int  # among the document's long paragraphs
-    sharers: int  # a hash of the set of documents that have it
-    copies: int
-    is_lead: bool
-
-
 _OPENINGS = pa.schema([("key", pa.uint64()), ("document", pa.int64()), ("position", pa.int32()), ("leads", pa.bool_())])
-_SHARED = pa.schema(zip(_Shared._fields, (pa.int64(), pa.int32(), pa.uint64(), pa.int64(), pa.bool_()), strict=True))
+_SHARED = pa.schema(
+    [
+        ("document", pa.int64()),
+        ("position", pa.int32()),  # among the document's long paragraphs
+        ("sharers", pa.uint64()),  # a hash of the set of documents that have it
+        ("copies", pa.int64()),
+        ("is_lead", pa.bool_()),
+    ]
+)
 _QUERY = """
     WITH own AS MATERIALIZED (FROM openings), shared AS (
         SELECT key, bit_xor(hash(document)) AS sharers, count(*) AS copies, bool_or(leads) AS is_lead
@@ -146,9 +145,13 @@ class SharedParagraphs:
     def sharing_in(self, documents: range) -> dict[int, Sharing]:
         """For each of these documents."""
         files = [self.folder / "shared" / part_name(partition) for partition in range(self._shuffle.partitions)]
-        rows = sorted(map(_Shared, *read_range(files, "document", documents).to_pydict().values()))
-        found = {document: _sharing(list(own)) for document, own in groupby(rows, attrgetter("document"))}
-        return dict.fromkeys(documents, Sharing()) | found
+        rows = read_range(files, "document", documents).sort_by([("document", "ascending"), ("position", "ascending")])
+        ids, positions, sharers, copies, is_lead = (column.to_numpy() for column in rows.columns)
+        # Lists quote a post from its start, so its paragraphs have ever fewer copies, until those of the next post.
+        is_change = (ids[1:] == ids[:-1]) & (sharers[1:] != sharers[:-1]) & (copies[1:] >= copies[:-1])
+        counted = ids, ids[1:][is_change], ids[is_lead & (positions > 0)]
+        counts = (np.bincount(each - documents.start, minlength=len(documents)).tolist() for each in counted)
+        return dict(zip(documents, map(Sharing, *counts), strict=True))
 
     @property
     def _shuffle(self) -> Shuffle:
@@ -172,12 +175,3 @@ def openings_of(documents: Iterable[CorpusDocument]) -> pa.Table:
 def _openings(document: CorpusDocument) -> list[str]:
     size = LONG_PARAGRAPH_CHARACTERS
     return list(dict.fromkeys(text[:size] for text in document.clean_paragraphs.values() if len(text) >= size))
-
-
-def _sharing(rows: Sequence[_Shared]) -> Sharing:
-    return Sharing(len(rows), sum(_source_changes(rows)), sum(row.is_lead and row.position > 0 for row in rows))
-
-
-def _source_changes(rows: Sequence[_Shared]) -> Iterator[bool]:
-    """Lists quote a post from its start, so its paragraphs have ever fewer copies, until those of the next post."""
-    return (row.sharers != before.sharers and row.copies >= before.copies for before, row in pairwise(rows))

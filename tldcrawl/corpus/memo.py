@@ -33,6 +33,7 @@ Results = Mapping[str, pa.Table]
 """A pass's tables by name. Each has the column `document`, and no other that depends on how documents are numbered."""
 
 _MEMO_FOLDER, _SIGNATURE = "memo", "signature"
+_ENCODING = {"write_page_checksum": True, "write_statistics": False, "use_dictionary": False}
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Memo:
             first, end = wanted.searchsorted([ids.start, ids.stop])
             tables.append(_merged(stored.pop(ids), made[first:end], is_known[_rows(ids, shard)]))
             if first < end:
-                with parquet_writer(path, made.schema, write_page_checksum=True, write_statistics=False) as writer:
+                with parquet_writer(path, made.schema, **_ENCODING) as writer:
                     writer.write_table(tables[-1])
         return _flat(pa.concat_tables(tables), shard.ids)
 

@@ -26,7 +26,7 @@ from tldcrawl.corpus.folder import PART_TEXT_BYTES, Counts, Tables
 from tldcrawl.corpus.sightings import Sightings
 from tldcrawl.corpus.tables import DOCUMENTS, FAULT, FILTERED, PARAGRAPHS, SENTENCES
 from tldcrawl.engine.database import Database
-from tldcrawl.engine.parquet import part_name, read_table, write_table
+from tldcrawl.engine.parquet import copy_table, part_name, read_table, write_table
 from tldcrawl.engine.stages import Folders, Task
 from tldcrawl.records import OPT_OUTS
 
@@ -136,7 +136,11 @@ def join_tasks(fragments: list[Fragment], folders: Folders) -> Iterator[Task]:
 def _join(fragments: list[Fragment], folders: Folders, number: int, first_id: int, _: Database) -> None:
     source, out = (Tables(root, fragments[0].language) for root in (folders.temp, folders.out))
     for name in ("documents", "paragraphs", "sentences"):
-        table = pa.concat_tables(read_table(source.part(name, fragment.number)) for fragment in fragments)
+        files = [source.part(name, fragment.number) for fragment in fragments]
+        if len(files) == 1 and name != "sentences":
+            copy_table(files[0], out.part(name, number))
+            continue
+        table = pa.concat_tables(map(read_table, files))
         if name == "sentences":
             table = table.add_column(0, "id", [first_id + np.arange(len(table))])
         write_table(out.part(name, number), table)
