@@ -23,7 +23,16 @@ from tldcrawl.corpus.count import count_leipzig_tables, count_other_tables
 from tldcrawl.corpus.count.words import Sizes
 from tldcrawl.corpus.extract import Extractor, extract
 from tldcrawl.corpus.filter import filter_documents
-from tldcrawl.corpus.folder import FORMAT_VERSION, MANIFEST_FILE, Counts, Language, Tables, locked, remove_indexes
+from tldcrawl.corpus.folder import (
+    FORMAT_VERSION,
+    MANIFEST_FILE,
+    Counts,
+    Language,
+    Tables,
+    claim_folder,
+    locked,
+    remove_indexes,
+)
 from tldcrawl.corpus.inputs import Inputs, find_inputs, find_text_files
 from tldcrawl.corpus.options import BuildOptions
 from tldcrawl.corpus.report import write_build_report
@@ -31,14 +40,13 @@ from tldcrawl.corpus.site_rules import SITE_RULES_FILE, write_site_rules
 from tldcrawl.corpus.tables import DOCUMENTS
 from tldcrawl.corpus.topics.found import find_topics
 from tldcrawl.corpus.unknown.groups import group_unknown_text
-from tldcrawl.durable import read_versioned, write_json
+from tldcrawl.durable import write_json
 from tldcrawl.engine.budget import Resources, open_job
 from tldcrawl.engine.checkpoints import fingerprint
 from tldcrawl.engine.sizes import format_size
 from tldcrawl.engine.stages import Job
 from tldcrawl.errors import UserError
-from tldcrawl.folder.manifest import is_corpus_folder
-from tldcrawl.folder.takedowns import TAKEDOWNS_FILE, read_takedowns
+from tldcrawl.folder.takedowns import read_takedowns
 from tldcrawl.text.tokens import MASKS
 
 TEMPORARY_PER_TEXT_BYTE = 3
@@ -50,7 +58,7 @@ def build_corpus(paths: Sequence[Path], folder: Path, options: BuildOptions, res
     """Builds, resumes or updates the corpus in `folder`. Returns the counts that its report shows."""
     inputs = find_text_files(paths) if options.as_is else find_inputs(paths)
     resources.share()  # refuses too little memory before a folder is made
-    folder = _claim(folder)
+    folder = claim_folder(folder, MANIFEST_FILE, FORMAT_VERSION, "corpus build")
     with locked(folder, writing=True), open_job(folder, resources) as job:
         _check_space(folder, inputs.likely_text_bytes, is_guess=True)
         annotator_of = _annotators(job, options)
@@ -76,20 +84,6 @@ def build_corpus(paths: Sequence[Path], folder: Path, options: BuildOptions, res
         if read_takedowns(folder, *inputs.crawl_folders):
             remove_indexes(folder, but_of_key=key)
     return counts
-
-
-def _claim(folder: Path) -> Path:
-    """Checks that the folder is a corpus or empty, since a build removes files from it."""
-    if is_corpus_folder(folder):
-        read_versioned(folder / MANIFEST_FILE, FORMAT_VERSION)
-        return folder.resolve()
-    if folder.exists() and not folder.is_dir():
-        raise UserError(f"{folder} is a file. Name a new or empty folder with --out.")
-    folder.mkdir(parents=True, exist_ok=True)
-    if any(path.name != TAKEDOWNS_FILE and not path.name.startswith(".") for path in folder.iterdir()):
-        raise UserError(f"{folder} has files in it, and is not a corpus. Name a new or empty folder with --out.")
-    _mark_unfinished(folder)
-    return folder.resolve()
 
 
 def _mark_unfinished(folder: Path) -> None:
