@@ -17,7 +17,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from scipy import sparse
 
 from tldcrawl.batches import batches
 from tldcrawl.corpus.count.words import FIRST_WORD_ID, Sizes
@@ -145,6 +144,8 @@ def _candidates(own: pa.Table, others: pa.Table) -> pa.Table:
 
 def _matrix(rows: pa.Table, contexts: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int32], Any]:
     """The words, how many contexts each has in all, and a matrix of the words by these contexts."""
+    from scipy import sparse  # the viewer imports this package, and has no use for SciPy
+
     words = rows["word_id"].combine_chunks().dictionary_encode()
     numbers, sizes = words.indices.to_numpy(), np.zeros(len(words.dictionary), np.int32)
     sizes[numbers] = rows["contexts"].to_numpy()
