@@ -156,7 +156,7 @@ def files(tmp_path_factory):
         ("build blank.txt --as-is fao --out corpus", "has no text"),
         ("build long.txt --as-is fao --out corpus", "line 1, has more than 20,000"),
         ("build a.txt --as-is Faroish --out corpus", "not a language"),
-        ("build a.txt --as-is fao --out empty", "is not a corpus"),
+        ("build a.txt --as-is fao --out empty", "did not write"),
         ("build a.txt --as-is fao --out newer", "format version 99"),
         ("build a.txt --as-is fao --out corpus --memory 1MB", "at least"),
         ("build a.txt --as-is fao --out corpus --udpipe a.txt", "--udpipe fao=a.txt"),
