@@ -1,137 +1,113 @@
-"""The characters of a PDF page as arrays, with their places and sizes, as pdfium reads them.
-
-pdfium answers for one character at a time, and in a Python loop that costs several times as much as parsing the page.
-So it is called from `map`, without ctypes' checks of the arguments, and writes straight into arrays.
-"""
+"""The places and sizes of a PDF's characters. Each question to pdfium is costly, so what can be inferred is."""
 
 from __future__ import annotations
 
-import ctypes
-from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from itertools import repeat
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-import pypdfium2.raw as pdfium
-from numpy.typing import NDArray
 
-Numbers = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+from tldcrawl.text.documents.textpages import Codes, Indexes, Mask, Numbers, TextPages
 
-_SPACES = [0x09, 0x0A, 0x0D, 0x20, 0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000]
-_IS_SPACE = np.isin(np.arange(0x3002), _SPACES)
+_IS_SPACE = np.isin(np.arange(0x3002), [0x09, 0x0A, 0x0D, 0x20, 0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000])
+# Latin, Greek, Cyrillic and Armenian letters, without the modifier letters, some of which are accents.
+_IS_SIMPLE_LETTER = np.array([chr(code).isalpha() and not 0x2B0 <= code < 0x370 for code in range(0x591)])
 # Marks, and the scripts in which one glyph often stands for several characters, whose boxes pdfium makes up.
 _IS_COMPLEX = np.isin(np.arange(0x1D01), [*range(0x300, 0x370), *range(0x590, 0x1D00)])
 _SAME_HEIGHT = 0.04  # of a character's box, which grows a little round an accent or a tail
-_AT_ONCE = 1024
+_NARROWEST, _WIDEST = 0.15, 0.9  # the mean advance of a word's letters, in heights of their boxes
 
 
-@dataclass(slots=True)
+@dataclass
 class Characters:
-    """A page's characters but for spaces, in pdfium's order. Places are in points, as seen with the text upright."""
+    """Characters but for spaces, at first in pdfium's order. Places are in points, as seen with the text upright.
 
-    codes: NDArray[np.uint32]
-    order: NDArray[np.intp]  # pdfium's index
+    A word that runs straight has only its first and last letters here, and the first reaches up to the last.
+    """
+
+    codes: Codes
+    index: Indexes  # in the `TextPages`
+    length: Indexes  # 1, and the inner letters that it stands for
+    order: Indexes  # rises by about `length` from each to the next that is drawn
     left: Numbers
     right: Numbers
     baseline: Numbers  # grows down the page
     size: Numbers
-    turns: NDArray[np.intp]  # quarter turns anticlockwise from the page's own direction
+    turns: Indexes  # quarter turns anticlockwise from the page's own direction
     has_space: Mask  # whether one is drawn after it
     has_guessed_space: Mask  # whether pdfium has put one after it, drawn or not
 
-    def taken(self, places: NDArray[np.intp]) -> Characters:
-        return Characters(*(getattr(self, field.name)[places] for field in fields(self)))
+    def taken(self, places: Indexes | slice) -> Characters:
+        return Characters(*[column[places] for column in vars(self).values()])
+
+    @staticmethod
+    def joined(parts: Sequence[Characters]) -> Characters:
+        return Characters(*map(np.concatenate, zip(*[vars(part).values() for part in parts], strict=True)))
 
 
-class _Query:
-    """One of pdfium's functions `f(page, index, *pointers)`, for many indexes at once."""
-
-    def __init__(self, function: Any, kind: type[np.floating[Any]], numbers: int, pointers: int = 1) -> None:
-        self._function = ctypes.PYFUNCTYPE(ctypes.c_int)(ctypes.cast(function, ctypes.c_void_p).value or 0)
-        self._answers = np.zeros((_AT_ONCE, numbers), kind)
-        memory, step = ctypes.c_char.from_buffer(self._answers.data), self._answers.strides[0]
-        starts = range(0, step, step // pointers)
-        self._pointers = [[ctypes.byref(memory, at) for at in range(first, _AT_ONCE * step, step)] for first in starts]
-
-    def __call__(self, page: object, indexes: Sequence[int]) -> Numbers:
-        """A row for each of the function's numbers, and a column for each index."""
-        found = np.empty((self._answers.shape[1], len(indexes)))
-        for start in range(0, len(indexes), _AT_ONCE):
-            some = indexes[start : start + _AT_ONCE]
-            deque(map(self._function, repeat(page), some, *self._pointers), maxlen=0)
-            found[:, start : start + _AT_ONCE] = self._answers[: len(some)].T
-        return found
-
-
-_boxes = _Query(pdfium.FPDFText_GetLooseCharBox, np.float32, 4)
-_origins = _Query(pdfium.FPDFText_GetCharOrigin, np.float64, 2, pointers=2)
-_inks = _Query(pdfium.FPDFText_GetCharBox, np.float64, 4, pointers=4)
-_matrices = _Query(pdfium.FPDFText_GetMatrix, np.float32, 6)
-_font_size = ctypes.PYFUNCTYPE(ctypes.c_double)(ctypes.cast(pdfium.FPDFText_GetFontSize, ctypes.c_void_p).value or 0)
-
-
-def read_characters(text_page: Any, count: int) -> Characters | None:
-    """The first `count` of a pdfium text page, or None if they are all spaces."""
-    page, codes = ctypes.byref(text_page.contents), _codes(text_page, count)
-    is_space = np.append(_IS_SPACE.take(codes, mode="clip"), False)
-    if not len(order := np.flatnonzero(~is_space[:-1])):
+def read_characters(pages: TextPages) -> Characters | None:
+    """None if they are all spaces."""
+    if (is_space := _IS_SPACE.take(pages.codes, mode="clip")).all():
         return None
-    left, top, right, bottom = _boxes(page, order.tolist())
-    # A character whose box is level with the last one's, and just after it, has that one's baseline and size.
-    height, gap, is_spaced = top - bottom, left[1:] - right[:-1], is_space[order + 1]
-    is_asked = np.ones(len(order), bool)
-    is_asked[1:] = np.maximum(abs(top[1:] - top[:-1]), abs(bottom[1:] - bottom[:-1])) > _SAME_HEIGHT * height[1:]
+    index, length, (left, top, right, bottom) = _boxes_of_word_ends(pages, is_space)
+    codes, is_first = pages.codes[index], np.diff(pages.page_numbers[index], prepend=-1) > 0
+    is_spaced, is_complex = is_space[index + 1] & ~np.roll(is_first, -1), _IS_COMPLEX.take(codes, mode="clip")
+    # A character whose box is level with the last one's, and near it, has that one's size and direction.
+    height, gap, is_new = top - bottom, left[1:] - right[:-1], is_first | is_complex
+    is_new[1:] |= np.maximum(abs(np.diff(top)), abs(np.diff(bottom))) > _SAME_HEIGHT * height[1:]
+    is_new[1:] |= abs(gap) > height[1:]
+    size, turns = (column[is_new.cumsum() - 1] for column in pages.sizes_and_turns(index[is_new]))
+    # If it is also just after it, it has that one's baseline, and starts where its box does.
+    is_asked, x = is_new | (turns != 0), left.copy()
     is_asked[1:] |= (left[1:] <= left[:-1]) | (gap > height[1:]) | (is_spaced[:-1] & (gap < 0.15 * height[1:]))
-    is_asked |= (is_complex := _IS_COMPLEX.take(codes[order], mode="clip"))
-    asked, source = order[is_asked].tolist(), np.cumsum(is_asked) - 1
-    (x, y), (size, turns) = _origins(page, asked), _sizes_and_turns(page, asked)
+    x[is_asked], y = pages.origins(index[is_asked])
+    y = y[is_asked.cumsum() - 1]
     if turns.any():
-        x, y = _origins(page, order.tolist())
-        turns = turns[source]
         left, right, baseline = (
             np.choose(turns, sides) for sides in ((x, y, -x, -y), (right, top, -left, -bottom), (-y, x, y, -x))
         )
     else:
-        left[is_asked], baseline, turns = x, -y[source], turns[source]
+        left, baseline = x, -y
     # A space that is drawn counts even where it leaves no gap, if it is in its place. Those of pdfium have no width.
-    has_space = np.zeros(len(order), bool)
-    is_tight = (left[1:] - right[:-1] < 0.15 * size[source[1:]]) | is_complex[:-1]
+    is_tight = (left[1:] - right[:-1] < 0.15 * size[1:]) | is_complex[:-1]
     tight = np.flatnonzero(is_spaced[:-1] & is_tight & (turns[1:] == 0))
-    if len(tight):
-        start, _, end, _ = _boxes(page, (order[tight] + 1).tolist())
-        has_space[tight] = (end > start) & (left[tight] < start) & (start <= left[tight + 1])
-    return Characters(codes[order], order, left, right, baseline, size[source], turns, has_space, is_spaced)
+    start, _, end, _ = pages.boxes(index[tight] + 1)
+    has_space = np.zeros(len(index), bool)
+    has_space[tight] = (end > start) & (left[tight] < start) & (start <= left[tight + 1])
+    return Characters(codes, index, length, index, left, right, baseline, size, turns, has_space, is_spaced)
 
 
-def ink_middles(text_page: Any, indexes: Sequence[int]) -> Numbers:
-    """How far from the page's left edge the middle of each character is seen."""
-    left, right, _, _ = _inks(ctypes.byref(text_page.contents), indexes)
-    return np.asarray((left + right) / 2)
+def _boxes_of_word_ends(pages: TextPages, is_space: Mask) -> tuple[Indexes, Indexes, Numbers]:
+    """The index, length and box of each character, but for the inner letters of words that run straight.
+
+    Those are over half of most texts, and pdfium would have put a space at any gap among them.
+    """
+    is_letter, is_inner = _IS_SIMPLE_LETTER.take(pages.codes, mode="clip"), np.zeros_like(is_space)
+    is_inner[1:-1] = is_letter[:-2] & is_letter[1:-1] & is_letter[2:]
+    is_inner[2:] &= (is_letter | is_space)[:-2]  # the letter after an accent needs its own box
+    index = np.flatnonzero(~is_space & ~is_inner)
+    left, top, _, bottom = boxes = pages.boxes(index)
+    advance = np.diff(left) / np.diff(index) / (top - bottom)[1:]
+    # pdfium misses a tight space where the font changes, and there the height of the boxes changes too.
+    is_straight = (np.diff(top) == 0) & (np.diff(bottom) == 0) & (advance > _NARROWEST) & (advance < _WIDEST)
+    if len(crooked := np.flatnonzero(is_inner[index[:-1] + 1] & ~is_straight)):
+        inner = spans(index[crooked] + 1, index[crooked + 1] - index[crooked] - 1)
+        is_inner[inner], places = False, index.searchsorted(inner)
+        index, boxes = np.insert(index, places, inner), np.insert(boxes, places, pages.boxes(inner), axis=1)
+    (left, _, right, _), length = boxes, np.ones_like(index)
+    firsts = np.flatnonzero(is_inner[index + 1])
+    length[firsts], right[firsts] = index[firsts + 1] - index[firsts], left[firsts + 1]
+    return index, length, boxes
 
 
-def drawn_spaces(text_page: Any, count: int) -> tuple[Numbers, Numbers]:
-    """The left and the baseline of each space that is drawn, among the first `count` characters."""
-    page, spaces = ctypes.byref(text_page.contents), np.flatnonzero(np.isin(_codes(text_page, count), _SPACES)).tolist()
-    (left, _, right, _), (_, y) = _boxes(page, spaces), _origins(page, spaces)
-    return left[right > left], -y[right > left]
+def spans(starts: Indexes, lengths: Indexes) -> Indexes:
+    """The ranges of those starts and lengths, one after another."""
+    return np.asarray((starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum()))
 
 
-def _codes(text_page: Any, count: int) -> NDArray[np.uint32]:
-    units = np.zeros(2 * count + 2, np.uint16)
-    written = pdfium.FPDFText_GetText(text_page, 0, count, units.ctypes.data_as(ctypes.POINTER(ctypes.c_ushort)))
-    if written == count + 1 and not ((units >> 11) == 0x1B).any():
-        return units[:count].astype(np.uint32)
-    # That text leaves out control codes, and takes two places for a character beyond U+FFFF.
-    codes = np.fromiter(map(pdfium.FPDFText_GetUnicode, repeat(text_page), range(count)), np.uint32, count)
-    return np.where(codes < 0x110000, codes, 0).astype(np.uint32)
-
-
-def _sizes_and_turns(page: object, indexes: Sequence[int]) -> tuple[Numbers, NDArray[np.intp]]:
-    a, b, c, d, _, _ = _matrices(page, indexes)
-    size = np.fromiter(map(_font_size, repeat(page), indexes), float, len(indexes))
-    height = abs(a * d - b * c) / np.maximum(np.hypot(a, b), 1e-30)
-    turns = np.where(abs(a) >= abs(b), 2 * (a * size < 0), 3 - 2 * (b * size > 0))
-    return np.round(abs(size) * height, 1), turns
+def drawn_spaces(pages: TextPages, last: int) -> tuple[Numbers, Numbers]:
+    """The left and the baseline of each space that is drawn before a character, on its page."""
+    first = pages.starts[pages.page_numbers[last]]
+    spaces = first + np.flatnonzero(_IS_SPACE.take(pages.codes[first:last], mode="clip"))
+    left, _, right, _ = pages.boxes(spaces)
+    return left[right > left], -pages.origins(spaces[right > left])[1]

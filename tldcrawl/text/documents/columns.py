@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from tldcrawl.text.documents.bidi import is_right_to_left
@@ -62,10 +62,11 @@ def columns_of(rows: Rows, cuts: int = 0) -> list[Column]:
     gutters = sorted(_gutters(rows, em), key=lambda each: each.start - each.end) if cuts < _MOST_CUTS else []
     for gutter in gutters:
         beside = rows[gutter.start : gutter.end]
-        middle = gutter.middle
+        if _is_space(middle := gutter.middle, beside):
+            continue
         left = [part for row in beside if (part := [run for run in row if run.left < middle])]
         right = [part for row in beside if (part := [run for run in row if run.left >= middle])]
-        if left and right and not _is_space(gutter, beside) and _parts_columns(gutter, left, right, em):
+        if left and right and _parts_columns(gutter, left, right, em):
             sides = [columns_of(rows_of(chain.from_iterable(side)), cuts + 1) for side in (left, right)]
             if is_right_to_left("".join([run.text for row in beside for run in row])):
                 sides.reverse()
@@ -120,16 +121,19 @@ def _gaps(row: list[Run], em: float) -> list[tuple[float, float]]:
         least = max(_LEAST_GUTTER * em, 1.2 * space if space < 2 * em else 0)
         for last, run in pairwise(row):
             gap = run.left - right
-            is_wide = gap >= least and gap >= _LEAST_GUTTER * min(last.size, run.size)
+            is_wide = gap >= least and (gap >= _LEAST_GUTTER * last.size or gap >= _LEAST_GUTTER * run.size)
             if is_wide or (gap > 0 and are_two_cells(last, run)):
                 gaps.append((right, run.left))
-            right = max(right, run.right)
-    return [*gaps[:_MOST_OPEN_GUTTERS], (right, math.inf)]
+            if run.right > right:
+                right = run.right
+        del gaps[_MOST_OPEN_GUTTERS:]
+    gaps.append((right, math.inf))
+    return gaps
 
 
-def _is_space(gutter: _Gutter, rows: Rows) -> bool:
-    """Whether the strip only passes between the words of a few justified lines."""
-    pairs = [(a, b) for row in rows for a, b in pairwise(row) if a.left < gutter.middle <= b.left]
+def _is_space(middle: float, rows: Rows) -> bool:
+    """Whether a strip only passes between the words of a few justified lines."""
+    pairs = [*islice(((a, b) for row in rows for a, b in pairwise(row) if a.left < middle <= b.left), 4)]
     return 0 < len(pairs) < 4 and all(
         a.size == b.size and b.left - a.right < 2 * a.size and _are_drawn_in_turn(a, b) for a, b in pairs
     )
@@ -145,13 +149,13 @@ def _parts_columns(gutter: _Gutter, left: Rows, right: Rows, em: float) -> bool:
     if not (_has_words(left) and _has_words(right)):
         is_far = gutter.right - gutter.left >= 5 * em and are_cells(left, right)
         return _has_words(right) and (is_far or are_numbers_of_rows(left, right))
-    sizes = sorted(usual_size(chain.from_iterable(side)) for side in (left, right))
-    edge = min([row[0].left for row in right])
-    aligned = sum(row[0].left - edge < 0.05 * em for row in right)
-    fewest = min(len(left), len(right))
     if gutter.right - gutter.left < _LEAST_GUTTER * em:
         return are_cells(left, right)
-    if sizes[0] < 0.92 * sizes[1] or (aligned >= 4 and fewest >= 2):
+    edge, fewest = min([row[0].left for row in right]), min(len(left), len(right))
+    if fewest >= 2 and sum([row[0].left - edge < 0.05 * em for row in right]) >= 4:
+        return True
+    smaller, larger = sorted(usual_size(chain.from_iterable(side)) for side in (left, right))
+    if smaller < 0.92 * larger:
         return True
     is_drawn_apart = _are_drawn_apart(left, right)
     is_wide = gutter.right - gutter.left >= 3 * em or are_cells(left, right)
@@ -164,11 +168,12 @@ def _are_drawn_apart(left: Rows, right: Rows) -> bool:
 
 def _is_table(left: Rows, right: Rows) -> bool:
     """Whether the two sides are drawn by turns, a cell at a time, and are both too wide for margin notes."""
+    lines = sorted([(row[0].order, is_left) for is_left, side in enumerate((right, left)) for row in side])
+    if sum([one[1] != other[1] for one, other in pairwise(lines)]) < 5:
+        return False
     widths = sorted(max([row[-1].right - row[0].left for row in side]) for side in (left, right))
     is_alike = usual_size(chain.from_iterable(left)) == usual_size(chain.from_iterable(right))
-    lines = sorted([(row[0].order, is_left) for is_left, side in enumerate((right, left)) for row in side])
-    turns = sum(one[1] != other[1] for one, other in pairwise(lines))
-    return turns >= 5 and is_alike and widths[0] > 0.3 * widths[1] and are_cells(left, right)
+    return is_alike and widths[0] > 0.3 * widths[1] and are_cells(left, right)
 
 
 def _has_words(rows: Rows) -> bool:

@@ -70,7 +70,7 @@ def garbled_paragraphs(texts: Sequence[str]) -> set[str]:
 
 def _with_torn_syllables(texts: Sequence[str]) -> set[str]:
     """All the Burmese and Khmer paragraphs, or none: most letters that such a font loses leave no trace."""
-    stacked = {text for text in texts if _STACKING_SCRIPT.search(text)}
+    stacked = {text for text in texts if not text.isascii() and _STACKING_SCRIPT.search(text)}
     whole = " ".join(stacked)
     most = _TYPOS + _MOST_TORN * len(_STACKING_SCRIPT.findall(whole))
     return stacked if len(_TORN_SYLLABLE.findall(whole)) > most else set()

@@ -5,20 +5,21 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import compress
-from typing import Any
+from itertools import groupby, pairwise
+from operator import attrgetter
+from typing import Protocol
 
 import numpy as np
-import pypdfium2.raw as pdfium
 from numpy.typing import NDArray
 
 from tldcrawl.text.documents.bidi import RIGHT_TO_LEFT_BLOCKS
-from tldcrawl.text.documents.characters import Characters, Mask, drawn_spaces, ink_middles, read_characters
+from tldcrawl.text.documents.characters import Characters, drawn_spaces, read_characters, spans
+from tldcrawl.text.documents.textpages import Indexes, Mask, TextPages
 
 WORD_GAP = 0.12  # ems. Kerning stays under it, and the tightest space over it
 
 _RUN_GAP = 0.65  # ems. A wider one may be a gutter
-_MOST_COMPARED = 600  # runs, each with each
+_MOST_COMPARED = 600  # runs of a page
 _NEAR = 250  # characters before and after a mark, among which its letter is sought
 _COMBINING = dict(
     zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328", strict=True)
@@ -26,6 +27,7 @@ _COMBINING = dict(
 _SPACING = {mark: accent for accent, mark in _COMBINING.items()}
 _LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # pdfium writes the first two for a hyphen that ends a line
 _NON_JOINER, _LAM, _ALEFS = 0x200C, 0x644, (0x622, 0x623, 0x625, 0x627)
+_SIZE, _TEXT = attrgetter("size"), attrgetter("text")
 
 _PLAIN, _MARK, _ACCENT, _RIGHT_TO_LEFT, _HYPHEN, _UNMAPPED = range(6)
 
@@ -57,45 +59,61 @@ class Run:
     order: int  # rises in the order of drawing
 
 
-def usual_size(runs: Iterable[Run]) -> float:
+class Sized(Protocol):
+    """Text in one font size: a run or a line."""
+
+    text: str
+    size: float
+
+
+def usual_size(runs: Iterable[Sized]) -> float:
     """The font size of most of the characters."""
     sizes: dict[float, int] = {}
-    for run in runs:
-        sizes[run.size] = sizes.get(run.size, 0) + len(run.text)
+    for size, alike in groupby(runs, _SIZE):
+        sizes[size] = sizes.get(size, 0) + sum(map(len, map(_TEXT, alike)))
     return max(sizes, key=sizes.__getitem__) if sizes else 1.0
 
 
-def read_runs(text_page: Any, count: int) -> list[Run]:
-    """The first `count` characters of a pdfium text page. Spaces are told from the gaps."""
+def read_runs(pages: TextPages) -> list[list[Run]]:
+    """Each page's. Spaces are told from the gaps."""
     with np.errstate(all="ignore"):  # a damaged file has places that are no numbers
-        if (page := read_characters(text_page, count)) is None:
-            return []
-        present = np.bincount(kinds := _kinds_of(page), minlength=_UNMAPPED)
-        page.codes[kinds == _HYPHEN], page.codes[kinds == _UNMAPPED] = ord("-"), 0xFFFD
-        if present[_MARK]:
-            _free_lone_accents(page, text_page)
-        if present[_ACCENT]:
-            page = _with_accents_joined(page)
-        if is_resorted := present[_RIGHT_TO_LEFT] or _is_unsorted(page):
-            page = _in_visual_order(page, text_page, not present[_RIGHT_TO_LEFT])
-        if present[_MARK] and not page.turns.any():
-            page = _with_marks_placed(page, text_page)
-        if present[_MARK] or present[_ACCENT]:
-            _attach_marks(page)
-        if is_resorted:  # pdfium has counted a space of its own at many a backward step
-            page.order = page.order.argsort().argsort()
-        return _runs(page)
+        if (found := read_characters(pages)) is None:
+            return [[] for _ in pages.starts[1:]]
+        kinds = _kinds_of(found)
+        found.codes[kinds == _HYPHEN], found.codes[kinds == _UNMAPPED] = ord("-"), 0xFFFD
+        bounds = pairwise(found.index.searchsorted(pages.starts).tolist())
+        arranged = [_arranged(found.taken(slice(start, end)), pages) for start, end in bounds if start < end]
+        return _runs(Characters.joined(arranged), pages)
+
+
+def _arranged(page: Characters, pages: TextPages) -> Characters:
+    """One page's characters in the order that they are seen, each with its marks after it."""
+    present = np.bincount(_kinds_of(page), minlength=_UNMAPPED)
+    if present[_MARK]:
+        _free_lone_accents(page, pages)
+    if present[_ACCENT]:
+        page = _with_accents_joined(page)
+    if is_resorted := present[_RIGHT_TO_LEFT] or _is_unsorted(page):
+        page = _in_visual_order(page, pages, not present[_RIGHT_TO_LEFT])
+    if present[_MARK] and not page.turns.any():
+        page = _with_marks_placed(page, pages)
+    if present[_MARK] or present[_ACCENT]:
+        _attach_marks(page)
+    if is_resorted:  # pdfium has counted a space of its own at many a backward step
+        drawn = page.index.argsort()
+        page.order = page.length[drawn].cumsum()[drawn.argsort()] - page.length
+    return page
 
 
 def _kinds_of(page: Characters) -> NDArray[np.uint8]:
     return _KINDS.take(page.codes, mode="clip")
 
 
-def _free_lone_accents(page: Characters, text_page: Any) -> None:
+def _free_lone_accents(page: Characters, pages: TextPages) -> None:
     """An accent on a space stands for itself. It has no width, and is drawn to the left of its place."""
     for at in np.flatnonzero(np.isin(page.codes, [*map(ord, _SPACING)]) & np.roll(page.has_guessed_space, 1)).tolist():
         is_apart = not -page.size[at] < page.left[at] - page.right[at - 1] < 0.2 * page.size[at]
-        if is_apart or not pdfium.FPDFText_IsGenerated(text_page, int(page.order[at]) - 1):
+        if is_apart or not pages.is_guessed(page.index[at] - 1):
             page.codes[at], page.right[at] = ord(_SPACING[chr(page.codes[at])]), page.left[at]
             page.left[at] -= 0.35 * page.size[at]
 
@@ -116,10 +134,10 @@ def _with_accents_joined(page: Characters) -> Characters:
 def _is_unsorted(page: Characters) -> bool:
     """Whether pdfium gives many characters backwards, as it may on a page that is turned."""
     is_backward = (page.left[1:] < page.left[:-1]) & (page.baseline[1:] == page.baseline[:-1])
-    return 10 * int(is_backward.sum()) > len(is_backward) > 20
+    return bool(10 * np.count_nonzero(is_backward) >= page.length.sum() > 21)
 
 
-def _in_visual_order(page: Characters, text_page: Any, is_unsorted: bool) -> Characters:
+def _in_visual_order(page: Characters, pages: TextPages, is_unsorted: bool) -> Characters:
     """Sorts from the left all lines, or those that have right-to-left letters, of which pdfium turns only parts round.
 
     The letters of a ligature share a place, and are in visual order already.
@@ -139,19 +157,19 @@ def _in_visual_order(page: Characters, text_page: Any, is_unsorted: bool) -> Cha
     page.has_space[is_sorted] = page.has_guessed_space[is_sorted] = False
     if len(letters := np.flatnonzero(is_sorted)):
         letters = letters[np.argsort(lines[letters], kind="stable")]
-        x, baselines = drawn_spaces(text_page, int(page.order.max()))
+        x, baselines = drawn_spaces(pages, int(page.index.max()))
         own_lines = np.round(baselines * 2)
         before = letters[np.searchsorted(lines[letters] + 1j * page.left[letters], own_lines + 1j * x) - 1]
         page.has_space[before[(lines[before] == own_lines) & (page.left[before] + page.right[before] < 2 * x)]] = True
     return page
 
 
-def _with_marks_placed(page: Characters, text_page: Any) -> Characters:
+def _with_marks_placed(page: Characters, pages: TextPages) -> Characters:
     """A mark that pdfium has apart from the letter under it, as in any right-to-left line, is moved after that."""
     kinds, bases = _kinds_of(page), np.arange(len(page.codes))
     is_mark, marks = kinds == _MARK, np.flatnonzero(kinds == _MARK)
     before, em = np.maximum.accumulate(np.where(is_mark, 0, bases))[marks], page.size[marks]
-    middles = ink_middles(text_page, page.order[marks].tolist()) + 0.05 * em * (page.codes[marks] == _NON_JOINER)
+    middles = pages.ink_middles(page.index[marks]) + 0.05 * em * (page.codes[marks] == _NON_JOINER)
     is_stray = (middles < page.left[before] - em) | (middles > page.right[before] + 2 * em)
     is_stray |= (abs(page.baseline[marks] - page.baseline[before]) > 0.7 * em) | (kinds == _RIGHT_TO_LEFT).any()
     is_stray &= page.codes[marks] >= RIGHT_TO_LEFT_BLOCKS[0][0]  # a Latin accent may stand for itself
@@ -178,55 +196,68 @@ def _attach_marks(page: Characters) -> None:
     page.size, page.turns, page.has_space = page.size[bases], page.turns[bases], page.has_space[bases] & is_last
 
 
-def _runs(page: Characters) -> list[Run]:
-    em, gap = page.size[:-1], page.left[1:] - page.right[:-1]
+def _runs(found: Characters, pages: TextPages) -> list[list[Run]]:
+    em, gap, numbers = found.size[:-1], found.left[1:] - found.right[:-1], pages.page_numbers[found.index]
     # The ink of an f reaches far into the space after it.
-    is_overhung = (page.codes[:-1] == ord("f")) & page.has_guessed_space[:-1] & (gap > -0.1 * em)
-    is_spaced = np.append((gap >= _word_gaps(page) * em) | is_overhung, False) | page.has_space
-    is_level = (abs(page.baseline[1:] - page.baseline[:-1]) < 0.1 * em) & (page.turns[1:] == page.turns[:-1])
-    is_alike = page.size[1:] == em
+    is_overhung = (found.codes[:-1] == ord("f")) & found.has_guessed_space[:-1] & (gap > -0.1 * em)
+    is_spaced = np.append((gap >= _word_gaps(found) * em) | is_overhung, False) | found.has_space
+    is_level = (abs(np.diff(found.baseline)) < 0.1 * em) & (np.diff(found.turns) == 0) & (np.diff(numbers) == 0)
+    is_alike = found.size[1:] == em
     if not is_alike.all():  # a word has the size of its first letter, as in small capitals
         starts = np.maximum.accumulate(np.arange(len(em)) * np.append(True, is_spaced[:-2] | ~is_level[:-1]))
-        is_alike = np.where(is_spaced[:-1], page.size[1:] == em[starts], em < 1.7 * page.size[1:])
-    is_last = np.append(~(is_level & is_alike & (page.left[1:] >= page.left[:-1]) & (gap < _RUN_GAP * em)), True)
-    is_last |= is_spaced & _are_entangled(page, is_last)
-    is_spaced &= ~is_last | page.has_space
-    ends = np.cumsum(is_spaced + 1)
-    codes = np.full(ends[-1], ord(" "), np.uint32)
-    codes[ends - 1 - is_spaced] = page.codes
-    text = codes.tobytes().decode("utf-32-le", "surrogatepass")
-    firsts, stops = _firsts(is_last), ends[is_last].tolist()
-    texts = map(text.__getitem__, map(slice, [0, *stops], stops))
-    places = (page.left[firsts], np.maximum.reduceat(page.right, firsts), page.baseline[firsts], page.size[firsts])
-    runs = map(Run, texts, *(column.tolist() for column in (*places, page.turns[firsts], page.order[firsts])))
-    is_sound = np.isfinite(sum(places)) & (places[3] > 0)
-    return [*compress(runs, is_sound.tolist())]
+        is_alike = np.where(is_spaced[:-1], found.size[1:] == em[starts], em < 1.7 * found.size[1:])
+    is_onward = np.diff(found.left) > -0.01 * em  # the letters of a ligature share a place, but for rounding
+    is_last = np.append(~(is_level & is_alike & is_onward & (gap < _RUN_GAP * em)), True)
+    is_last |= is_spaced & _are_entangled(found, is_last, numbers)
+    text, bounds = _spelt(found, pages, is_spaced & (~is_last | found.has_space))
+    firsts, lasts = _firsts(is_last), np.flatnonzero(is_last)
+    rights = np.maximum.reduceat(found.right, firsts)
+    is_sound = np.isfinite(rights + (found.left + found.baseline + found.size)[firsts]) & (found.size[firsts] > 0)
+    firsts, lasts, rights = firsts[is_sound], lasts[is_sound], rights[is_sound]
+    texts = [text[start:end] for start, end in zip(bounds[firsts].tolist(), bounds[lasts + 1].tolist(), strict=True)]
+    own = found.taken(firsts)
+    columns = (own.left, rights, own.baseline, own.size, own.turns, own.order)
+    runs = [*map(Run, texts, *(column.tolist() for column in columns))]
+    return [runs[start:end] for start, end in pairwise(numbers[firsts].searchsorted(np.arange(len(pages.starts))))]
 
 
-def _firsts(is_last: Mask) -> NDArray[np.intp]:
+def _spelt(found: Characters, pages: TextPages, is_spaced: Mask) -> tuple[str, Indexes]:
+    """The text with its inner letters and spaces, and where in it each character starts, with the end of the last."""
+    lengths = found.length + is_spaced
+    codes, bounds = pages.codes[spans(found.index, lengths)], np.append(0, lengths.cumsum())
+    codes[bounds[:-1]], codes[bounds[1:][is_spaced] - 1] = found.codes, ord(" ")
+    return codes.tobytes().decode("utf-32-le", "surrogatepass"), bounds
+
+
+def _firsts(is_last: Mask) -> Indexes:
     return np.concatenate(([0], np.flatnonzero(is_last[:-1]) + 1))
 
 
-def _word_gaps(page: Characters) -> NDArray[np.float64] | float:
+def _word_gaps(found: Characters) -> NDArray[np.float64] | float:
     """The least gap that is a space, after each character. Chinese and Japanese are justified between their letters,
     and pdfium can only guess the widths of the letters in a syllable of India or South-East Asia."""
-    if not ((page.codes >= 0x900) & (page.codes >> 12 != 2)).any():  # quotation marks and dashes are from U+2000
+    if not ((found.codes >= 0x900) & ((found.codes < 0x1800) | (found.codes >= 0x2E80))).any():
         return WORD_GAP
-    is_guessed = (page.codes >= 0x900) & (page.codes < 0x1800) & ~page.has_guessed_space
-    is_unspaced = ((page.codes >= 0x2E80) & (page.codes < 0xA000)) | ((page.codes >= 0xFF00) & (page.codes < 0xFF66))
+    is_guessed = (found.codes >= 0x900) & (found.codes < 0x1800) & ~found.has_guessed_space
+    is_unspaced = ((found.codes >= 0x2E80) & (found.codes < 0xA000)) | (
+        (found.codes >= 0xFF00) & (found.codes < 0xFF66)
+    )
     # A word processor leaves room between Korean and any Western character, even a full stop.
-    is_stop = (page.codes[:-1] >= 0xAC00) & (page.codes[:-1] < 0xD7A4) & np.isin(page.codes[1:], [*b".,?!)"])
+    is_stop = (found.codes[:-1] >= 0xAC00) & (found.codes[:-1] < 0xD7A4) & np.isin(found.codes[1:], [*b".,?!)"])
     return np.where(is_stop | (is_unspaced[:-1] & is_unspaced[1:]), _RUN_GAP, np.where(is_guessed[:-1], 0.3, WORD_GAP))
 
 
-def _are_entangled(page: Characters, is_last: Mask) -> Mask:
+def _are_entangled(found: Characters, is_last: Mask, page_numbers: Indexes) -> Mask:
     """For each character, whether its run and another overlap, as when a word is overprinted or a letter is drawn
     after the rest of its line. Such runs must be cut into words, to be sorted."""
     firsts, lasts = _firsts(is_last), np.flatnonzero(is_last)
-    if len(firsts) > _MOST_COMPARED:
-        return np.ones_like(is_last)
-    left, size, baseline = page.left[firsts], page.size[firsts], page.baseline[firsts]
-    holds = (left[:, None] <= left) & (left < (page.right[lasts] - 0.3 * size)[:, None])
-    holds &= abs(baseline[:, None] - baseline) < 0.55 * size[:, None]
-    np.fill_diagonal(holds, False)
-    return np.repeat(holds.any(0) | holds.any(1), lasts - firsts + 1)
+    left, size, numbers = found.left[firsts], found.size[firsts], page_numbers[firsts]
+    is_entangled = np.bincount(numbers)[numbers] > _MOST_COMPARED
+    heights = numbers + 1j * found.baseline[firsts]  # complex numbers sort as pairs
+    order = heights.argsort()
+    starts, ends = (heights[order].searchsorted(heights + reach * size) for reach in (-0.55j, 0.55j))
+    counts = np.where(is_entangled | ~np.isfinite(heights + size), 0, ends - starts)
+    one, other = np.arange(len(firsts)).repeat(counts), order[spans(starts, counts)]
+    holds = (one != other) & (left[one] <= left[other]) & (left[other] < (found.right[lasts] - 0.3 * size)[one])
+    is_entangled[one[holds]] = is_entangled[other[holds]] = True
+    return np.repeat(is_entangled, lasts - firsts + 1)

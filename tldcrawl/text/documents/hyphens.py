@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 import regex
 
@@ -23,7 +23,7 @@ _HYPHENS = "-‐"
 _OPEN_END = regex.compile(
     r"(?r)(?:\S[-‐]|\w[–—]|\S/|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\u3000-\u303f\uff00-\uff60])$"
 )
-_SAMPLED_LINES = 60
+_SAMPLED_LINES = 30
 
 # What follows a suspended hyphen, as in "barna- og ungdómsøkið".
 _CONJUNCTIONS = {
@@ -60,7 +60,7 @@ def _break(line: str, following: str) -> Break | None:
 def _joints(breaks: set[Break], paragraphs: Sequence[Sequence[str]]) -> dict[Break, str]:
     """What stands between the halves of each break: nothing, a hyphen, or a hyphen and a space."""
     spellings = _spellings(paragraphs)
-    lines = [line for paragraph in paragraphs for line in paragraph]
+    lines = [line for paragraph in paragraphs if len(paragraph) > 1 for line in paragraph]  # prose, not headings
     language = language_of(" ".join(lines[:: len(lines) // _SAMPLED_LINES + 1]))
     halves = {(head.lower(), tail.lower()) for head, tail in breaks}
     words = sorted({word for head, tail in halves for word in (head, tail, head + tail)})
@@ -92,14 +92,13 @@ def _joints(breaks: set[Break], paragraphs: Sequence[Sequence[str]]) -> dict[Bre
 def _spellings(paragraphs: Sequence[Sequence[str]]) -> Counter[str]:
     """How often each word, and each pair with a hyphen between, stands whole in a line."""
     text = "\n".join(["\n".join(lines) for lines in paragraphs]).lower()
-    for hyphen in _HYPHENS:
-        text = text.replace(f"{hyphen}\n", "\0")  # so the halves of a break make one token, which is left out
-    words: Counter[str] = Counter()
-    for token, count in Counter(text.split()).items():
-        for word in (token,) if token.isalpha() else () if "\0" in token else _WORD.findall(token):
-            words[word] += count
-    for word, count in [*words.items()]:
-        if not word.isalpha() and len(parts := word.replace("‐", "-").split("-")) > 1:
-            del words[word]
-            words.update(dict.fromkeys([*parts, *map("-".join, pairwise(parts))], count))
+    for mark in ".,:;()":  # this spares most words the pattern
+        text = text.replace(mark, " ")
+    # The halves of a break make one token, which is left out.
+    words = Counter(text.replace("‐", "-").replace("-\n", "\0").split())
+    for token, count in [(token, words.pop(token)) for token in [*filterfalse(str.isalpha, words)]]:
+        for word in () if "\0" in token else _WORD.findall(token):
+            parts = word.split("-")
+            for spelling in {*parts, *map("-".join, pairwise(parts))} if len(parts) > 1 else parts:
+                words[spelling] += count
     return words

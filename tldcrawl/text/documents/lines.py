@@ -6,8 +6,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import NamedTuple
 
 from tldcrawl.text.documents.bidi import is_right_to_left, reordered, right_to_left_letters
 from tldcrawl.text.documents.glyphs import WORD_GAP, Run, usual_size
@@ -22,7 +22,8 @@ _POWERS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _UNTIDY = re.compile("[¹²³⁰⁴-⁹\u2f00-\u2fd5\ud800-\ufefc]")  # only such text needs the patterns above
 
 
-class Line(NamedTuple):
+@dataclass(slots=True)
+class Line:
     """One line of one column. A line that is read from the right is mirrored, so that it starts at `left`."""
 
     text: str
@@ -59,7 +60,9 @@ def lines_of(rows: Sequence[Sequence[Run]]) -> list[Line]:
         axis = min(line.left for line in lines) + max(line.right for line in lines)
         leans_right = is_right_to_left(whole)
         lines = [_in_logical_order(line, axis, leans_right) for line in lines]
-    return [line for line in (map(_tidied, lines) if _UNTIDY.search(whole) else lines) if line.text]
+    if not whole.isascii() and _UNTIDY.search(whole):
+        lines = [_tidied(line) if _UNTIDY.search(line.text) else line for line in lines]
+    return [line for line in lines if line.text]
 
 
 def _line_of(row: Sequence[Run]) -> Line:
@@ -88,9 +91,9 @@ def _in_logical_order(line: Line, axis: float, leans_right: bool) -> Line:
     is_mirrored = leans_right or is_right_to_left(line.text)
     text = reordered(line.text, is_mirrored) if right_to_left_letters(line.text) else line.text
     return (
-        line._replace(text=text, left=axis - line.right, right=axis - line.left)
+        replace(line, text=text, left=axis - line.right, right=axis - line.left)
         if is_mirrored
-        else line._replace(text=text)
+        else replace(line, text=text)
     )
 
 
@@ -99,7 +102,7 @@ def _tidied(line: Line) -> Line:
     starts_note = line.starts_note or bool(_TYPED_MARK.match(text))
     # pdfium may give a character beyond U+FFFF as two surrogates.
     text = _TYPED_MARK.sub("", text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return line._replace(text=" ".join(text.split()), starts_note=starts_note)
+    return replace(line, text=" ".join(text.split()), starts_note=starts_note)
 
 
 def _plain_letters(forms: re.Match[str]) -> str:

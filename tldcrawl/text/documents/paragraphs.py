@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import chain, pairwise, takewhile
 
 from tldcrawl.text.documents.columns import Column
+from tldcrawl.text.documents.glyphs import usual_size
 from tldcrawl.text.documents.lines import Line
 
 _SAME_SIZE = 0.93  # the least ratio of two font sizes in one paragraph
@@ -20,7 +21,8 @@ _LABEL = re.compile(r"[-*–]\s|\(?(?:\d{1,3}|[a-z]{1,2}|[ivx]{1,5})\)\s|\d{1,3}
 _FIRST_WORD = re.compile(r"[\u3000-\u9fff]|\S+")
 
 
-class _Placed(NamedTuple):
+@dataclass(slots=True)
+class _Placed:
     """A line, and where it stands in its column."""
 
     line: Line
@@ -33,11 +35,7 @@ class _Placed(NamedTuple):
 
 def paragraphs_of(columns: Sequence[Column]) -> list[list[str]]:
     """The lines of each paragraph. Footnotes and other small print follow the paragraph that they interrupt."""
-    sizes: Counter[float] = Counter()
-    for column in columns:
-        for line in column.lines:
-            sizes[line.size] += len(line.text)
-    body_size = max(sizes, key=sizes.__getitem__, default=0)
+    body_size = usual_size(chain.from_iterable(column.lines for column in columns))
     leadings = _leadings(columns)
     paragraphs: list[list[str]] = []
     # One paragraph of the text, one of the notes, and one of each column of a table

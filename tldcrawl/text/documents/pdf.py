@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from subprocess import SubprocessError
+from time import process_time
 
 import pypdfium2
 
@@ -19,10 +21,12 @@ from tldcrawl.text.documents.lines import lines_of, rows_of, shrink_drop_caps
 from tldcrawl.text.documents.ocr import MOST_STAMPED_CHARACTERS, is_ocr_layer, is_picture, recognised_runs
 from tldcrawl.text.documents.paragraphs import heading_of, paragraphs_of
 from tldcrawl.text.documents.running_heads import without_running_heads
+from tldcrawl.text.documents.textpages import TextPages
 from tldcrawl.text.documents.timers import start_timers
 
 _LEAST_SCANS = 0.2  # of the pages. Fewer are a cover, photographs and advertisements
 _LEAST_OTHER_TEXT = 1000  # characters beside the scans that are worth keeping
+_BATCH_SECONDS = 0.02  # of CPU
 _PRESENTATION = re.compile("PowerPoint|Impress|Keynote|Beamer|Google Slides")
 
 
@@ -75,29 +79,45 @@ def _metadata(document: pypdfium2.PdfDocument, key: str) -> str:
 
 
 def _read_pages(document: pypdfium2.PdfDocument, request: Request) -> _Pages:
-    limits = request.limits
-    pages = _Pages(is_cut=len(document) > limits.pages)
-    for number in range(min(len(document), limits.pages)):
-        try:
-            with closing(document[number]) as page, closing(page.get_textpage()) as text:
-                count = text.count_chars()
-                has_layer = is_ocr_layer(text, count)
-                is_scan = count <= MOST_STAMPED_CHARACTERS and not has_layer and is_picture(page)
-                pages.runs.append(read_runs(text.raw, min(count, limits.characters - pages.characters)))
-                pages.ocr_layers += has_layer
-        except pypdfium2.PdfiumError:
-            pages.is_cut = True
-            continue
-        if is_scan or request.distrusts_fonts:
-            pages.scans[number] = len(pages.runs) - 1
-        else:
-            pages.characters += count
+    limits, pages = request.limits, _Pages()
+    for batch in _batches(document, min(len(document), limits.pages)):
+        counted: list[tuple[object, int]] = []
+        for number, text in batch.items():
+            if (room := limits.characters - pages.characters) < 0:
+                break
+            count = text.count_chars()
+            has_layer = is_ocr_layer(text, count)
+            pages.ocr_layers += has_layer
+            is_scan = count <= MOST_STAMPED_CHARACTERS and not has_layer and is_picture(text.page)
+            if is_scan or request.distrusts_fonts:
+                pages.scans[number] = len(pages.runs) + len(counted)
+            else:
+                pages.characters += count
+            counted.append((text.raw, min(count, room)))
+        pages.runs += read_runs(TextPages(counted))
         if pages.characters > limits.characters:
-            pages.is_cut = True
             break
     if not pages.runs:
         raise ValueError("no page can be read")
+    pages.is_cut = len(pages.runs) < len(document) or pages.characters > limits.characters
     return pages
+
+
+def _batches(document: pypdfium2.PdfDocument, count: int) -> Iterator[dict[int, pypdfium2.PdfTextPage]]:
+    """The first `count` pages by their numbers, without the damaged ones. Those of a batch are open until the next.
+
+    NumPy takes little longer for ten pages than for one. A batch is what pdfium loads in a fixed time, since that also
+    bounds its memory, which a page of drawings can fill. A page's text is the same in any batch.
+    """
+    batch, start = {}, process_time()
+    for number in range(count):
+        with suppress(pypdfium2.PdfiumError):
+            batch[number] = document[number].get_textpage()
+        if batch and (number + 1 == count or process_time() - start > _BATCH_SECONDS):
+            yield batch
+            for text in batch.values():
+                text.page.close()
+            batch, start = {}, process_time()
 
 
 def _acquit_captioned(pages: _Pages) -> None:

@@ -92,12 +92,14 @@ def _reader_of(_process: int) -> ReaderProcess:
 
 def _start() -> subprocess.Popen[bytes]:
     one_thread = {"OPENBLAS_NUM_THREADS": "1", "OMP_THREAD_LIMIT": "1"}  # for NumPy and Tesseract
+    spare_heap = {"MALLOC_TOP_PAD_": str(16 << 20)}  # or glibc returns each page's memory, and asks for it again
+    path = {"PYTHONPATH": os.pathsep.join(sys.path)}  # Scrapyd runs us from an egg
     return subprocess.Popen(
         [sys.executable, "-P", "-m", f"{__package__}.child"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env={**os.environ, **one_thread, "PYTHONPATH": os.pathsep.join(sys.path)},  # Scrapyd runs us from an egg
+        env=os.environ | one_thread | spare_heap | path,
         start_new_session=True,  # Ctrl-C lets a worker finish its pages, so it must not end the child
     )
 

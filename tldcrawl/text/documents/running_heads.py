@@ -14,7 +14,7 @@ Rows = list[list[Run]]
 
 _MOST_ROWS = 4  # at each edge of a page
 _LEAST_HEADED = 0.3  # of the pages
-_NUMBER = re.compile(r"\d+|\b(?=[ivxl])l?x{0,3}(?:ix|iv|v?i{0,3})\b")
+_NUMBER = re.compile(r"(?=[\divxl])(?:\d+|\bl?x{0,3}(?:ix|iv|v?i{0,3})\b)")
 _PAGE_NUMBER = re.compile(r"[-–—(\[ ]*(?:\d{1,4}(?: ?/ ?\d{1,4})?|(?=[ivxl])l?x{0,3}(?:ix|iv|v?i{0,3}))[-–—)\] ]*")
 
 
