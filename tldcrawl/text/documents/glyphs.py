@@ -5,8 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby, pairwise
-from operator import attrgetter
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -27,7 +26,6 @@ _COMBINING = dict(
 _SPACING = {mark: accent for accent, mark in _COMBINING.items()}
 _LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # pdfium writes the first two for a hyphen that ends a line
 _NON_JOINER, _LAM, _ALEFS = 0x200C, 0x644, (0x622, 0x623, 0x625, 0x627)
-_SIZE, _TEXT = attrgetter("size"), attrgetter("text")
 
 _PLAIN, _MARK, _ACCENT, _RIGHT_TO_LEFT, _HYPHEN, _UNMAPPED = range(6)
 
@@ -69,8 +67,8 @@ class Sized(Protocol):
 def usual_size(runs: Iterable[Sized]) -> float:
     """The font size of most of the characters."""
     sizes: dict[float, int] = {}
-    for size, alike in groupby(runs, _SIZE):
-        sizes[size] = sizes.get(size, 0) + sum(map(len, map(_TEXT, alike)))
+    for run in runs:
+        sizes[run.size] = sizes.get(run.size, 0) + len(run.text)
     return max(sizes, key=sizes.__getitem__) if sizes else 1.0
 
 

@@ -69,13 +69,17 @@ def _line_of(row: Sequence[Run]) -> Line:
     if len(row) == 1:
         run = row[0]
         return Line(" ".join(run.text.split()), run.left, run.right, run.baseline, run.size, False)
-    size = usual_size(row)
-    baseline = next(run.baseline for run in row if run.size == size)
+    main = row[0]
+    if len({run.size for run in row}) > 1:
+        size = usual_size(row)
+        main = next(run for run in row if run.size == size)
+    size, baseline = main.size, main.baseline
     text, right, marked = "", row[0].left, []
     for run in (row := _without_overprints(row)):
         if run.left - right >= WORD_GAP * size and not text.endswith(" "):
             text += " "
-        right = max(right, run.right)
+        if run.right > right:
+            right = run.right
         if not (run.size < 0.9 * size and baseline - run.baseline > 0.15 * size and _MARK.fullmatch(run.text)):
             text += run.text
         elif _TAKES_POWER.search(text[-4:]):

@@ -1,4 +1,4 @@
-"""Scanned pages: how to know one, and its lines as Tesseract recognises them."""
+"""The lines of a scanned page, as Tesseract recognises them."""
 
 from __future__ import annotations
 
@@ -9,36 +9,14 @@ from statistics import median
 from xml.etree.ElementTree import Element, fromstring
 
 import pypdfium2
-import pypdfium2.raw as pdfium
 
 from tldcrawl.text.documents.bidi import is_right_to_left, reordered
 from tldcrawl.text.documents.contents import Request
 from tldcrawl.text.documents.glyphs import Run
 
-MOST_STAMPED_CHARACTERS = 250  # a scanner's stamp, a page number or an electronic signature
-
-_LEAST_COVER = 0.5  # of the page
 _DPI, _MOST_PIXELS = 300, 25_000_000
 _LINES = ("ocr_line", "ocr_header", "ocr_caption", "ocr_textfloat")
 _LEAST_CONFIDENCE = 40  # of 100. Under it, a line is a seal, a signature or a picture
-
-
-def is_picture(page: pypdfium2.PdfPage) -> bool:
-    """Whether images cover most of the page. Some scanners cut it into strips."""
-    covered = 0.0
-    for image in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE], max_depth=3):
-        matrix, holder = image.get_matrix(), image.container
-        while holder is not None:
-            matrix, holder = matrix.multiply(holder.get_matrix()), holder.container
-        covered += abs(matrix.a * matrix.d - matrix.b * matrix.c)
-    return bool(covered > _LEAST_COVER * math.prod(page.get_size()))
-
-
-def is_ocr_layer(text: pypdfium2.PdfTextPage, count: int) -> bool:
-    """Whether the page's text is invisible, as that which a scanner's own OCR lays over the picture is."""
-    drawn = (pdfium.FPDFText_GetTextObject(text, index) for index in range(count // 2, min(count // 2 + 4, count)))
-    first = next(filter(None, drawn), None)
-    return bool(first) and pdfium.FPDFTextObj_GetTextRenderMode(first) == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
 
 
 def recognised_runs(page: pypdfium2.PdfPage, request: Request) -> list[Run]:

@@ -5,28 +5,32 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, groupby
+from operator import attrgetter
 from subprocess import SubprocessError
 from time import process_time
+from typing import Any
 
 import pypdfium2
+import pypdfium2.raw as pdfium
 
 from tldcrawl.records import Flag
 from tldcrawl.text.documents.columns import Column, columns_of
 from tldcrawl.text.documents.contents import Contents, Request
 from tldcrawl.text.documents.glyphs import Run, read_runs
 from tldcrawl.text.documents.lines import lines_of, rows_of, shrink_drop_caps
-from tldcrawl.text.documents.ocr import MOST_STAMPED_CHARACTERS, is_ocr_layer, is_picture, recognised_runs
 from tldcrawl.text.documents.paragraphs import heading_of, paragraphs_of
 from tldcrawl.text.documents.running_heads import without_running_heads
+from tldcrawl.text.documents.scans import MOST_STAMPED_CHARACTERS, is_ocr_layer, is_picture
 from tldcrawl.text.documents.textpages import TextPages
 from tldcrawl.text.documents.timers import start_timers
 
 _LEAST_SCANS = 0.2  # of the pages. Fewer are a cover, photographs and advertisements
 _LEAST_OTHER_TEXT = 1000  # characters beside the scans that are worth keeping
 _BATCH_SECONDS = 0.02  # of CPU
+_TURNS = attrgetter("turns")
 _PRESENTATION = re.compile("PowerPoint|Impress|Keynote|Beamer|Google Slides")
 
 
@@ -49,13 +53,7 @@ def read(body: bytes, request: Request) -> Contents:
         is_scanned = len(pages.scans) >= _LEAST_SCANS * len(pages.runs) or request.distrusts_fonts
         flags = {Flag.OCR} if 2 * pages.ocr_layers > len(pages.runs) else set()
         if is_scanned and request.ocr:
-            for number, place in pages.scans.items():
-                start_timers(request.limits)
-                try:
-                    with closing(document[number]) as page:
-                        pages.runs[place] = recognised_runs(page, request)
-                except SubprocessError:  # one page that Tesseract fails on does not cost the others
-                    pages.runs[place], pages.is_cut = [], True
+            _recognise_scans(document, pages, request)
             flags.add(Flag.OCR)
         elif is_scanned:
             is_mostly = 2 * len(pages.scans) >= len(pages.runs) and pages.characters < _LEAST_OTHER_TEXT
@@ -72,6 +70,18 @@ def read(body: bytes, request: Request) -> Contents:
     )
 
 
+def _recognise_scans(document: pypdfium2.PdfDocument, pages: _Pages, request: Request) -> None:
+    from tldcrawl.text.documents.ocr import recognised_runs
+
+    for number, place in pages.scans.items():
+        start_timers(request.limits)
+        try:
+            with closing(document[number]) as page:
+                pages.runs[place] = recognised_runs(page, request)
+        except SubprocessError:  # one page that Tesseract fails on does not cost the others
+            pages.runs[place], pages.is_cut = [], True
+
+
 def _metadata(document: pypdfium2.PdfDocument, key: str) -> str:
     with suppress(UnicodeError):
         return str(document.get_metadata_value(key))
@@ -80,44 +90,48 @@ def _metadata(document: pypdfium2.PdfDocument, key: str) -> str:
 
 def _read_pages(document: pypdfium2.PdfDocument, request: Request) -> _Pages:
     limits, pages = request.limits, _Pages()
-    for batch in _batches(document, min(len(document), limits.pages)):
-        counted: list[tuple[object, int]] = []
-        for number, text in batch.items():
-            if (room := limits.characters - pages.characters) < 0:
+    numbers = iter(range(min(len(document), limits.pages)))
+    while pages.characters <= limits.characters:
+        with ExitStack() as opened:
+            if not (batch := _open_batch(document, numbers, opened)):
                 break
-            count = text.count_chars()
-            has_layer = is_ocr_layer(text, count)
-            pages.ocr_layers += has_layer
-            is_scan = count <= MOST_STAMPED_CHARACTERS and not has_layer and is_picture(text.page)
-            if is_scan or request.distrusts_fonts:
-                pages.scans[number] = len(pages.runs) + len(counted)
-            else:
-                pages.characters += count
-            counted.append((text.raw, min(count, room)))
-        pages.runs += read_runs(TextPages(counted))
-        if pages.characters > limits.characters:
-            break
+            counted: list[tuple[Any, int]] = []
+            for number, page, text in batch:
+                if (room := limits.characters - pages.characters) < 0:
+                    break
+                count = pdfium.FPDFText_CountChars(text)
+                has_layer = is_ocr_layer(text, count)
+                pages.ocr_layers += has_layer
+                if request.distrusts_fonts or (count <= MOST_STAMPED_CHARACTERS and not has_layer and is_picture(page)):
+                    pages.scans[number] = len(pages.runs) + len(counted)
+                else:
+                    pages.characters += count
+                counted.append((text, min(count, room)))
+            pages.runs += read_runs(TextPages(counted))
     if not pages.runs:
         raise ValueError("no page can be read")
     pages.is_cut = len(pages.runs) < len(document) or pages.characters > limits.characters
     return pages
 
 
-def _batches(document: pypdfium2.PdfDocument, count: int) -> Iterator[dict[int, pypdfium2.PdfTextPage]]:
-    """The first `count` pages by their numbers, without the damaged ones. Those of a batch are open until the next.
+def _open_batch(
+    document: pypdfium2.PdfDocument, numbers: Iterator[int], opened: ExitStack
+) -> list[tuple[int, Any, Any]]:
+    """The next pages that are not damaged: the number of each, and pdfium's handles of it and of its text.
 
     NumPy takes little longer for ten pages than for one. A batch is what pdfium loads in a fixed time, since that also
     bounds its memory, which a page of drawings can fill. A page's text is the same in any batch.
     """
-    batch, start = {}, process_time()
-    for number in range(count):
-        with suppress(pypdfium2.PdfiumError):
-            batch[number] = document[number].get_textpage()
-        if batch and (number + 1 == count or process_time() - start > _BATCH_SECONDS):
-            yield batch
-            for text in batch.values():
-                text.page.close()
-            batch, start = {}, process_time()
+    batch, end = [], process_time() + _BATCH_SECONDS
+    for number in numbers:
+        if page := pdfium.FPDF_LoadPage(document.raw, number):
+            opened.callback(pdfium.FPDF_ClosePage, page)
+            text = pdfium.FPDFText_LoadPage(page)
+            opened.callback(pdfium.FPDFText_ClosePage, text)
+            batch.append((number, page, text))
+            if process_time() > end:
+                break
+    return batch
 
 
 def _acquit_captioned(pages: _Pages) -> None:
@@ -137,8 +151,8 @@ def _columns(pages: list[list[Run]]) -> list[list[Column]]:
     """Each page's, in reading order. Text that is turned against the rest of its page, as a stamp is, is set aside."""
     upright, turned = [], []
     for runs in pages:
-        directions = [turns for turns, _ in Counter([run.turns for run in runs]).most_common()] or [0]
-        main_runs, *others = ([run for run in runs if run.turns == turns] for turns in directions)
+        by_turns = [[*alike] for _, alike in groupby(sorted(runs, key=_TURNS), _TURNS)]
+        main_runs, *others = sorted(by_turns, key=lambda alike: (-len(alike), alike[0].order)) or [[]]
         shrink_drop_caps(main_runs)
         upright.append(rows_of(main_runs))
         lines = (lines_of(rows_of(other)) for other in others)
