@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
 import regex
 
-RIGHT_TO_LEFT_BLOCKS = ((0x0590, 0x08FF), (0xFB1D, 0xFDFF), (0xFE70, 0xFEFC))
+from tldcrawl.text.documents.direction import RIGHT_TO_LEFT_RANGES as _BLOCKS
 
-_BLOCKS = "".join(f"{chr(first)}-{chr(last)}" for first, last in RIGHT_TO_LEFT_BLOCKS)
 _R, _L = rf"[\p{{L}}&&[{_BLOCKS}]]", rf"[\p{{L}}--[{_BLOCKS}]]"
-_IN_BLOCKS = re.compile(f"[{_BLOCKS}]")  # a quicker first test
-_LETTER = regex.compile(_R, regex.V1)
 _WITH_MARKS = regex.compile(r"(?s).[\p{M}\u200c]*")
 _LEFT_TO_RIGHT_SPAN = regex.compile(
     rf"((?:(?<![\d.])\d[\d.]*+)?{_L}(?:[^{_BLOCKS}]*[\d{_L}])?\p{{M}}*|\d+(?:[-.,:/٫٬]\d+)*%?)", regex.V1
@@ -20,16 +15,6 @@ _RIGHT_TO_LEFT_SPAN = regex.compile(rf"{_R}(?:[^{_L}]*{_R})?\p{{M}}*", regex.V1)
 _OPENING = regex.compile(r"(?<![^\s\"])[)\]»](?=[\w\"])|(?<=^و|\sو)[)\]»](?=\w)")
 _CLOSING = regex.compile(r"(?<=[^\s(\[«])[(\[«](?![^\s.,:;!?،؛؟۔\"()])")
 _MIRRORED = dict(zip("()[]«»", ")(][»«", strict=True))
-
-
-def right_to_left_letters(text: str) -> int:
-    return 0 if text.isascii() or not _IN_BLOCKS.search(text) else len(_LETTER.findall(text))
-
-
-def is_right_to_left(text: str) -> bool:
-    """Whether most of its letters are."""
-    letters = right_to_left_letters(text)
-    return bool(letters) and 2 * letters > sum(map(str.isalpha, text))
 
 
 def reordered(line: str, from_right: bool) -> str:

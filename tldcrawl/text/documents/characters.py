@@ -56,10 +56,11 @@ def read_characters(pages: TextPages) -> Characters | None:
     height, gap, is_new = top - bottom, left[1:] - right[:-1], is_first | is_complex
     is_new[1:] |= np.maximum(abs(np.diff(top)), abs(np.diff(bottom))) > _SAME_HEIGHT * height[1:]
     is_new[1:] |= abs(gap) > height[1:]
-    size, turns = (column[is_new.cumsum() - 1] for column in pages.sizes_and_turns(index[is_new]))
-    # If it is also just after it, it has that one's baseline, and starts where its box does.
+    source = is_new.cumsum() - 1
+    size, turns = (column[source] for column in pages.sizes_and_turns(index[is_new]))
+    # If it is just after it, it also has that one's baseline, and starts where its own box does.
     is_asked, x = is_new | (turns != 0), left.copy()
-    is_asked[1:] |= (left[1:] <= left[:-1]) | (gap > height[1:]) | (is_spaced[:-1] & (gap < 0.15 * height[1:]))
+    is_asked[1:] |= (left[1:] <= left[:-1]) | (is_spaced[:-1] & (gap < 0.15 * height[1:]))
     x[is_asked], y = pages.origins(index[is_asked])
     y = y[is_asked.cumsum() - 1]
     if turns.any():
@@ -86,18 +87,19 @@ def _boxes_of_word_ends(pages: TextPages, is_space: Mask) -> tuple[Indexes, Inde
     is_inner[1:-1] = is_letter[:-2] & is_letter[1:-1] & is_letter[2:]
     is_inner[2:] &= (is_letter | is_space)[:-2]  # the letter after an accent needs its own box
     index = np.flatnonzero(~is_space & ~is_inner)
-    left, top, _, bottom = boxes = pages.boxes(index)
-    advance = np.diff(left) / np.diff(index) / (top - bottom)[1:]
-    # pdfium misses a tight space where the font changes, and there the height of the boxes changes too.
-    is_straight = (np.diff(top) == 0) & (np.diff(bottom) == 0) & (advance > _NARROWEST) & (advance < _WIDEST)
-    if len(crooked := np.flatnonzero(is_inner[index[:-1] + 1] & ~is_straight)):
-        inner = spans(index[crooked] + 1, index[crooked + 1] - index[crooked] - 1)
-        is_inner[inner], places = False, index.searchsorted(inner)
-        index, boxes = np.insert(index, places, inner), np.insert(boxes, places, pages.boxes(inner), axis=1)
-    (left, _, right, _), length = boxes, np.ones_like(index)
+    left, top, right, bottom = boxes = pages.boxes(index)
     firsts = np.flatnonzero(is_inner[index + 1])
-    length[firsts], right[firsts] = index[firsts + 1] - index[firsts], left[firsts + 1]
-    return index, length, boxes
+    lasts, steps = firsts + 1, index[firsts + 1] - index[firsts]
+    advance = (left[lasts] - left[firsts]) / steps / (top - bottom)[lasts]
+    is_straight = (advance > _NARROWEST) & (advance < _WIDEST)
+    # Boxes of two heights may be those of a tall letter, or of two fonts, between which pdfium misses a tight space.
+    uneven = is_straight & ((top[firsts] != top[lasts]) | (bottom[firsts] != bottom[lasts]))
+    is_straight[uneven] = pages.text_objects(index[firsts[uneven]]) == pages.text_objects(index[lasts[uneven]])
+    length, straight = np.ones_like(index), firsts[is_straight]
+    length[straight], right[straight] = steps[is_straight], left[straight + 1]
+    inner = spans(index[firsts[~is_straight]] + 1, steps[~is_straight] - 1)
+    at = index.searchsorted(inner)
+    return np.insert(index, at, inner), np.insert(length, at, 1), np.insert(boxes, at, pages.boxes(inner), axis=1)
 
 
 def spans(starts: Indexes, lengths: Indexes) -> Indexes:

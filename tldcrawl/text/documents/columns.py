@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from tldcrawl.text.documents.bidi import is_right_to_left
 from tldcrawl.text.documents.cells import (
     LEAST_BETWEEN_CELLS,
     Rows,
@@ -18,6 +17,7 @@ from tldcrawl.text.documents.cells import (
     are_two_cells,
     has_close_cells,
 )
+from tldcrawl.text.documents.direction import is_right_to_left
 from tldcrawl.text.documents.glyphs import Run, usual_size
 from tldcrawl.text.documents.lines import Line, lines_of, rows_of
 

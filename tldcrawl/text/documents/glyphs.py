@@ -11,8 +11,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from tldcrawl.text.documents.bidi import RIGHT_TO_LEFT_BLOCKS
 from tldcrawl.text.documents.characters import Characters, drawn_spaces, read_characters, spans
+from tldcrawl.text.documents.direction import RIGHT_TO_LEFT_BLOCKS
 from tldcrawl.text.documents.textpages import Indexes, Mask, TextPages
 
 WORD_GAP = 0.12  # ems. Kerning stays under it, and the tightest space over it

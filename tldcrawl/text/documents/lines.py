@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
-from tldcrawl.text.documents.bidi import is_right_to_left, reordered, right_to_left_letters
+from tldcrawl.text.documents.direction import is_right_to_left, right_to_left_letters
 from tldcrawl.text.documents.glyphs import WORD_GAP, Run, usual_size
 
 _LEFT = attrgetter("left")
@@ -68,7 +68,7 @@ def lines_of(rows: Sequence[Sequence[Run]]) -> list[Line]:
 def _line_of(row: Sequence[Run]) -> Line:
     if len(row) == 1:
         run = row[0]
-        return Line(" ".join(run.text.split()), run.left, run.right, run.baseline, run.size, False)
+        return Line(_single_spaced(run.text), run.left, run.right, run.baseline, run.size, False)
     main = row[0]
     if len({run.size for run in row}) > 1:
         size = usual_size(row)
@@ -88,10 +88,16 @@ def _line_of(row: Sequence[Run]) -> Line:
             marked.append(run)
             text += " " * run.text.endswith(" ")
     starts_note = bool(marked) and (marked[-1] is row[-1] if is_right_to_left(text) else marked[0] is row[0])
-    return Line(" ".join(text.split()), row[0].left, right, baseline, size, starts_note)
+    return Line(_single_spaced(text), row[0].left, right, baseline, size, starts_note)
+
+
+def _single_spaced(text: str) -> str:
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def _in_logical_order(line: Line, axis: float, leans_right: bool) -> Line:
+    from tldcrawl.text.documents.bidi import reordered  # its patterns are slow to load
+
     is_mirrored = leans_right or is_right_to_left(line.text)
     text = reordered(line.text, is_mirrored) if right_to_left_letters(line.text) else line.text
     return (
@@ -106,7 +112,7 @@ def _tidied(line: Line) -> Line:
     starts_note = line.starts_note or bool(_TYPED_MARK.match(text))
     # pdfium may give a character beyond U+FFFF as two surrogates.
     text = _TYPED_MARK.sub("", text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return replace(line, text=" ".join(text.split()), starts_note=starts_note)
+    return replace(line, text=_single_spaced(text), starts_note=starts_note)
 
 
 def _plain_letters(forms: re.Match[str]) -> str:

@@ -10,8 +10,9 @@ from xml.etree.ElementTree import Element, fromstring
 
 import pypdfium2
 
-from tldcrawl.text.documents.bidi import is_right_to_left, reordered
+from tldcrawl.text.documents.bidi import reordered
 from tldcrawl.text.documents.contents import Request
+from tldcrawl.text.documents.direction import is_right_to_left
 from tldcrawl.text.documents.glyphs import Run
 
 _DPI, _MOST_PIXELS = 300, 25_000_000

@@ -25,7 +25,7 @@ _AT_ONCE = 1024
 _LINE_FEED = np.array([0x0A], np.uint32)
 
 
-def _unchecked(function: Any, result: type[ctypes.c_double] | None = None) -> Any:
+def _unchecked(function: Any, result: type[ctypes.c_double | ctypes.c_size_t] | None = None) -> Any:
     return ctypes.PYFUNCTYPE(result)(ctypes.cast(function, ctypes.c_void_p).value or 0)
 
 
@@ -54,6 +54,7 @@ _origins = _Query(pdfium.FPDFText_GetCharOrigin, np.float64, 2, pointers=2)
 _inks = _Query(pdfium.FPDFText_GetCharBox, np.float64, 4, pointers=4)
 _matrices = _Query(pdfium.FPDFText_GetMatrix, np.float32, 6)
 _font_size = _unchecked(pdfium.FPDFText_GetFontSize, ctypes.c_double)
+_text_object = _unchecked(pdfium.FPDFText_GetTextObject, ctypes.c_size_t)
 
 
 class TextPages:
@@ -88,6 +89,11 @@ class TextPages:
         height = abs(a * d - b * c) / np.maximum(np.hypot(a, b), 1e-30)
         turns = np.where(abs(a) >= abs(b), 2 * (a * size < 0), 3 - 2 * (b * size > 0))
         return np.round(abs(size) * height, 1), turns
+
+    def text_objects(self, indexes: Indexes) -> NDArray[np.uintp]:
+        """A number that is the same for the characters that one operator draws, in one font."""
+        pages, own = self._located(indexes)
+        return np.fromiter(map(_text_object, pages.tolist(), own.tolist()), np.uintp, len(own))
 
     def is_guessed(self, index: int) -> bool:
         """Whether the character is a space or a line break of pdfium's own, and so is not drawn."""
