@@ -22,6 +22,7 @@ from tldcrawl.text.sentences import split_sentences
         ("eng", "Dr. J. R. Smith left the U.S. Army at 5 p.m. on Monday.|He said no.|See No. 5."),
         ("eng", '"Is it over?" she asked.|"It is."|Nobody moved... and then they did!|iPhones rang.'),
         ("eng", "It cost $3.50 at example.com.|It was built in 1900.[3]|Really?!|Yes. 😀"),
+        ("swh", "Soma shauri la Nixon v. The State.|Lilihusu Sheria Na. 8 ya mwaka 2011."),
         ("swh", "Bw. Otieno ana ng'ombe, mbuzi n.k. shambani.|Dkt. Amina alifika."),
         ("ind", "Ada buku, pena, dll. di Jl. Merdeka No. 5.|Ada kopi, teh, dll.|Mereka senang akan hal.|Budi pergi."),
         ("ind", "aku sudah makan.|kamu belum?|ayo beli roti dll. nanti"),

@@ -53,6 +53,8 @@ class Conventions:
         key = word.lower()
         if self.is_listed(key) or self.is_listed(f"{key}.{following.partition('.')[0].lower()}"):  # z. B.
             return True
+        if word == "v" and following:  # the cases of common law are cited in any language: Nixon v. Fitzgerald
+            return True
         if key in self.numbering and following[:1].isdigit():
             return True
         if not word.isascii() and following and key not in self.words and _CASELESS_INITIALS.fullmatch(word):
