@@ -7,6 +7,7 @@ import pytest
 from tests.text.pages import lines, read
 from tests.text.pdfs import at, column, pdf
 from tldcrawl.records import Flag
+from tldcrawl.text.documents import pdf as pdf_reader
 from tldcrawl.text.documents.contents import Limits, Request
 from tldcrawl.text.documents.hyphens import joined
 from tldcrawl.text.documents.reader import read_document
@@ -183,6 +184,49 @@ def test_the_cells_of_a_tight_table_are_kept_apart_across_pages():
 @pytest.mark.parametrize("text", ["渡船", "배."])
 def test_room_between_asian_characters_is_no_space(text):
     assert paragraphs(at(50, 700, "a") + at(58.5, 700, "b"), letters=dict(zip("ab", text, strict=True))) == [text]
+
+
+ASIAN = {"x": "年", "y": "の", "z": "년"}
+
+
+@pytest.mark.parametrize(
+    ("parts", "text"),
+    [
+        (["xy", "Wi Fi 6", "yx"], "年のWi Fi 6の年"),
+        (["xy", "Wi Fi 6 yx"], "年の Wi Fi 6 の年"),
+        (["zz", "Wi Fi 6", "zz"], "년년 Wi Fi 6년년"),
+        (["zz", "Wi", "Fi", "6", "zz"], "년년 Wi Fi 6 년년"),
+    ],
+    ids=["japanese", "spaced by its author", "korean", "no space is drawn"],
+)
+def test_room_beside_western_text_is_no_space(parts, text):
+    drawn = " -400 ".join(f"({part})" for part in parts)
+    assert paragraphs(f"BT /F 10 Tf 50 700 Td [{drawn}] TJ ET", letters=ASIAN) == [text]
+
+
+def test_japanese_goes_on_without_a_space_after_a_western_word():
+    assert joined([["彼はWi-Fi", "で鳴る2016", "年"]]) == ["彼はWi-Fiで鳴る2016年"]
+
+
+def test_a_margin_note_goes_on_to_the_number_after_an_abbreviation():
+    page = column(["Amended by", "Act No.", "394 of 2011"], 30, 688, 8) + column(wrap(FERRY, 40), 150)
+    assert paragraphs(page) == [FERRY, "Amended by Act No. 394 of 2011"]
+
+
+def test_a_tight_space_between_two_fonts():
+    assert paragraphs(at(50, 700, "Outer") + at(81.3, 700, "islands", 10.2)) == ["Outer islands"]
+
+
+def test_a_page_gives_the_same_text_in_any_batch(monkeypatch):
+    line = at(50, 700, "Ferries sail")
+    turned = f"q 0 1 -1 0 800 0 cm {column(wrap(SCHOOL, 50))} Q"
+    pages = [line, at(124, 700, "twice") + at(156, 700, "yx"), "", line + at(50.3, 700, "Ferries sail"), turned, line]
+    found = []
+    for seconds in (-1, 1000):
+        monkeypatch.setattr(pdf_reader, "_BATCH_SECONDS", seconds)
+        found.append(pdf_reader.read(pdf(*pages, letters={"x": "年"}), Request("PDF")).paragraphs)
+    assert found[0] == found[1]
+    assert SCHOOL in map(" ".join, found[0])
 
 
 def test_the_titles_of_chapters_are_no_running_heads():

@@ -13,11 +13,9 @@ from numpy.typing import NDArray
 
 from tldcrawl.text.documents.characters import Characters, drawn_spaces, read_characters, spans
 from tldcrawl.text.documents.direction import RIGHT_TO_LEFT_BLOCKS
+from tldcrawl.text.documents.spaces import RUN_GAP, word_gaps
 from tldcrawl.text.documents.textpages import Indexes, Mask, TextPages
 
-WORD_GAP = 0.12  # ems. Kerning stays under it, and the tightest space over it
-
-_RUN_GAP = 0.65  # ems. A wider one may be a gutter
 _MOST_COMPARED = 600  # runs of a page
 _NEAR = 250  # characters before and after a mark, among which its letter is sought
 _COMBINING = dict(
@@ -111,7 +109,7 @@ def _free_lone_accents(page: Characters, pages: TextPages) -> None:
     """An accent on a space stands for itself. It has no width, and is drawn to the left of its place."""
     for at in np.flatnonzero(np.isin(page.codes, [*map(ord, _SPACING)]) & np.roll(page.has_guessed_space, 1)).tolist():
         is_apart = not -page.size[at] < page.left[at] - page.right[at - 1] < 0.2 * page.size[at]
-        if is_apart or not pages.is_guessed(page.index[at] - 1):
+        if is_apart or not pages.are_guessed(page.index[[at]] - 1)[0]:
             page.codes[at], page.right[at] = ord(_SPACING[chr(page.codes[at])]), page.left[at]
             page.left[at] -= 0.35 * page.size[at]
 
@@ -198,14 +196,14 @@ def _runs(found: Characters, pages: TextPages) -> list[list[Run]]:
     em, gap, numbers = found.size[:-1], found.left[1:] - found.right[:-1], pages.page_numbers[found.index]
     # The ink of an f reaches far into the space after it.
     is_overhung = (found.codes[:-1] == ord("f")) & found.has_guessed_space[:-1] & (gap > -0.1 * em)
-    is_spaced = np.append((gap >= _word_gaps(found) * em) | is_overhung, False) | found.has_space
+    is_spaced = np.append((gap >= word_gaps(found, pages) * em) | is_overhung, False) | found.has_space
     is_level = (abs(np.diff(found.baseline)) < 0.1 * em) & (np.diff(found.turns) == 0) & (np.diff(numbers) == 0)
     is_alike = found.size[1:] == em
     if not is_alike.all():  # a word has the size of its first letter, as in small capitals
         starts = np.maximum.accumulate(np.arange(len(em)) * np.append(True, is_spaced[:-2] | ~is_level[:-1]))
         is_alike = np.where(is_spaced[:-1], found.size[1:] == em[starts], em < 1.7 * found.size[1:])
     is_onward = np.diff(found.left) > -0.01 * em  # the letters of a ligature share a place, but for rounding
-    is_last = np.append(~(is_level & is_alike & is_onward & (gap < _RUN_GAP * em)), True)
+    is_last = np.append(~(is_level & is_alike & is_onward & (gap < RUN_GAP * em)), True)
     is_last |= is_spaced & _are_entangled(found, is_last, numbers)
     text, bounds = _spelt(found, pages, is_spaced & (~is_last | found.has_space))
     firsts, lasts = _firsts(is_last), np.flatnonzero(is_last)
@@ -229,20 +227,6 @@ def _spelt(found: Characters, pages: TextPages, is_spaced: Mask) -> tuple[str, I
 
 def _firsts(is_last: Mask) -> Indexes:
     return np.concatenate(([0], np.flatnonzero(is_last[:-1]) + 1))
-
-
-def _word_gaps(found: Characters) -> NDArray[np.float64] | float:
-    """The least gap that is a space, after each character. Chinese and Japanese are justified between their letters,
-    and pdfium can only guess the widths of the letters in a syllable of India or South-East Asia."""
-    if not ((found.codes >= 0x900) & ((found.codes < 0x1800) | (found.codes >= 0x2E80))).any():
-        return WORD_GAP
-    is_guessed = (found.codes >= 0x900) & (found.codes < 0x1800) & ~found.has_guessed_space
-    is_unspaced = ((found.codes >= 0x2E80) & (found.codes < 0xA000)) | (
-        (found.codes >= 0xFF00) & (found.codes < 0xFF66)
-    )
-    # A word processor leaves room between Korean and any Western character, even a full stop.
-    is_stop = (found.codes[:-1] >= 0xAC00) & (found.codes[:-1] < 0xD7A4) & np.isin(found.codes[1:], [*b".,?!)"])
-    return np.where(is_stop | (is_unspaced[:-1] & is_unspaced[1:]), _RUN_GAP, np.where(is_guessed[:-1], 0.3, WORD_GAP))
 
 
 def _are_entangled(found: Characters, is_last: Mask, page_numbers: Indexes) -> Mask:

@@ -23,6 +23,7 @@ _HYPHENS = "-‐"
 _OPEN_END = regex.compile(
     r"(?r)(?:\S[-‐]|\w[–—]|\S/|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\u3000-\u303f\uff00-\uff60])$"
 )
+_OPEN_START = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff00-\uff60]")
 _SAMPLED_LINES = 30
 
 # What follows a suspended hyphen, as in "barna- og ungdómsøkið".
@@ -42,11 +43,11 @@ def joined(paragraphs: Sequence[Sequence[str]]) -> list[str]:
     joints = _joints(set(breaks.values()), paragraphs) if breaks else {}
 
     def ended(line: str, following: str) -> str:
-        if "a" <= line[-1] <= "z":
+        if "a" <= line[-1] <= "z" and following[0] < "\u3000":
             return f"{line} "
         if found := breaks.get((line, following)):
             return line[:-1] + joints[found]
-        return line if _OPEN_END.search(line[-2:]) else f"{line} "
+        return line if _OPEN_END.search(line[-2:]) or _OPEN_START.match(following) else f"{line} "
 
     return ["".join([*map(ended, lines, lines[1:]), lines[-1]]) for lines in paragraphs]
 

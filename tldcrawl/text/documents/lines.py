@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from tldcrawl.text.documents.direction import is_right_to_left, right_to_left_letters
-from tldcrawl.text.documents.glyphs import WORD_GAP, Run, usual_size
+from tldcrawl.text.documents.glyphs import Run, usual_size
+from tldcrawl.text.documents.spaces import WORD_GAP
 
 _LEFT = attrgetter("left")
 _MARK = re.compile(r"[\d*†‡,()\[\] ]+")

@@ -15,6 +15,7 @@ from tldcrawl.text.documents.lines import Line
 _SAME_SIZE = 0.93  # the least ratio of two font sizes in one paragraph
 _NEARBY_LINES = 4
 _SENTENCE_END = re.compile(r"[.!?:。！？؟।።][\"'”’»)\]]*$")
+_BEFORE_NUMBER = re.compile(r"\b[A-Z][a-z]{1,2}\.$")  # No., Na., Art.
 _CLAUSE_END = re.compile(r"(?:[;,:.–—-]|[;,] \w{1,5})$")
 _BULLETS = "•▪◦●■‣"
 _LABEL = re.compile(r"[-*–]\s|\(?(?:\d{1,3}|[a-z]{1,2}|[ivx]{1,5})\)\s|\d{1,3}(?:\.\d+)*\.[-\s]")
@@ -97,7 +98,8 @@ def _goes_on(last: _Placed, placed: _Placed, leading: float, is_long: bool) -> b
         return False
     if line.text[0] in _BULLETS or _has_leader(above.text):
         return False
-    has_ended, is_lower = _SENTENCE_END.search(ending), line.text[0].islower()
+    has_ended = _SENTENCE_END.search(ending) and not (line.text[0].isdigit() and _BEFORE_NUMBER.search(ending))
+    is_lower = line.text[0].islower()
     word = _FIRST_WORD.match(line.text)
     spare = last.room - (line.right - line.left) * (word.end() if word else 0) / len(line.text)
     if _LABEL.match(line.text) and (_CLAUSE_END.search(ending) or spare > em):

@@ -25,7 +25,7 @@ _AT_ONCE = 1024
 _LINE_FEED = np.array([0x0A], np.uint32)
 
 
-def _unchecked(function: Any, result: type[ctypes.c_double | ctypes.c_size_t] | None = None) -> Any:
+def _unchecked(function: Any, result: Any = None) -> Any:
     return ctypes.PYFUNCTYPE(result)(ctypes.cast(function, ctypes.c_void_p).value or 0)
 
 
@@ -54,6 +54,7 @@ _origins = _Query(pdfium.FPDFText_GetCharOrigin, np.float64, 2, pointers=2)
 _inks = _Query(pdfium.FPDFText_GetCharBox, np.float64, 4, pointers=4)
 _matrices = _Query(pdfium.FPDFText_GetMatrix, np.float32, 6)
 _font_size = _unchecked(pdfium.FPDFText_GetFontSize, ctypes.c_double)
+_is_generated = _unchecked(pdfium.FPDFText_IsGenerated, ctypes.c_int)
 _text_object = _unchecked(pdfium.FPDFText_GetTextObject, ctypes.c_size_t)
 
 
@@ -83,22 +84,22 @@ class TextPages:
         return np.asarray((left + right) / 2)
 
     def sizes_and_turns(self, indexes: Indexes) -> tuple[Numbers, Indexes]:
-        pages, own = self._located(indexes)
-        a, b, c, d, _, _ = _matrices(pages, own)
-        size = np.fromiter(map(_font_size, pages.tolist(), own.tolist()), float, len(own))
+        (a, b, c, d, _, _), size = _matrices(*self._located(indexes)), self._each(_font_size, indexes, float)
         height = abs(a * d - b * c) / np.maximum(np.hypot(a, b), 1e-30)
         turns = np.where(abs(a) >= abs(b), 2 * (a * size < 0), 3 - 2 * (b * size > 0))
         return np.round(abs(size) * height, 1), turns
 
     def text_objects(self, indexes: Indexes) -> NDArray[np.uintp]:
         """A number that is the same for the characters that one operator draws, in one font."""
-        pages, own = self._located(indexes)
-        return np.fromiter(map(_text_object, pages.tolist(), own.tolist()), np.uintp, len(own))
+        return self._each(_text_object, indexes, np.uintp)
 
-    def is_guessed(self, index: int) -> bool:
-        """Whether the character is a space or a line break of pdfium's own, and so is not drawn."""
-        (page,), (own,) = self._located(np.array([index]))
-        return bool(pdfium.FPDFText_IsGenerated(page, own))
+    def are_guessed(self, indexes: Indexes) -> Mask:
+        """Whether each is a space or a line break of pdfium's own, and so is not drawn."""
+        return self._each(_is_generated, indexes, bool)
+
+    def _each(self, function: Any, indexes: Indexes, kind: type) -> NDArray[Any]:
+        pages, own = self._located(indexes)
+        return np.fromiter(map(function, pages.tolist(), own.tolist()), kind, len(own))
 
     def _located(self, indexes: Indexes) -> tuple[NDArray[np.object_], Indexes]:
         """The page of each character, and its index there."""
