@@ -73,7 +73,7 @@ def test_an_update_finds_the_news_in_an_applications_data(web, crawls):
     newest = {one.url: one.text for one in sorted(read_documents(crawls.out), key=lambda one: one.date)}
     assert [newest[f"{VUE}?id={n}"] for n in range(3)] == ["\n".join(prose(n)) for n in (1, 1, 2)]
     [only] = read_rounds(crawls.out)
-    assert (only.new, read_status(crawls.out).pages) == (1, 4)
+    assert (only.new, only.changed, only.unchanged, read_status(crawls.out).pages) == (1, 1, 1, 4)
     assert library not in web.requested() and max(Counter(web.requested()).values()) == 1
 
 
