@@ -69,6 +69,7 @@ def read_characters(pages: TextPages) -> Characters | None:
         )
     else:
         left, baseline = x, -y
+    right[:-1] = np.where(length[:-1] > 1, left[1:], right[:-1])  # a word's last letter may have moved to its origin
     # A space that is drawn counts even where it leaves no gap, if it is in its place. Those of pdfium have no width.
     is_tight = (left[1:] - right[:-1] < 0.15 * size[1:]) | is_complex[:-1]
     tight = np.flatnonzero(is_spaced[:-1] & is_tight & (turns[1:] == 0))
@@ -81,7 +82,7 @@ def read_characters(pages: TextPages) -> Characters | None:
 def _boxes_of_word_ends(pages: TextPages, is_space: Mask) -> tuple[Indexes, Indexes, Numbers]:
     """The index, length and box of each character, but for the inner letters of words that run straight.
 
-    Those are over half of most texts, and pdfium would have put a space at any gap among them.
+    Those are over half of most texts, and pdfium puts a space at all but the tightest gaps among them.
     """
     is_letter, is_inner = _IS_SIMPLE_LETTER.take(pages.codes, mode="clip"), np.zeros_like(is_space)
     is_inner[1:-1] = is_letter[:-2] & is_letter[1:-1] & is_letter[2:]
@@ -90,10 +91,11 @@ def _boxes_of_word_ends(pages: TextPages, is_space: Mask) -> tuple[Indexes, Inde
     left, top, right, bottom = boxes = pages.boxes(index)
     firsts = np.flatnonzero(is_inner[index + 1])
     lasts, steps = firsts + 1, index[firsts + 1] - index[firsts]
-    advance = (left[lasts] - left[firsts]) / steps / (top - bottom)[lasts]
-    is_straight = (advance > _NARROWEST) & (advance < _WIDEST)
+    height, above, below = (top - bottom)[lasts], abs(top[lasts] - top[firsts]), abs(bottom[lasts] - bottom[firsts])
+    advance = (left[lasts] - left[firsts]) / steps / height
+    is_straight = (advance > _NARROWEST) & (advance < _WIDEST) & (np.minimum(above, below) <= _SAME_HEIGHT * height)
     # Boxes of two heights may be those of a tall letter, or of two fonts, between which pdfium misses a tight space.
-    uneven = is_straight & ((top[firsts] != top[lasts]) | (bottom[firsts] != bottom[lasts]))
+    uneven = is_straight & (above + below > 0)
     is_straight[uneven] = pages.text_objects(index[firsts[uneven]]) == pages.text_objects(index[lasts[uneven]])
     length, straight = np.ones_like(index), firsts[is_straight]
     length[straight], right[straight] = steps[is_straight], left[straight + 1]
