@@ -44,9 +44,8 @@ class Comparison:
         if not all(sizes):
             raise UserError(f"The {'reference' if sizes[0] else 'focus'} has no text. Widen its filter.")
         column = self.focus.index.attribute(self.attribute)
-        counts = column.totals(self.focus.analysis_frequencies)
-        numbers = without_punctuation(column, np.flatnonzero(counts >= self.least))
-        own, other = counts[numbers], self._in_reference(numbers)
+        numbers, own = self._in_focus()
+        other = self._in_reference(numbers)
         rates = 1e6 * own / sizes[0], 1e6 * other / sizes[1]
         scores = (rates[0] + self.smoothing) / (rates[1] + self.smoothing)
         significance = np.sign(rates[0] - rates[1]) * log_likelihood(own, own + other, sizes[0], sum(sizes))
@@ -54,6 +53,13 @@ class Comparison:
         measures: list[Integers | Floats] = [own, other, *rates, scores, significance]
         columns = (values[shown].round(2).tolist() for values in measures)
         return [Keyword(*row) for row in zip(column.texts(numbers[shown]), *columns, strict=True)], len(numbers)
+
+    def _in_focus(self) -> tuple[Integers, Integers]:
+        """The values that the focus has often enough, and their frequencies."""
+        column = self.focus.index.attribute(self.attribute)
+        counts = column.totals(self.focus.analysis_frequencies)
+        numbers = without_punctuation(column, np.flatnonzero(counts >= self.least))
+        return numbers, counts[numbers]
 
     def _in_reference(self, numbers: Integers) -> Integers:
         """The reference's frequency of each of these values of the focus."""

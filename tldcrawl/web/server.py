@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+import pyarrow as pa
 import uvicorn
 
 from tldcrawl import urls
@@ -65,6 +66,7 @@ def serve(library: Library, listener: socket.socket, access: Access) -> None:
     problems = [one.problem for one in library.corpora.values()] + [one.problem for one in library.parallels.values()]
     for problem in filter(None, problems):
         print(f"warning: {problem}", file=sys.stderr)
+    pa.set_memory_pool(pa.system_memory_pool())  # NumPy's, so that each reuses what the other has freed
     # Uvicorn stops in good order on either signal, and then raises it again.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
