@@ -41,7 +41,6 @@ class Dashboard:
     status: Status
     errors: int  # requests with no answer, or a status from 400, other than for a site's rules
     course: CrawlProgress
-    counts_forgotten: bool  # its pages, words and languages include what `forget` has removed
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,6 @@ class CrawlLanguages:
 
     pages: dict[str, int]
     problem: str  # why they are unknown
-    counts_forgotten: bool
 
 
 @dataclass(frozen=True)
@@ -115,7 +113,7 @@ class PageFate:
 def dashboard(served: TheCrawl) -> Dashboard:
     """What `tldcrawl status` tells, with pages and words of new text over time and the latest fetches."""
     course = served.activity.course()
-    status, counts_forgotten = _counted(served, course)
+    status = _counted(served, course)
     takedowns = served.takedowns.current()
     status = replace(
         status,
@@ -128,7 +126,7 @@ def dashboard(served: TheCrawl) -> Dashboard:
     errors = status.bought.get("errors", 0) if status.bought else sum(domain.errors for domain in course.domains)
     pages, failures = course.latest_pages[:_ROWS], course.latest_errors[:_ROWS]
     shown = replace(course, domains=course.domains[:_ROWS], latest_pages=pages, latest_errors=failures)
-    return Dashboard(status, errors, shown, counts_forgotten)
+    return Dashboard(status, errors, shown)
 
 
 @views.pages.get("/crawls/{crawl}")
@@ -139,8 +137,8 @@ def dashboard_page(request: Request, served: TheCrawl) -> Response:
 @views.get("/crawls/{crawl}/languages", "crawl_languages.html")
 def crawl_languages(served: TheCrawl) -> CrawlLanguages:
     """The number of pages in each language."""
-    status, counts_forgotten = _counted(served, served.activity.course())
-    return CrawlLanguages(status.languages, status.problem, counts_forgotten)
+    status = _counted(served, served.activity.course())
+    return CrawlLanguages(status.languages, status.problem)
 
 
 @views.get("/crawls/{crawl}/abroad", "abroad.html")
@@ -230,15 +228,15 @@ def metrics(library: TheLibrary) -> Response:
     return Response(prometheus_text(statuses), media_type=CONTENT_TYPE)
 
 
-def _counted(served: ServedCrawl, course: CrawlProgress) -> tuple[Status, bool]:
-    """The status, and whether it counts forgotten pages. The frontier's counters do, so the log's take their place."""
+def _counted(served: ServedCrawl, course: CrawlProgress) -> Status:
+    """The status, with the log's counts if the frontier's cannot be read, or may still have forgotten pages."""
     status = served.status()
     has_forgotten = bool(served.takedowns.current()) and status.state != State.ARCHIVED
     is_log_whole = has_forgotten and not course.note and not common_crawl_warcs(served.folder)
     if not (is_log_whole or (status.problem and course.timeline)):
-        return status, has_forgotten
+        return status
     pages, new_words = sum(course.languages.values()), sum(domain.new_words for domain in course.domains)
-    return replace(status, pages=pages, new_words=new_words, languages=course.languages), False
+    return replace(status, pages=pages, new_words=new_words, languages=course.languages)
 
 
 def _trials(served: ServedCrawl) -> Trials | None:
