@@ -32,6 +32,7 @@ def test_words(text, expected):
 @given(st.text(st.characters(exclude_categories=())) | st.text(st.characters(codec="ascii")))
 def test_the_quick_hashes_of_any_text_are_those_of_its_words(text):
     assert word_hashes(text) == hashes(words(text))
+    assert words(f"{text} é") == [*words(text), "é"]  # which ASCII text finds in a quicker way
 
 
 @pytest.mark.parametrize(
