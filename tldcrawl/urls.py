@@ -22,7 +22,7 @@ help: it lacks wordpress.com, and domains taken from it would give each blog its
 _NO_BASE = "file:///"  # no relative href leads from it to the web. ada joins faster than it normalises
 # Three in four hrefs are a URL or a path from the root that WHATWG's parser would leave as it is.
 _PLAIN_HREF = re.compile(
-    r"(https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++)?(?:/(?![./]|%2[eE])[A-Za-z0-9_.,:+%=&?~-]*+)++"
+    r"(https?://(?>(?!xn--)[a-z0-9-]++\.)++[a-z]++)?(?>/(?![./]|%2[eE])[A-Za-z0-9_.,:+%=&?~-]*+)++"
 )
 _TRACKING = (
     r"utm_\w+|(?:pk|mtm|piwik)_(?:campaign|source|medium|keyword|kwd|content|cid)|hsa_\w+"
@@ -62,7 +62,7 @@ def absolute(href: str, base: str = "") -> str | None:
     except ValueError:
         return None
     url = url.partition("#")[0]
-    return url if url.startswith(("http://", "https://")) and len(url) <= MAX_URL_LENGTH else None
+    return url if _is_web_address(url) else None
 
 
 def canonical(href: str, base: str = "") -> str | None:
@@ -73,9 +73,14 @@ def canonical(href: str, base: str = "") -> str | None:
 
 def plain(href: str, root: str) -> str | None:
     """The canonical URL of an href that needs no parser, given its base up to the path. Otherwise None."""
-    if (found := _PLAIN_HREF.fullmatch(href)) and len(url := href if found[1] else root + href) <= MAX_URL_LENGTH:
-        return without_noise(url)
-    return None
+    if not (found := _PLAIN_HREF.fullmatch(href)):
+        return None
+    url = href if found[1] else root + href
+    return without_noise(url) if _is_web_address(url) else None
+
+
+def _is_web_address(url: str) -> bool:
+    return url.startswith(("http://", "https://")) and len(url) <= MAX_URL_LENGTH
 
 
 def without_noise(url: str) -> str:

@@ -65,7 +65,7 @@ class _Viewer(SimpleHTTPRequestHandler):
 @contextmanager
 def replaywebpage(package):
     """The address at which ReplayWeb.page opens this WACZ."""
-    version = re.search(r"^replaywebpage=(.+)", (ROOT / ".ci/run").read_text(), re.MULTILINE)[1]
+    version = re.search(r"^\s*replaywebpage=(.+)", (ROOT / ".ci/run").read_text(), re.MULTILINE)[1]
     if not (files := ROOT / f".venv/replaywebpage-{version}").is_dir():
         pytest.skip("needs ReplayWeb.page, which .ci/run installs")
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Viewer, directory=files)) as server:
