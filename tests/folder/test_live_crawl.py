@@ -58,6 +58,7 @@ def test_ingesting_a_crawls_warcs_gives_its_text_links_and_redirects(web, crawls
     assert ("http://a.fo/latin", "http://a.fo/f%F8royar") in set(read_redirects(again))
     assert {document.url: document.flags for document in read_documents(again) if document.flags} == {
         "http://a.fo/f%F8royar": ("tdm-reserved",),
+        "http://a.fo/free": ("tdm-waived",),
         "http://a.fo/copy": ("duplicate",),
         **dict.fromkeys(["http://a.fo/usage", "http://a.fo/blog/1", "https://b.fo/"], ("no-ai-training",)),
     }

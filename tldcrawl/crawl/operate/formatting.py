@@ -12,7 +12,7 @@ from tldcrawl.records import Kind
 
 DAY_SECONDS = 24 * 3600
 ASIDE_MEANINGS = {
-    Aside.FAILED: "failed five times",
+    Aside.FAILED: "failed",
     Aside.SUSPENDED: "on sites that do not answer",
     Aside.BARREN: "in parts of sites that gave no new text",
     Aside.DROPPED: "on domains that the strategy gave up",

@@ -91,9 +91,8 @@ class Unfetched:
             return barred
         site, domain = control.site(urls.origin(url)), control.domain(urls.domain(url))
         if place.aside == Aside.FAILED:
-            return UrlStatus(
-                url, Verdict.FAILED, "Set aside: it failed five times.", ["`tldcrawl retry` queues it again."]
-            )
+            summary = "Set aside: it failed five times, or in a way that would only repeat."
+            return UrlStatus(url, Verdict.FAILED, summary, ["`tldcrawl retry` queues it again."])
         if site.gate == "parked":
             summary = f"Set aside: {site.origin} is suspended, since it keeps failing ({site.reason})."
             details = [f"It is probed from {time_in(site.wait_seconds)} on, at the next start, or on `tldcrawl retry`."]
