@@ -139,18 +139,27 @@ def test_a_resumed_crawl_and_an_update_keep_each_setting_until_it_is_given_anew(
     assert "DOWNLOAD_DELAY is 7.0 (was 30.0)" in caplog.text
 
 
+def test_a_trials_depth_and_liberties_hold_for_its_updates_but_not_for_the_next_run(start, tmp_path):
+    trial = start({"DEPTH_LIMIT": 3, "DOWNLOAD_DELAY": 1, "ADDRESS_RATE": 0, "ALLOW_PRIVATE_ADDRESSES": 1}).options
+    assert start(update=tmp_path / "out").options == trial
+    assert start().options == replace(
+        trial, depth_limit=0, download_delay=7, address_rate=10, allow_private_addresses=False
+    )
+    assert start({"ADDRESS_RATE": 2}).options == start().options
+
+
 def test_a_changed_default_holds_on_resuming_and_a_changed_settings_module_wins(start, tmp_path, monkeypatch):
-    start({"CONTACT": "me@example.org", "DEPTH_LIMIT": 3})
+    start({"CONTACT": "me@example.org", "TRAP_PATIENCE": 3})
     monkeypatch.setattr(defaults, "DOWNLOAD_DELAY", 10.0)
     monkeypatch.setattr(defaults, "CONTACT", "variable@example.org")
     module = Settings()
     module.setmodule(defaults)
     options = with_kept_settings(module, read_manifest(tmp_path / "out"))
-    assert (options.download_delay, options.contact, options.depth_limit) == (10, "variable@example.org", 3)
+    assert (options.download_delay, options.contact, options.trap_patience) == (10, "variable@example.org", 3)
 
 
 def test_an_older_folder_keeps_its_settings_but_not_its_former_defaults():
-    options = with_kept_settings(Settings(), Manifest("x", ("fo",), {"DOWNLOAD_DELAY": 30.0, "DEPTH_LIMIT": 50}))
+    options = with_kept_settings(Settings(), Manifest("x", ("fo",), {"DOWNLOAD_DELAY": 30.0, "DEPTH_LIMIT": 50}), True)
     assert (options.download_delay, options.depth_limit) == (30, 0)
 
 

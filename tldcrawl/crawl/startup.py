@@ -64,7 +64,8 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
     suffixes = parse_suffixes(arguments.tld)
     folder = Path(arguments.out).expanduser() if arguments.out else Path("crawls") / "+".join(suffixes)
     last_run = read_manifest(folder)
-    arguments, options = with_kept_arguments(arguments, last_run), with_kept_settings(settings, last_run)
+    arguments = with_kept_arguments(arguments, last_run)
+    options = with_kept_settings(settings, last_run, is_update=bool(arguments.update))
     EnvironmentProxies()  # refuses one that cannot be used
     if options.render and is_leader:
         check_chromium(options.chromium)

@@ -1,4 +1,4 @@
-"""What a resumed crawl or an update keeps of its folder's last run: all that was chosen, unless it is chosen anew.
+"""What a resumed crawl or an update keeps of its folder's last run: what was chosen, unless it is chosen anew.
 
 Paths are made absolute, since the next run may start elsewhere.
 """
@@ -13,6 +13,7 @@ from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
+from tldcrawl import settings as defaults
 from tldcrawl.crawl.config.attach import shared_redis_url
 from tldcrawl.crawl.config.options import Arguments, Options
 from tldcrawl.errors import UserError, require_utf8
@@ -33,15 +34,26 @@ def with_kept_arguments(arguments: Arguments, last_run: Manifest | None) -> Argu
     return replace(arguments, **(values | paths))
 
 
-def with_kept_settings(settings: BaseSettings, last_run: Manifest | None) -> Options:
+def with_kept_settings(settings: BaseSettings, last_run: Manifest | None, is_update: bool = False) -> Options:
     """`-s` always counts as a choice. A settings module names every setting, so only its changes do."""
     # Scrapy's own defaults, such as no delay at all, must never stand in for ours.
     given = {name: value for name, value in settings.items() if settings.getpriority(name)}
     typed = {name: given[name] for name in given if (settings.getpriority(name) or 0) > SETTINGS_PRIORITIES["project"]}
-    options = Options.parse(_chosen_in(last_run) | Options.parse(given).chosen() | typed)
+    kept = {name: value for name, value in _chosen_in(last_run).items() if is_update or _outlasts_its_run(name, value)}
+    options = Options.parse(kept | Options.parse(given).chosen() | typed)
     if options.language_model and os.path.exists(options.language_model):  # noqa: PTH110 (it may be any text)
         return replace(options, language_model=require_utf8(str(Path(options.language_model).absolute())))
     return options
+
+
+def _outlasts_its_run(name: str, value: Any) -> bool:
+    """A trial's shallow depth must not end the whole crawl early, nor its liberties make the whole crawl rude."""
+    match name:
+        case "DOWNLOAD_DELAY":
+            return bool(value > defaults.DOWNLOAD_DELAY)
+        case "ADDRESS_RATE":
+            return bool(0 < value < defaults.ADDRESS_RATE)
+    return name not in ("DEPTH_LIMIT", "ALLOW_PRIVATE_ADDRESSES")
 
 
 def _chosen_in(last_run: Manifest | None) -> dict[str, Any]:
