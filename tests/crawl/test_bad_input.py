@@ -45,6 +45,7 @@ def test_so_are_a_spiders_arguments_and_settings_but_not_the_name_of_a_file(tmp_
         {"blocked": "a.fo"},
         {"blocked": [1]},
         {"hosts": None},
+        {"paused": "no"},
         {"budgets": {"a.fo": 1e300}},
         {"patterns": ["/tag/"]},
         {"patterns": {"exclude": "/tag/"}},
@@ -54,8 +55,8 @@ def test_so_are_a_spiders_arguments_and_settings_but_not_the_name_of_a_file(tmp_
 def test_a_steering_file_of_the_wrong_shape_is_refused_whole(crawl, tmp_path, row):
     (tmp_path / "steering.json").write_bytes(orjson.dumps({"version": 1, "blocked": ["b.fo"]} | row))
     with pytest.raises(UserError, match=f'steering.json is damaged: "{next(iter(row))}" must look like'):
-        restore_steering(tmp_path, crawl.control, with_hosts=True)
+        restore_steering(tmp_path, crawl.control)
     assert not crawl.control.blocked()
 
     save_steering(tmp_path, crawl.control)
-    restore_steering(tmp_path, crawl.control, with_hosts=True)
+    restore_steering(tmp_path, crawl.control)

@@ -1,16 +1,52 @@
-"""What sites have told a crawl still holds after `rebuild`: their waits, and their bans."""
+"""What its operator and its sites have told a crawl still holds after `rebuild`: steering, waits and bans."""
 
 import shutil
 from collections import Counter
 
 import pytest
 
+from tests.crawl.stopped import StoppedCrawl
 from tests.crawl.testweb import Reply, plain, redirect
 from tldcrawl.crawl.config.attach import attach
+from tldcrawl.crawl.config.steering_file import save_steering, saved_steering, steering_of
 from tldcrawl.crawl.operate.rebuild import rebuild
 from tldcrawl.crawl.operate.restraints import judge_denials
+from tldcrawl.crawl.operate.steering import controlling, pause, slow
 from tldcrawl.folder.layout import read_documents
+from tldcrawl.frontier.connection import FrontierLostError
 from tldcrawl.records import Fetch, Kind, Outcome, WarcPlace
+
+
+def test_all_that_the_operator_has_set_holds_and_a_stale_folder_lifts_none_of_it(tmp_path):
+    out, stale = tmp_path / "out", tmp_path / "stale"
+    StoppedCrawl(out, DOWNLOAD_DELAY=7).connection.close()
+    slow(out, "a.fo", 10)
+    shutil.copytree(out, stale, ignore=shutil.ignore_patterns("frontier"))
+    with controlling(out) as (_, control):
+        control.slow("a.fo", 60)
+        control.set_blocked("b.fo", True)
+        control.allow_hosts(["c.com"])
+        control.set_patterns({"include": ["/news/"], "exclude": ["/tag/"]})
+        control.set_budget(5)
+        control.set_budget(9, "d.fo")
+        expected = steering_of(control) | {"paused": True}
+    pause(out)
+    shutil.rmtree(out / "frontier")
+
+    assert "The crawl is paused" in rebuild([out, stale]).lines[-1]
+
+    with controlling(out) as (_, control):
+        assert steering_of(control) == expected and all(expected.values())
+
+
+def test_an_emptied_redis_does_not_empty_the_copy_of_the_steering(crawls):
+    server = crawls.redis()
+    with StoppedCrawl(crawls.out, server.url) as crawl:
+        pause(crawls.out)
+        server.client.flushall()
+        with pytest.raises(FrontierLostError):
+            save_steering(crawls.out, crawl.control)
+    assert saved_steering(crawls.out)["paused"]
 
 
 def test_a_sibling_keeps_its_crawl_delay_when_the_longest_is_lifted(web, crawls):

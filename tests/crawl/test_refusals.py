@@ -1,5 +1,6 @@
 """A crawl that cannot start says why in one line, and exits with an error."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -8,14 +9,14 @@ from scrapy.settings import Settings
 from tests.crawl.processes import free_port
 from tests.crawl.testweb import Reply
 from tldcrawl import settings as defaults
-from tldcrawl.crawl.config.attach import attach
 from tldcrawl.crawl.config.options import Arguments
 from tldcrawl.crawl.config.remembered import with_kept_settings
+from tldcrawl.crawl.config.steering_file import saved_steering
+from tldcrawl.crawl.operate.steering import controlling
 from tldcrawl.crawl.startup import open_session
 from tldcrawl.errors import UserError
 from tldcrawl.folder.manifest import Manifest, read_manifest
 from tldcrawl.folder.writer import FolderWriter
-from tldcrawl.frontier.control import Control
 
 
 @pytest.fixture
@@ -148,29 +149,61 @@ def test_a_trials_depth_and_liberties_hold_for_its_updates_but_not_for_the_next_
     assert start({"ADDRESS_RATE": 2}).options == start().options
 
 
+def test_an_updates_liberties_end_with_it_and_its_care_does_not(start, tmp_path):
+    own, out = start({"DOWNLOAD_DELAY": 2, "RECHECK_PERCENT": 10}).options, tmp_path / "out"
+    once = {"RECHECK_PERCENT": 100, "DOWNLOAD_DELAY": 0, "ADDRESS_RATE": 0, "ALLOW_PRIVATE_ADDRESSES": 1}
+    assert start(once | {"DEPTH_LIMIT": 1}, update=out).options.recheck_percent == 100
+    assert start(update=out).options == own
+    start({"DOWNLOAD_DELAY": 3, "RECHECK_PERCENT": 5}, update=out)
+    assert start(update=out).options == replace(own, download_delay=3, recheck_percent=5)
+
+
 def test_a_changed_default_holds_on_resuming_and_a_changed_settings_module_wins(start, tmp_path, monkeypatch):
     start({"CONTACT": "me@example.org", "TRAP_PATIENCE": 3})
     monkeypatch.setattr(defaults, "DOWNLOAD_DELAY", 10.0)
     monkeypatch.setattr(defaults, "CONTACT", "variable@example.org")
     module = Settings()
     module.setmodule(defaults)
-    options = with_kept_settings(module, read_manifest(tmp_path / "out"))
+    options = with_kept_settings(module, read_manifest(tmp_path / "out"), False, {})
     assert (options.download_delay, options.contact, options.trap_patience) == (10, "variable@example.org", 3)
 
 
 def test_an_older_folder_keeps_its_settings_but_not_its_former_defaults():
-    options = with_kept_settings(Settings(), Manifest("x", ("fo",), {"DOWNLOAD_DELAY": 30.0, "DEPTH_LIMIT": 50}), True)
+    older = Manifest("x", ("fo",), {"DOWNLOAD_DELAY": 30.0, "DEPTH_LIMIT": 50})
+    options = with_kept_settings(Settings(), older, True, {})
     assert (options.download_delay, options.depth_limit) == (30, 0)
 
 
-def test_a_recrawl_keeps_what_site_owners_asked_for(start, tmp_path):
-    start()
-    with attach(tmp_path / "out") as (_, connection):
-        Control(connection).set_blocked("kvf.fo", True)
-        Control(connection).slow("portal.fo", 60)
-    start(out=tmp_path / "again", earlier=tmp_path / "out")
-    with attach(tmp_path / "again") as (_, connection):
-        assert (Control(connection).blocked(), Control(connection).slowed()) == (["kvf.fo"], {"portal.fo": 60})
+@pytest.mark.parametrize("case", ["new", "named later", "no frontier"])
+def test_a_recrawl_keeps_what_site_owners_asked_for_and_nothing_of_a_trial(start, tmp_path, case):
+    polite = {"CONTACT": "me@example.org", "USER_AGENT": "unibot", "DOWNLOAD_DELAY": 30}
+    start(polite | {"ADDRESS_RATE": 0, "DOMAIN_BUDGET": 5, "INCLUDE": "/news/"})
+    with controlling(earlier := tmp_path / "out") as (_, control):
+        control.set_blocked("kvf.fo", True)
+        control.slow("portal.fo", 60)
+        control.set_budget(100, "in.fo")
+        control.set_patterns(control.patterns() | {"exclude": ["in.fo/members/"]})
+        control.set_paused(True)
+    again = tmp_path / "again"
+    if case == "named later":
+        start(out=again)
+    elif case == "no frontier":
+        shutil.rmtree(earlier / "frontier")
+
+    options = start({"EXCLUDE": "/tag/"}, out=again, earlier=earlier).options
+
+    assert options.chosen() == polite | {"EXCLUDE": "/tag/"}
+    start({"EXCLUDE": "/print/", "DOWNLOAD_DELAY": 7}, out=again)
+    assert start(out=again).options == replace(options, exclude="/print/", download_delay=7)
+    assert saved_steering(again) == {
+        "version": 1,
+        "blocked": ["kvf.fo"],
+        "slowed": {"portal.fo": 60},
+        "budgets": {"in.fo": 100},
+        "patterns": {"include": [], "exclude": ["in.fo/members/", "/print/"]},
+        "hosts": [],
+        "paused": False,
+    }
 
 
 def test_the_command_gives_one_line_and_an_exit_code(crawls):

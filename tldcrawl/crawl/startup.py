@@ -19,7 +19,13 @@ from scrapy_redis.connection import get_redis_from_settings
 from tldcrawl.crawl.config.abroad import require_languages, set_abroad
 from tldcrawl.crawl.config.attach import attach, dotted, folder_id, has_frontier, start_or_join
 from tldcrawl.crawl.config.options import Arguments, Options, check_setting_names
-from tldcrawl.crawl.config.remembered import KEPT_ARGUMENTS, for_update, with_kept_arguments, with_kept_settings
+from tldcrawl.crawl.config.remembered import (
+    for_update,
+    inherited_settings,
+    to_record,
+    with_kept_arguments,
+    with_kept_settings,
+)
 from tldcrawl.crawl.config.scope import Scope, parse_suffixes
 from tldcrawl.crawl.config.seeds import (
     WHERE_TO_FIND_SEEDS,
@@ -31,7 +37,7 @@ from tldcrawl.crawl.config.seeds import (
     queue_seeds,
 )
 from tldcrawl.crawl.config.session import Session
-from tldcrawl.crawl.config.steering_file import restore_steering, save_steering
+from tldcrawl.crawl.config.steering_file import add_restraints, save_steering, saved_steering, steering_of
 from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.update.rounds import start_round
 from tldcrawl.crawl.worker.archived import take_in_archive
@@ -65,7 +71,8 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
     folder = Path(arguments.out).expanduser() if arguments.out else Path("crawls") / "+".join(suffixes)
     last_run = read_manifest(folder)
     arguments = with_kept_arguments(arguments, last_run)
-    options = with_kept_settings(settings, last_run, is_update=bool(arguments.update))
+    before, inherited = last_run.settings if last_run else {}, inherited_settings(arguments, last_run)
+    options = with_kept_settings(settings, last_run, bool(arguments.update), inherited)
     EnvironmentProxies()  # refuses one that cannot be used
     if options.render and is_leader:
         check_chromium(options.chromium)
@@ -88,7 +95,7 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
     redis_url = _redis_url(settings)
     if not redis_url and read_manifest(folder) is None:  # a crawl with nothing to do leaves no folder behind
         seeds = _checked(seeds, _default_seeds(scope, goal, strategy), arguments, scope, counts)
-    recorded = options.as_settings() | {name: getattr(arguments, name) for name in KEPT_ARGUMENTS}
+    recorded = to_record(arguments, options, last_run)
     with _writing_to(folder):
         connection = start_or_join(folder, suffixes, recorded, redis_url, partial(_redis_client, settings))
     try:
@@ -101,13 +108,14 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
         Control(connection).allow_hosts(scope.hosts | read_hosts(folder))
         scope.hosts = Control(connection).allowed_hosts()
         if is_leader:
-            _inherit_restraints(session)
-            set_abroad(connection, options, goal.languages, last_run.settings if last_run else {})
-            _narrow(Control(connection), patterns, options, last_run.settings if last_run else {})
+            set_abroad(connection, options, goal.languages, before)
+            _narrow(Control(connection), patterns, options, before)
+            _inherit_restraints(session, before)
+            save_steering(folder, Control(connection))
             _prepare_index(session)
             with _writing_to(folder):
                 _seed(session, seeds, strategy, counts)
-            _greet(session, last_run.settings if last_run else {})
+            _greet(session, inherited | before)
         scope.patterns = UrlPatterns(**Control(connection).patterns())
         if is_leader:
             with _writing_to(folder):
@@ -191,29 +199,32 @@ def _default_seeds(scope: Scope, goal: Goal, strategy: Strategy) -> Iterator[str
     yield from (earlier_seeds(goal.earlier) if goal.earlier else []) or built_in_seeds(scope)
 
 
-def _inherit_restraints(session: Session) -> None:
-    """What site owners asked of the earlier crawl holds for a new recrawl too."""
-    earlier, control = session.goal.earlier, Control(session.connection)
-    if earlier is None or control.is_seeded():
+def _inherit_restraints(session: Session, last_run: Mapping[str, Any]) -> None:
+    """What site owners asked of the earlier crawl holds for a recrawl too. It is taken once, so it can be lifted."""
+    earlier, control, named = session.goal.earlier, Control(session.connection), session.arguments.earlier
+    if earlier is None or (control.is_seeded() and last_run.get("earlier", named) == named):
         return
+    steering = None
     try:
         if has_frontier(earlier):
             with attach(earlier) as (_, connection):
-                save_steering(session.folder, Control(connection))
-            earlier = session.folder
+                steering = steering_of(Control(connection))
     except (UserError, OSError) as error:
         logger.warning(
             "If domains were blocked or slowed in %s just before it ended, do that again: %s", earlier, error
         )
-    restore_steering(earlier, control, with_hosts=False)
+    add_restraints(steering or saved_steering(earlier), control)
+    logger.info("The blocks, delays and exclusions of %s hold here too, as do its single domains' budgets.", earlier)
 
 
 def _narrow(control: Control, patterns: UrlPatterns, options: Options, last_run: Mapping[str, Any]) -> None:
-    """A setting that is as it was in the last run is passed over, so that it does not undo `tldcrawl scope`."""
+    """A setting replaces only what it gave before, and only if it has changed, so as not to undo `tldcrawl scope`."""
     before = Options.parse(last_run if control.is_seeded() else {})
-    changed = {name: given for name, given in patterns.lists().items() if given != getattr(before, name).split()}
-    if changed := {name: given for name, given in changed.items() if given}:
-        control.set_patterns(UrlPatterns(**control.patterns() | changed).lists())
+    for name, given in patterns.lists().items():
+        if given and given != (old := getattr(before, name).split()):
+            held = control.patterns()
+            others = [pattern for pattern in held.get(name, ()) if pattern not in old]
+            control.set_patterns(UrlPatterns(**held | {name: [*others, *given]}).lists())
     if options.domain_budget not in (0, before.domain_budget):
         control.set_budget(options.domain_budget)
 

@@ -1,25 +1,27 @@
-"""What a resumed crawl or an update keeps of its folder's last run: what was chosen, unless it is chosen anew.
+"""What a resumed crawl, an update or a recrawl keeps of the last run: what was chosen, unless it is chosen anew.
 
 Paths are made absolute, since the next run may start elsewhere.
 """
 
 from __future__ import annotations
 
+import math
 import os
 import shlex
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
-from tldcrawl import settings as defaults
 from tldcrawl.crawl.config.attach import shared_redis_url
 from tldcrawl.crawl.config.options import Arguments, Options
 from tldcrawl.errors import UserError, require_utf8
 from tldcrawl.folder.manifest import Manifest, read_manifest, require_crawl_folder
 
 KEPT_ARGUMENTS = ("languages", "topic", "strategy", "earlier")
+_POLITENESS = ("CONTACT", "USER_AGENT", "DOWNLOAD_DELAY", "ADDRESS_RATE")
 _FORMER_DEFAULTS = {"DEPTH_LIMIT": 50}
 
 
@@ -34,26 +36,51 @@ def with_kept_arguments(arguments: Arguments, last_run: Manifest | None) -> Argu
     return replace(arguments, **(values | paths))
 
 
-def with_kept_settings(settings: BaseSettings, last_run: Manifest | None, is_update: bool = False) -> Options:
+def inherited_settings(arguments: Arguments, last_run: Manifest | None) -> dict[str, Any]:
+    """How the earlier crawl named and paced itself, for the first run that names it."""
+    if not arguments.earlier or (last_run and last_run.settings.get("earlier") == arguments.earlier):
+        return {}
+    lasting = _lasting(_chosen_in(read_manifest(Path(arguments.earlier))))
+    return {name: value for name, value in lasting.items() if name in _POLITENESS}
+
+
+def with_kept_settings(
+    settings: BaseSettings, last_run: Manifest | None, is_update: bool, inherited: Mapping[str, Any]
+) -> Options:
     """`-s` always counts as a choice. A settings module names every setting, so only its changes do."""
     # Scrapy's own defaults, such as no delay at all, must never stand in for ours.
     given = {name: value for name, value in settings.items() if settings.getpriority(name)}
     typed = {name: given[name] for name in given if (settings.getpriority(name) or 0) > SETTINGS_PRIORITIES["project"]}
-    kept = {name: value for name, value in _chosen_in(last_run).items() if is_update or _outlasts_its_run(name, value)}
-    options = Options.parse(kept | Options.parse(given).chosen() | typed)
+    kept = _chosen_in(last_run) if is_update else _lasting(_chosen_in(last_run))
+    options = Options.parse({**inherited, **kept, **Options.parse(given).chosen(), **typed})
     if options.language_model and os.path.exists(options.language_model):  # noqa: PTH110 (it may be any text)
         return replace(options, language_model=require_utf8(str(Path(options.language_model).absolute())))
     return options
 
 
-def _outlasts_its_run(name: str, value: Any) -> bool:
+def to_record(arguments: Arguments, options: Options, last_run: Manifest | None) -> dict[str, Any]:
+    """The settings for crawl.json. What an update is given for once leaves the folder's own value there."""
+    recorded = options.as_settings()
+    if arguments.update:
+        own = Options.parse(_chosen_in(last_run)).as_settings()
+        once = recorded.keys() - _lasting(recorded).keys()
+        recorded |= {name: own[name] for name in once if _is_for_once(name, recorded[name], own[name])}
+    return recorded | {name: getattr(arguments, name) for name in KEPT_ARGUMENTS}
+
+
+def _lasting(settings: Mapping[str, Any]) -> dict[str, Any]:
+    defaults = Options.parse({}).as_settings()
+    return {name: value for name, value in settings.items() if not _is_for_once(name, value, defaults.get(name))}
+
+
+def _is_for_once(name: str, value: Any, usual: Any) -> bool:
     """A trial's shallow depth must not end the whole crawl early, nor its liberties make the whole crawl rude."""
     match name:
         case "DOWNLOAD_DELAY":
-            return bool(value > defaults.DOWNLOAD_DELAY)
+            return bool(value < usual)
         case "ADDRESS_RATE":
-            return bool(0 < value < defaults.ADDRESS_RATE)
-    return name not in ("DEPTH_LIMIT", "ALLOW_PRIVATE_ADDRESSES")
+            return bool((value or math.inf) > (usual or math.inf))
+    return name in ("DEPTH_LIMIT", "ALLOW_PRIVATE_ADDRESSES", "RECHECK_PERCENT") and value != usual
 
 
 def _chosen_in(last_run: Manifest | None) -> dict[str, Any]:

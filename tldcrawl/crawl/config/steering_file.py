@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -32,6 +32,7 @@ def _is_patterns(value: object) -> bool:
 
 
 _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {  # each field's test, and an example
+    "paused": (lambda value: isinstance(value, bool), "true"),
     "blocked": (_is_names, '["a.fo"]'),
     "hosts": (_is_names, '["a.com"]'),
     "slowed": (partial(_is_numbers, most=MAX_CRAWL_DELAY_SECONDS), '{"a.fo": 30}'),
@@ -40,11 +41,16 @@ _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {  # each field's test, 
 }
 
 
-def save_steering(folder: Path, control: Control) -> None:
-    """A folder that cannot be written keeps its old copy."""
+def steering_of(control: Control) -> dict[str, Any]:
+    """The snapshot is taken last. It raises if the frontier was lost meanwhile, which would look like no steering."""
     row: dict[str, Any]
     row = {"blocked": control.blocked(), "slowed": control.slowed(), "hosts": sorted(control.allowed_hosts())}
-    row |= {"patterns": control.patterns(), "budgets": control.budgets()}
+    return row | {"patterns": control.patterns(), "budgets": control.budgets(), "paused": control.snapshot().is_paused}
+
+
+def save_steering(folder: Path, control: Control) -> None:
+    """A folder that cannot be written keeps its old copy."""
+    row = steering_of(control)
     with suppress(OSError):
         if row != {name: _read(folder).get(name, type(value)()) for name, value in row.items()}:
             write_json(folder / STEERING_FILE, {"version": _VERSION} | row)
@@ -52,10 +58,10 @@ def save_steering(folder: Path, control: Control) -> None:
 
 def saved_blocks(folder: Path) -> list[str]:
     """The blocked domains and hosts of a crawl that was copied without its frontier."""
-    return sorted(_checked(folder).get("blocked", ()))
+    return sorted(saved_steering(folder).get("blocked", ()))
 
 
-def _checked(folder: Path) -> dict[str, Any]:
+def saved_steering(folder: Path) -> dict[str, Any]:
     row = _read(folder)
     for name, (is_right, example) in _SHAPES.items():
         if name in row and not is_right(row[name]):
@@ -66,19 +72,31 @@ def _checked(folder: Path) -> dict[str, Any]:
     return row
 
 
-def restore_steering(folder: Path, control: Control, with_hosts: bool) -> None:
-    """Without `with_hosts`, only what site owners asked for is restored, and nothing of the crawl's scope."""
-    row = _checked(folder)
-    for host in row.get("blocked", ()):
+def restore_steering(folder: Path, control: Control) -> None:
+    """Adds to what the frontier has, so a restraint holds if any of a crawl's folders has it."""
+    row = saved_steering(folder)
+    add_restraints(row, control)
+    if row.get("paused"):
+        control.set_paused(True)
+    control.allow_hosts(row.get("hosts", ()))
+    if include := row.get("patterns", {}).get("include"):
+        control.set_patterns(UrlPatterns(**control.patterns() | {"include": include}).lists())
+    if pages := row.get("budgets", {}).get(""):
+        control.set_budget(int(pages))
+
+
+def add_restraints(steering: Mapping[str, Any], control: Control) -> None:
+    """The part that a site's owner may have asked for: blocks, delays, exclusions and single domains' budgets."""
+    for host in steering.get("blocked", ()):
         control.set_blocked(host, True)
-    for domain, delay_seconds in row.get("slowed", {}).items():
-        control.slow(domain, delay_seconds)
-    if with_hosts:
-        control.allow_hosts(row.get("hosts", ()))
-        if patterns := row.get("patterns"):
-            control.set_patterns(UrlPatterns(**patterns).lists())
-        for domain, pages in row.get("budgets", {}).items():
-            control.set_budget(int(pages), domain)
+    slowed, budgets, patterns = control.slowed(), control.budgets(), UrlPatterns(**control.patterns())
+    for domain, delay_seconds in steering.get("slowed", {}).items():
+        control.slow(domain, max(delay_seconds, slowed.get(domain, 0)))
+    for domain, pages in steering.get("budgets", {}).items():
+        if domain:
+            control.set_budget(int(min(pages, budgets.get(domain, pages))), domain)
+    if exclude := steering.get("patterns", {}).get("exclude"):
+        control.set_patterns(UrlPatterns(patterns.include, [*patterns.exclude, *exclude]).lists())
 
 
 def _read(folder: Path) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def rebuild(folders: Sequence[Path]) -> Change:
         waits, diverted = Waits(options.robots_agents), redirects_to_stand_ins(folders)
         for folder in folders:
             repair(folder)
-            restore_steering(folder, control, with_hosts=True)
+            restore_steering(folder, control)
             restore_seen(connection, _done_urls(folder, counts, domains, waits, denying, diverted))
             restore_text(connection, _text_hashes(folder, options, counts, scripted))
             restore_pages(connection, (fetch.url for fetch in read_fetches(folder) if fetch.document))
