@@ -14,6 +14,7 @@ def test_every_request_of_every_worker_with_the_smallest_gap(tmp_path, tldcrawl)
     assert [request.gap_seconds for request in history(tmp_path, "gone.fo")] == [None, 7.5, 7.25]
     said = tldcrawl("history", tmp_path, "https://WWW.gone.fo/page").stdout
     assert "3 requests to gone.fo" in said and "7.25 s" in said and "timeout" in said
+    assert "killed worker" in said
     assert not any(text in said for text in ("notgone", "private", "\x1b"))
 
 
@@ -37,7 +38,8 @@ def test_a_blog_has_its_own_requests_and_its_platform_has_all(tmp_path, tldcrawl
 
 
 def test_an_unknown_domain_and_a_wrong_folder(tmp_path, tldcrawl):
-    assert "no request to b.fo" in tldcrawl("history", small_crawl(tmp_path / "fo"), "b.fo").stdout
+    said = tldcrawl("history", small_crawl(tmp_path / "fo"), "b.fo").stdout
+    assert "no request to b.fo" in said and "killed worker" in said
     assert "not a crawl folder" in tldcrawl("history", tmp_path, "b.fo", code=1).stderr
 
 

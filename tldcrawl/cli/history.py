@@ -1,4 +1,4 @@
-"""`tldcrawl history`: every request that a crawl sent to a domain."""
+"""`tldcrawl history`: the requests that a crawl has logged for a domain."""
 
 from __future__ import annotations
 
@@ -12,6 +12,11 @@ from tldcrawl.folder.history import Request, history
 from tldcrawl.folder.layout import all_files
 from tldcrawl.folder.manifest import require_crawl_folder
 from tldcrawl.progress import counted
+
+_UNLOGGED = (
+    "A request is logged once it has ended, so each killed worker or power cut can leave out one to a domain. "
+    "It kept the delay too."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,15 +36,16 @@ def run(options: argparse.Namespace) -> None:
             raise UserError(f"{domain} is a public suffix. Give one domain under it, such as example.{domain}.")
         if not all_files(options.folder, "log") and all_files(options.folder, "text"):
             raise UserError(f"{options.folder} has pages but no log of requests. Name the crawl that fetched them.")
-        print(f"The log of {options.folder} has no request to {domain}.")
+        print(f"The log of {options.folder} has no request to {domain}.\n{_UNLOGGED}")
         return
     print(f"{'started (UTC)':<23} {'gap s':>9} {'took s':>7} {'bytes':>9} {'status':<6} URL")
     print("\n".join(map(_line, requests)))
     size = sum(request.fetch.size_bytes for request in requests)
-    print(f"\n{counted(len(requests), 'request')} to {domain} and its subdomains, {size:,} bytes.")
+    print(f"\nThe log has {counted(len(requests), 'request')} to {domain} and its subdomains, {size:,} bytes.")
     if gaps := [(one.gap_seconds, one.fetch.started) for one in requests if one.gap_seconds is not None]:
         seconds, started = min(gaps)
         print(f"The smallest gap, from the end of one to the start of the next: {seconds:.2f} s, at {_time(started)}.")
+    print(_UNLOGGED)
 
 
 def _line(request: Request) -> str:
