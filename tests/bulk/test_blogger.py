@@ -71,6 +71,11 @@ def test_a_large_answer_is_asked_for_in_parts_and_a_cut_one_may_hold_any_post():
     assert blogger.post_urls(body[: body.rindex(b"</content>")]) is None
 
 
+def test_light_answers_grow_again_after_one_was_cut():
+    found = list(batches(Blog(posts=200, most_entries=150), FIRST.replace("results=150", "results=1")))
+    assert (len(found), len(set(taken(found)))) == (13, 200)  # 5 of 1, 4 of 5, 1 of 25, 2 of 50, and the rest
+
+
 def test_a_cache_that_ignores_the_query_is_refused():
     answer = replace(get(Blog(), FIRST), url=FIRST.replace("index=1", "index=13"))
     assert blogger.read(answer, LIMIT).refusal == "it gives the same posts for every request"

@@ -1,5 +1,6 @@
 import gzip
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -102,7 +103,7 @@ def test_it_asks_for_fewer_posts_past_the_size_limit(wordpress):
     assert [post.url for post in posts_of(batches)] == [article.url for article in wordpress.public]
 
 
-def test_one_huge_post_is_left_to_its_page_and_the_answers_grow_again(wordpress):
+def test_one_huge_post_is_left_to_its_page(wordpress):
     huge = wordpress.posts[1]
     wordpress.plugin(
         f"add_filter('the_content', fn($html) => str_repeat($html, get_post()->post_name == '{huge.slug}' ? 300 : 1));"
@@ -110,7 +111,33 @@ def test_one_huge_post_is_left_to_its_page_and_the_answers_grow_again(wordpress)
     batches = harvest(wordpress, 200_000)
     assert [post.url for post in posts_of(batches)] == [a.url for a in wordpress.public if a != huge]
     assert [url for batch in batches.values() for url in batch.skipped_urls] == [huge.url]
-    assert list(batches)[-2].endswith("per_page=100&offset=7")
+
+
+def sizes_asked(post_bytes, wire_limit):
+    """The size of each request for posts of these weights, and how many answers were cut."""
+    url, sizes, cuts, found = FIRST, [], 0, 0
+    rows = [json.dumps(row(n, padding="x" * size)) for n, size in enumerate(post_bytes)]
+    while url:
+        size, offset = map(int, url.split("per_page=")[1].split("&offset="))
+        body = f"[{','.join(rows[offset : offset + size])}]".encode()
+        answer, is_cut = response(url, body[:wire_limit], X_WP_Total=str(len(rows))), len(body) > wire_limit
+        batch = source.read(replace(answer, truncated="length" * is_cut), 8 * LIMIT)
+        url, sizes, cuts = batch.next_request, [*sizes, size], cuts + is_cut
+        found += len(batch.posts) + len(batch.skipped_urls)
+    assert found == len(rows)
+    return sizes, cuts
+
+
+@pytest.mark.parametrize(
+    ("post_bytes", "wire_limit", "cuts"), [(14_000, LIMIT, 1), (7000, 600_000, 1), (50_000, LIMIT, 3)]
+)
+def test_a_size_that_was_cut_is_not_asked_for_again_and_again(post_bytes, wire_limit, cuts):
+    assert sizes_asked([post_bytes] * 300, wire_limit)[1] == cuts
+
+
+def test_one_huge_post_costs_one_cut_answer_of_each_size_and_the_answers_grow_again():
+    sizes, cuts = sizes_asked([2 * LIMIT if n == 73 else 1000 for n in range(300)], LIMIT)
+    assert (cuts, sizes[-1]) == (5, 100)
 
 
 def test_a_refusal(wordpress):

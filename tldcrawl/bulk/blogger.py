@@ -70,6 +70,7 @@ def read(answer: Capture, limit_bytes: int) -> Batch:
     public = (one for one, result in zip(entries, results, strict=True) if result in (Skip.NO_TEXT, Skip.SUMMARY))
     total = _number(feed, "totalResults")
     goes_on = entries and (total is None or index + len(entries) <= total)
+    size = _PAGING.grown(size, index - 1, len(entries), len(answer.body))
     return Batch(
         tuple(result for result in results if isinstance(result, Post)),
         Counter(result for result in results if isinstance(result, Skip)),

@@ -14,6 +14,7 @@ from tldcrawl.records import Capture, Flag
 from tldcrawl.text.html.blocks import segment
 
 _HEAD_BYTES = 1 << 19  # themes put their whole style sheet in the head
+_LIGHT_BYTES = 1 << 19  # on the wire: half the default size limit, and what 9 kB/s gives within the default timeout
 _LINK_TAG = re.compile(rb"<link\s[^<>]{0,2000}>", re.IGNORECASE)
 
 
@@ -63,6 +64,15 @@ class Paging:
 
     def request(self, start: str, size: int, position: int) -> str | None:
         return start + self.query.format(size=size, position=position) if position <= self.last_position else None
+
+    def grown(self, size: int, position: int, count: int, wire_bytes: int) -> int:
+        """The size to ask for after a whole answer with `count` posts from `position`.
+
+        A size below the largest means that a larger answer was cut. So that this does not repeat, a larger one must
+        promise to be light, and waits for a multiple of its size, by when the posts that were cut are mostly past.
+        """
+        light = (one for one in self.sizes if one * wire_bytes <= _LIGHT_BYTES * count)
+        return max([size, *(one for one in light if (position + count) // one > position // one)])
 
     def too_large(self, start: str, size: int, position: int, is_last: bool = False, url: str = "") -> Batch:
         """Asks for fewer posts, or passes over one that is too large alone, whose page is at `url` if that is known."""

@@ -76,13 +76,14 @@ def read(answer: Capture, limit_bytes: int) -> Batch:
 
     results = [_post(row, site) for row in rows]
     public = (row for row, result in zip(rows, results, strict=True) if result in (Skip.NO_TEXT, Skip.UNRENDERED))
+    most = _PAGING.grown(size, offset, len(rows), len(answer.body))
     offset += len(rows) or size  # a site may give fewer than were asked for, or withhold them all
     goes_on = (len(rows) >= size if total is None else offset < total) and not _ignores_query(rows)
     fitting = (fewer for fewer in _PAGING.sizes if fewer * len(body) <= _FILL * limit_bytes * max(len(rows), 1))
     return Batch(
         tuple(result for result in results if isinstance(result, Post)),
         Counter(result for result in results if isinstance(result, Skip)),
-        _PAGING.request(start, next(fitting, 1), offset) if goes_on else None,
+        _PAGING.request(start, min(next(fitting, 1), most), offset) if goes_on else None,
         skipped_urls=tuple(filter(None, map(_address, public))),
     )
 
