@@ -3,6 +3,7 @@
 import gzip
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice, pairwise
 
 import orjson
@@ -19,7 +20,7 @@ from tldcrawl.folder.rounds import Round
 from tldcrawl.folder.schedule import SCHEDULE_FILE, Schedule
 from tldcrawl.folder.writer import FolderWriter
 from tldcrawl.progress import timestamp
-from tldcrawl.records import Change, Fetch, Kind, Link, Outcome
+from tldcrawl.records import Change, Fetch, Kind, Link, Outcome, WarcPlace
 from tldcrawl.text import wikis
 
 FRONT, START = "http://a.fo/", 4_000_000_000
@@ -30,11 +31,18 @@ class Folder:
 
     def __init__(self, path):
         self.path, self.writer, self.rounds = path, FolderWriter(path), []
+        self.renders = []  # the kinds of line that a rendered page leaves, in the order in which they are read
 
     def answer(self, url, referrer="", **how):
         now, how = START + 86_400 * len(self.rounds) + 1, {"status": 200, "document": "id", "depth": 1} | how
         how = {"new_characters": 2000} | how
-        self.writer.write_fetch(Fetch(url, Outcome.ANSWERED, now, now, referrer=referrer, **how))
+        fetch = Fetch(url, Outcome.ANSWERED, now, now, referrer=referrer, **how)
+        lines = {
+            Kind.PAGE: replace(fetch, document="", new_characters=0, change=""),
+            Kind.RENDER: replace(fetch, kind=Kind.RENDER, outcome=Outcome.UNSENT, warc=WarcPlace("f", 0, 1)),
+        }
+        for line in [lines[kind] for kind in self.renders] or [fetch]:
+            self.writer.write_fetch(line)
 
     def stories(self, listed_on, count):
         for n in range(count):
@@ -76,7 +84,9 @@ def test_a_quiet_section_is_asked_ever_more_seldom_but_never_left_and_an_archive
     assert rounds[-1] - rounds[-2] == 8
 
 
-def test_rechecks_keep_to_their_share_reach_every_page_and_favour_those_that_change(folder):
+@pytest.mark.parametrize("renders", [[], [Kind.PAGE, Kind.RENDER]])
+def test_rechecks_keep_to_their_share_reach_every_page_and_favour_those_that_change(folder, renders):
+    folder.renders = renders
     folder.stories(FRONT, 40)
     lively, counts = f"{FRONT}story-0-7", Counter()
     for _ in range(30):
@@ -89,7 +99,10 @@ def test_rechecks_keep_to_their_share_reach_every_page_and_favour_those_that_cha
     assert counts.pop(lively) > 4 * max(count for url, count in counts.items() if url != FRONT)
 
 
-def test_a_young_section_is_told_from_a_story_that_links_to_others(folder):
+@pytest.mark.parametrize("renders", [[], [Kind.PAGE, Kind.RENDER], [Kind.RENDER, Kind.PAGE]])
+def test_a_young_section_is_told_from_a_story_that_links_to_others(folder, renders):
+    folder.renders = renders
+    folder.answer(f"{FRONT}about/", FRONT)
     for url in (section := f"{FRONT}news/", f"{FRONT}a-long-story/"):
         folder.answer(url, FRONT)
         folder.stories(url, 2)

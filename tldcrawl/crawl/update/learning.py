@@ -7,6 +7,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from sqlite3 import Connection
@@ -77,6 +78,8 @@ def learn(folder: Path, schedule: Schedule, rounds: Sequence[Round]) -> None:
             for fetch in _lines(path, _ingested if path.name.startswith(INGESTED) else parse_fetch):
                 if fetch.kind in _KINDS:
                     _note(database, fetch, numbers[bisect_right(starts, fetch.started)])
+                elif fetch.kind == Kind.RENDER:
+                    _note_rendering(database, fetch, numbers[bisect_right(starts, fetch.started)])
             if path.name.startswith(INGESTED):
                 database.executemany(_MAKE_SECTION, ([url_key(url)] for url in _archived_sections(path)))
             database.execute("INSERT OR IGNORE INTO files VALUES (?)", [path.name])
@@ -124,13 +127,31 @@ def _note(database: Connection, fetch: Fetch, number: int) -> None:
     if not database.execute(_INSERT, (*row, needs_role)).rowcount:
         database.execute(_UPDATE, (key, fetch.change in _CHANGES, parent, number, fetch.started, status, *place))
     elif fetch.document:
-        origin, has_lead = urls.origin(url), parent is not None and _is_story(fetch)
-        (pages,) = database.execute(_COUNT_PAGE, (site, has_lead and is_tag_or_archive(fetch.referrer))).fetchone()
-        if pages == 1:  # no link may have led to its front page
-            front = (url_key(f"{origin}/"), f"{origin}/", site, Kind.PAGE, fetch.depth, None, 0, 0, number, 0)
-            database.execute(_INSERT, (*front, None, None, True))
-        if has_lead:
-            database.execute(_COUNT_LEAD, (parent, number))
+        _count_page(database, fetch, number, site, parent)
+
+
+def _note_rendering(database: Connection, fetch: Fetch, number: int) -> None:
+    """The line of the page's request tells only of an empty shell, and this one of its text."""
+    key = url_key(fetch.url)
+    if number and fetch.change:
+        database.execute("UPDATE urls SET changes = changes + ? WHERE key = ?", (fetch.change in _CHANGES, key))
+    elif not fetch.document:
+        return
+    elif database.execute("UPDATE urls SET characters = ? WHERE key = ?", (fetch.new_characters, key)).rowcount:
+        _count_page(database, fetch, number, site_key(fetch.url), url_key(fetch.referrer) if fetch.referrer else None)
+    else:  # the request is in another worker's file
+        _note(database, replace(fetch, kind=Kind.PAGE), number)
+
+
+def _count_page(database: Connection, fetch: Fetch, number: int, site: int, parent: int | None) -> None:
+    """A new page counts for its site, and for the page that led to it."""
+    origin, has_lead = urls.origin(fetch.url), parent is not None and _is_story(fetch)
+    (pages,) = database.execute(_COUNT_PAGE, (site, has_lead and is_tag_or_archive(fetch.referrer))).fetchone()
+    if pages == 1:  # no link may have led to its front page
+        front = (url_key(f"{origin}/"), f"{origin}/", site, Kind.PAGE, fetch.depth, None, 0, 0, number, 0)
+        database.execute(_INSERT, (*front, None, None, True))
+    if has_lead:
+        database.execute(_COUNT_LEAD, (parent, number))
 
 
 def _is_story(fetch: Fetch) -> bool:
