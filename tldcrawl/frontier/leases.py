@@ -124,6 +124,7 @@ class Gain:
     new_words: int = 0
     text_hashes: Collection[int] = ()
     needs_javascript: bool = False
+    passed_documents: Collection[int] = ()  # hashes of linked files' URLs. One in a site's menu is counted once
 
 
 @dataclass(frozen=True, slots=True)

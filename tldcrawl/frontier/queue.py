@@ -221,6 +221,7 @@ def _addition_fields(addition: Addition) -> tuple[str, bytes, str, bool, bool]:
 
 
 def _ack_fields(ack: Ack, additions: Sequence[Addition]) -> dict[str, Any]:
+    hashes = {name: list(map(str, getattr(ack.gain, name))) for name in ("text_hashes", "passed_documents")}
     return _ending_fields(ack.ending, ack.lease) | {
         "domain": ack.lease.domain,
         "serial": ack.lease.serial,
@@ -231,7 +232,7 @@ def _ack_fields(ack: Ack, additions: Sequence[Addition]) -> dict[str, Any]:
         "additions": list(map(_addition_fields, additions)),
         "covered": [_addition_fields(Addition(Entry(url))) for url in ack.covered],
         "notes": ack.notes,
-        "gain": _fields(ack.gain) | {"text_hashes": list(map(str, ack.gain.text_hashes))},
+        "gain": _fields(ack.gain) | hashes,
         "evidence": ack.evidence and _fields(ack.evidence),
         "standing": _fields(ack.standing),
         "counts": dict(ack.counts),

@@ -29,6 +29,7 @@ local function record_gain(domain, entry, gain)
   if site ~= domain then site.pages = site.pages + gain.documents end
   if gain.new_words > 0 then redis.call('ZINCRBY', key('yields'), gain.new_words, site.name) end
   for _, hash in ipairs(gain.text_hashes) do add_hash('text', hash) end
+  for _, hash in ipairs(gain.passed_documents) do count('passed documents', add_hash('text', hash) and 1 or 0) end
 end
 
 function endings.answered(domain, entry, ack, added)
