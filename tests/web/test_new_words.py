@@ -9,17 +9,18 @@ import numpy as np
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.corpus.texts import rows
-from tests.web.monitored import BEFORE, NOW
+from tests.corpus.texts import build, rows, write_crawl
+from tests.web.monitored import BEFORE, NOW, Writer
 from tests.web.parsed import DOCUMENTS, SENTENCES
 from tests.web.servers import all_lines, client_of, json_of
 from tldcrawl.cli import main
 from tldcrawl.corpus.folder import open_corpus
 from tldcrawl.corpus.gate import Gate
 from tldcrawl.folder.takedowns import Takedowns, add_takedowns
+from tldcrawl.search.building import build_indexes
 from tldcrawl.search.layout import Attribute, Sightings, index_folder
 from tldcrawl.search.newwords import Trend, Trends
-from tldcrawl.search.periods import Period
+from tldcrawl.search.periods import Period, archive_days
 from tldcrawl.search.reading import Index
 from tldcrawl.search.subcorpus import Filter, Subcorpus
 
@@ -141,6 +142,40 @@ def test_a_period_with_no_new_text_says_so(client):
     found = json_of(client, "/fao/new-words", site="u.fo,x.fo", min_sites=1)
     assert not found["words"] and "first crawl" in found["caution"]
     assert not json_of(client, "/fao/rising-words", site="u.fo,x.fo")["words"]
+
+
+def test_a_first_crawl_that_runs_into_the_period_brings_no_new_words(tmp_path):
+    text, days = Writer(), [f"2026-03-{day:02}" for day in range(1, 12)]
+    for day in days:
+        text.use("savnsorð" if day >= NOW else "", "abc", day)
+    text.use("", "def" * 11, days[0])  # crawled in a day, and then updated
+    text.use("nýggjorð", "def", days[-1])
+    text.use("dagfestorð", "abc", days[-1], published=days[-1])
+    text.add("a", days[0], *(thread := text.filler(8)), path="thread")
+    text.add("a", days[-1], *thread, text.sentence("viðmerkingarorð"), path="thread")
+    corpus, _ = build([write_crawl(tmp_path / "crawl", text.pages)], tmp_path / "corpus")
+    build_indexes(corpus)
+    assert set(listed(client_of(corpus.folder), since=NOW, min_sites=1)) == {
+        "nýggjorð",
+        "dagfestorð",
+        "viðmerkingarorð",
+    }
+
+
+@pytest.mark.parametrize(
+    ("pages", "expected"),
+    [
+        pytest.param({1: 500, 8: 20, 15: 60}, [1], id="weekly updates"),
+        pytest.param({1: 500, 4: 20}, [1], id="an early update"),
+        pytest.param({1: 500} | dict.fromkeys(range(2, 30), 3), range(1, 8), id="daily updates"),
+        pytest.param({1: 2, 2: 900, 3: 700, 4: 30, 5: 4, 9: 10}, range(1, 6), id="a late start and a long tail"),
+        pytest.param(dict.fromkeys(range(1, 60, 3), 2), range(1, 60, 3), id="a slow crawl"),
+        pytest.param({1: 900, 30: 8, 31: 800, 32: 9, 40: 9}, [1, 30, 31, 32], id="a crawl that was resumed"),
+        pytest.param({1: 2, 30: 40, 37: 3}, [1, 30], id="a sample and then a crawl"),
+    ],
+)
+def test_a_crawl_of_an_archive_is_told_from_updates(pages, expected):
+    assert sorted(archive_days(pages)) == list(expected)
 
 
 def test_a_new_lemma_counts_all_its_forms(parsed_corpora):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +17,8 @@ from tldcrawl.search.layout import Facet
 from tldcrawl.search.subcorpus import Filter, Subcorpus
 
 _WEEK = 7
+_UPDATE_SHARE = 0.1  # an update brings less than this share of the pages of a host's busiest day
+_MANY_PAGES = 100  # in a day. With fewer, a small site's news may pass that share
 
 
 @dataclass(frozen=True)
@@ -73,15 +77,25 @@ class Period:
 
     @cached_property
     def fresh_sentences(self) -> Mask:
-        """Those that may witness a word. An undated page from a host's first week may be of any age."""
-        index = self.whole.index
-        seen, hosts = index.sightings, index.facets[Facet.HOST]
-        first_days = np.full(len(hosts.values), seen.document_days.max())
-        np.minimum.at(first_days, hosts.ids, seen.document_days)
-        found = first_days[hosts.ids]
-        is_backlog = (seen.publication_days == 0) & (found >= self.days[0]) & (seen.document_days < found + _WEEK)
-        may_witness: Mask = index.by_sentence(self.text.downloadable & ~is_backlog)
+        """Those that may witness a word."""
+        may_witness: Mask = self.whole.index.by_sentence(self.text.downloadable & ~self._backlog())
         return self.text.has_sentence & may_witness & ~self.old_sentences
+
+    def _backlog(self) -> Mask:
+        """The period's undated documents that came with their host's archive, and so may be of any age."""
+        index, (first, last) = self.whole.index, self.days
+        days, hosts = index.sightings.document_days, index.facets[Facet.HOST].ids
+        is_undated: Mask = (index.sightings.publication_days == 0) & (days >= first) & (days <= last)
+        host_days = hosts.astype(np.int64) << 32 | days
+        keys, counts = np.unique(host_days[np.isin(hosts, hosts[is_undated])], return_counts=True)
+        pages: defaultdict[int, dict[int, int]] = defaultdict(dict)
+        for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
+            pages[key >> 32][key & 0xFFFFFFFF] = count
+        doubtful = []
+        for host, by_day in pages.items():
+            first_week = range(found, found + _WEEK) if (found := min(by_day)) >= first else ()
+            doubtful += [host << 32 | day for day in archive_days(by_day).union(first_week)]
+        return np.isin(host_days, doubtful) & is_undated
 
     @cached_property
     def fresh_tokens(self) -> int:
@@ -102,3 +116,21 @@ class Period:
 
     def _tokens(self, sentences: Mask) -> int:
         return int((np.diff(self.whole.index.arrays.sentence_starts) - 1).sum(where=sentences, dtype=np.int64))
+
+
+def archive_days(pages: Mapping[int, int]) -> set[int]:
+    """The days on which a host's archive was being crawled, from how many of its pages were first seen on each.
+
+    A crawl begins on the host's first day, or on one with far more pages than updates bring. It goes on while busy days
+    follow within a week. The quiet days that touch it, for up to a week, are its start and its tail.
+    """
+    days, busiest, last_busy = set[int](), 0, -_WEEK
+    for day, count in sorted(pages.items()):
+        goes_on = day < last_busy + _WEEK
+        if count >= _UPDATE_SHARE * busiest and (goes_on or count >= min(_MANY_PAGES, busiest / _UPDATE_SHARE)):
+            days |= {day - 1, day} & pages.keys()
+            last_busy = day
+        elif goes_on and day - 1 in days:
+            days.add(day)
+        busiest = max(busiest, count)
+    return days
