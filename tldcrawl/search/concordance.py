@@ -133,13 +133,15 @@ def page_of(index: Index, hits: Hits, order: Order, wanted: slice) -> Hits:
 def _contenders(index: Index, hits: Hits, order: Order, count: int, is_early: bool) -> Iterator[Integers]:
     """In blocks, the rows that by their first sorted word may be among the first `count`, or the last.
 
-    No word beyond a sample's first `count` can be. A mask over the words stays in the cache, as their ranks do not.
+    No word beyond a sample's first `count` can be. A mask over the words stays in the cache, as their ranks do not,
+    and all the more if it ends after its last true item, which on a first page is mostly a mark of punctuation.
     """
     alphabet = index.attributes[Attribute.LC].ids
     positions = hits.stops if order == Order.RIGHT and not hits.width else hits.starts
     offset = {Order.LEFT: -1, Order.KEYWORD: 0, Order.RIGHT: hits.width}[order]
     ranks = np.sort(index.at(positions[:: math.isqrt(len(hits) // count)], offset, alphabet))
     may_be = alphabet <= ranks[count - 1] if is_early else alphabet >= ranks[-count]
+    may_be = may_be[: np.flatnonzero(may_be)[-1] + 2]
     for block in blocks(len(hits), _HITS_AT_ONCE):
         yield block.start + np.flatnonzero(index.at(positions[block], offset, may_be))
 
@@ -171,8 +173,8 @@ def _first(hits: Integers, keys: Sequence[SortKey], count: int) -> Integers:
             break
         values = key(hits)
         edge = np.partition(values, count - 1)[count - 1]
-        taken.append(hits[values < edge])
-        hits, count = hits[values == edge], count - len(taken[-1])
+        taken.append(hits.compress(values < edge))
+        hits, count = hits.compress(values == edge), count - len(taken[-1])
     return np.concatenate([*taken, hits])
 
 

@@ -113,7 +113,7 @@ def occurrences(corpus: Subcorpus, pattern: Pattern, deadline: Deadline) -> Hits
     pivot, first = _rarest(index, parts)
     is_token = isinstance(parts[pivot], Token)  # then each seed is a match of it
     phrase, found, count = [part for part in parts if isinstance(part, Token)], [], 0
-    for seeds in _seeds(corpus, first):
+    for seeds in _seeds(corpus, first, MAX_HITS if is_token and len(parts) == 1 else _SEEDS_AT_ONCE):
         deadline.check()
         if len(phrase) == len(parts):
             found.append(_phrases_at(index.arrays.tokens, phrase, pivot, seeds))
@@ -183,22 +183,22 @@ def _rarest(index: Index, parts: list[Pattern]) -> tuple[int, Mask]:
     return (needed[0], beginning(parts[needed[0]])) if needed else (0, beginning(Sequence(tuple(parts))))
 
 
-def _seeds(corpus: Subcorpus, analyses: Mask) -> Iterator[Integers]:
-    """The positions that have these analyses, in blocks that part no sentence."""
+def _seeds(corpus: Subcorpus, analyses: Mask, size: int) -> Iterator[Integers]:
+    """The positions that have these analyses, in blocks that part no sentence and have up to about `size`."""
     index = corpus.index
     arrays, words = index.arrays, index.words_in(analyses)
     tokens, starts = arrays.tokens, arrays.sentence_starts
-    posting_count = (arrays.word_starts[words + 1] - arrays.word_starts[words]).sum()
+    posting_count = index.posting_count(words)
     if len(words) > 1 and posting_count > _SCANNED_SHARE * len(tokens):
         cuts = np.unique(starts[index.sentences_at(np.arange(1, len(tokens), _TOKENS_AT_ONCE))]).tolist()
         for start, stop in zip(cuts, [*cuts[1:], len(tokens)], strict=True):
             yield corpus.visible((start + np.flatnonzero(analyses.take(tokens[start:stop]))).astype(starts.dtype))
         return
     positions = corpus.visible(index.postings(words))
-    cuts = np.searchsorted(positions, starts[index.sentences_at(positions[_SEEDS_AT_ONCE::_SEEDS_AT_ONCE])])
+    cuts = np.searchsorted(positions, starts[index.sentences_at(positions[size::size])])
     has_others = index.dependencies and arrays.analysis_frequencies.sum(where=analyses) < posting_count
     for block in np.split(positions, cuts):
-        yield block.compress(analyses.take(tokens.take(block))) if has_others else block
+        yield block[index.at(block, 0, analyses)] if has_others else block
 
 
 @dataclass(frozen=True)
@@ -268,7 +268,7 @@ def _hits(spans: Integers, position_type: np.dtype[Any]) -> Hits:
 def _joined(found: list[Hits], is_cut: bool) -> Hits:
     if not found:
         return Hits.of_width(np.empty(0, np.int32))
-    starts = np.concatenate([hits.starts for hits in found])
+    starts = np.concatenate([hits.starts for hits in found]) if len(found) > 1 else found[0].starts
     if found[0].width and all(hits.width == found[0].width for hits in found):
         return Hits.of_width(starts, found[0].width, is_cut)
     return Hits(starts, np.concatenate([hits.widths for hits in found]), is_cut)

@@ -64,7 +64,7 @@ def unquoted(query: str) -> str:
 
 
 def spelt(index: Index, word: str, match_case: bool) -> Integers:
-    """The ids of a word in one case or in all, rising."""
+    """The ids of a word in one case or in all."""
     key = word if match_case else folded(word)
     return index.words_between(key, key, match_case)
 

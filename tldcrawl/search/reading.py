@@ -160,14 +160,14 @@ class Index:
         ]
 
     def words_between(self, first: str, last: str, match_case: bool) -> Integers:
-        """The ids of the words in an alphabetical range, rising. Without `match_case`, its ends must be folded."""
+        """The ids of the words in an alphabetical range. Without `match_case`, its ends must be folded."""
         column, ids = ("word", self.arrays.by_word) if match_case else ("folded", self.arrays.by_folded)
 
         def spelling(word_id: int) -> str:
             return str(self.rows(f"SELECT {column} FROM words WHERE id = ?", int(word_id))[0][0])
 
         start = bisect_left(ids, first, key=spelling)
-        return np.sort(ids[start : bisect_right(ids, last, start, key=spelling)])
+        return ids[start : bisect_right(ids, last, start, key=spelling)]
 
     def analyses_of(self, word_ids: Integers) -> Mask:
         """Which analyses are of these words."""
@@ -185,18 +185,27 @@ class Index:
 
     def postings(self, word_ids: Integers) -> Integers:
         """The positions of these words, rising, in any document."""
-        # Words of one frequency have ids in alphabetical order, so those of a prefix are a few long runs.
-        firsts, lasts = word_ids[np.diff(word_ids, prepend=-2) != 1], word_ids[np.diff(word_ids, append=-1) != 1]
-        positions = self._postings.read(self.arrays.word_starts[firsts], self.arrays.word_starts[lasts + 1])
+        positions = self._postings.read(*self._posting_spans(word_ids))
         if len(word_ids) > 1:
             positions.sort()
         return positions
 
+    def posting_count(self, word_ids: Integers) -> int:
+        starts, stops = self._posting_spans(word_ids)
+        return int((stops - starts).sum())
+
+    def _posting_spans(self, word_ids: Integers) -> tuple[Integers, Integers]:
+        """Words of one frequency have ids in alphabetical order, so those of a prefix are a few long runs."""
+        gaps = np.flatnonzero(np.diff(word_ids) != 1)
+        firsts, lasts = np.append(word_ids[:1], word_ids[gaps + 1]), np.append(word_ids[gaps], word_ids[-1:])
+        return self.arrays.word_starts[firsts], self.arrays.word_starts[lasts + 1]
+
     def at(self, positions: Integers, offset: int, values: NDArray[Any]) -> NDArray[Any]:
-        """`values[analysis]` for the token `offset` places from each position."""
+        """`values[analysis]` for the token `offset` places from each position. The last value holds for all beyond."""
         found = np.empty(len(positions), values.dtype)
         for some in blocks(len(positions), _POSITIONS_AT_ONCE):
-            found[some] = values.take(self.arrays.tokens.take(positions[some] + offset, mode="clip"))
+            analyses = self.arrays.tokens.take(np.add(positions[some], offset, dtype=np.intp), mode="clip")
+            values.take(analyses, out=found[some], mode="clip")
         return found
 
     def document_runs(self, positions: Integers) -> tuple[Integers, Integers]:

@@ -37,6 +37,7 @@ def listed_ids(corpus: Subcorpus, prefix: str, match_case: bool) -> Integers:
 
 def by_frequency(corpus: Subcorpus, ids: Integers) -> Integers:
     """Those of the words that occur, commonest first."""
+    ids = np.sort(ids)
     frequencies = corpus.frequencies[ids]
     return ids[np.argsort(-frequencies, kind="stable")[: np.count_nonzero(frequencies)]]
 
