@@ -11,9 +11,11 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from urllib.parse import unquote
 
+import numpy as np
+
 from tldcrawl.text.codes import known_code
 
-MAX_ALIKE = 40  # addresses of one language that differ at one place: more are a list of articles, not of languages
+MAX_ALIKE = 40  # pairs of addresses that differ at one place: more are a list of articles, not of languages
 
 _PART = re.compile(r"[^\W_]+")
 _LONGEST_MARK = 3  # parts, as in `lang=en-GB`
@@ -27,29 +29,31 @@ def address_pairs(
     source: Sequence[str], target: Sequence[str], languages: tuple[str, str]
 ) -> dict[tuple[int, int], int]:
     """Positions in the two lists of URLs, each pair with how many of its marks name their page's language."""
-    is_swapped = len(source) > len(target)
-    few, many = (target, source) if is_swapped else (source, target)
+    shared = _shared_rests(source, target)
     alike: defaultdict[int, list[tuple[int, Mark]]] = defaultdict(list)
-    for number, url in enumerate(few):
+    for i, url in enumerate(source):
         for rest, mark in _without_a_mark(url):
-            if len(alike[rest]) <= MAX_ALIKE:
-                alike[rest].append((number, mark))
-    matches: defaultdict[int, list[tuple[int, Mark]]] = defaultdict(list)
-    for number, url in enumerate(many):
-        for rest, mark in _without_a_mark(url):
-            if 0 < len(alike.get(rest, ())) <= MAX_ALIKE and len(matches[rest]) <= MAX_ALIKE:
-                matches[rest].append((number, mark))
+            if rest in shared:
+                alike[rest].append((i, mark))
     differences: dict[tuple[int, int], tuple[Mark, Mark]] = {}
-    for rest, others in matches.items():
-        if len(alike[rest]) * len(others) <= MAX_ALIKE:
-            for one in alike[rest]:
-                for other in others:
-                    (i, first), (j, second) = (other, one) if is_swapped else (one, other)
-                    marks = differences.get((i, j), (first, second))
-                    differences[i, j] = min(marks, (first, second), key=lambda both: len(both[0]) + len(both[1]))
+    for j, url in enumerate(target):
+        for rest, second in _without_a_mark(url):
+            for i, first in alike.get(rest, ()):
+                marks = differences.get((i, j), (first, second))
+                differences[i, j] = min(marks, (first, second), key=lambda both: len(both[0]) + len(both[1]))
     counts = Counter(differences.values())
     named = {marks: sum(map(_names, marks, languages)) for marks in counts}
     return {pair: named[marks] for pair, marks in differences.items() if named[marks] or counts[marks] > 1}
+
+
+def _shared_rests(*sides: Sequence[str]) -> set[int]:
+    """Those that a few addresses of each side have. An address has dozens, so they are counted in arrays."""
+    (ours, our_counts), (theirs, their_counts) = (
+        np.unique(np.fromiter((rest for url in urls for rest, _ in _without_a_mark(url)), np.int64), return_counts=True)
+        for urls in sides
+    )
+    shared, i, j = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
+    return set(shared[our_counts[i] * their_counts[j] <= MAX_ALIKE].tolist())
 
 
 def _without_a_mark(url: str) -> Iterator[tuple[int, Mark]]:

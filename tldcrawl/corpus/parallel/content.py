@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, vstack
 
 from tldcrawl.arrays import Floats, Integers, Mask
+from tldcrawl.batches import chunks
 from tldcrawl.corpus.align.lexicon import Lexicon
 from tldcrawl.text.terms import hashes
 
@@ -47,19 +49,29 @@ class Contents:
 
     @classmethod
     def of(cls, source: Sequence[bytes], target: Sequence[bytes], lexicon: Translations) -> Contents:
-        """From the hashes of each page's terms, and a lexicon from source to target."""
-        (first, first_terms), (second, second_terms) = _matrix(source), _matrix(target)
+        """From the hashes of each page's terms, and a lexicon from source to target.
+
+        The pages are counted and then weighed a block at a time, so that only the result is held whole.
+        """
+        first_terms, second_terms = _distinct_terms(source), _distinct_terms(target)
         rows, is_in_target = _places(second_terms, np.concatenate([first_terms, lexicon.translations]))
         columns, is_in_source = _places(first_terms, np.concatenate([first_terms, lexicon.terms]))
         known = is_in_source & is_in_target
-        shape = len(second_terms), len(first_terms)
-        second = (second @ csr_array((np.ones(known.sum(), np.float32), (rows[known], columns[known])), shape)).sign()
-        counts = first.sum(axis=0), second.sum(axis=0)
+        places = rows[known].astype(np.int32), columns[known].astype(np.int32)
+        translation = csr_array((np.ones(known.sum(), np.float32), places), (len(second_terms), len(first_terms)))
+
+        def first() -> Iterator[csr_array]:
+            return _matrices(source, first_terms)
+
+        def second() -> Iterator[csr_array]:
+            return ((block @ translation).sign() for block in _matrices(target, second_terms))
+
+        counts = [reduce(np.add, (block.sum(axis=0) for block in side())) for side in (first, second)]
         shared = np.flatnonzero(counts[1])
         # A string that is a common word in one language tells nothing, however rare it is in the other.
         share = np.maximum(counts[0] / (len(source) + 1), counts[1] / (len(target) + 1))[shared]
         weights = diags_array(-np.log(share).astype(np.float32))
-        return cls(*(_normalised(side[:, shared] @ weights) for side in (first, second)))
+        return cls(*(vstack([_normalised(one[:, shared] @ weights) for one in side()]) for side in (first, second)))
 
     def cosines(self, pairs: Sequence[tuple[int, int]]) -> list[float]:
         found: list[float] = []
@@ -73,13 +85,18 @@ class Contents:
         return {*_neighbours(self.source, self.target), *((i, j) for j, i in _neighbours(self.target, self.source))}
 
 
-def _matrix(pages: Sequence[bytes]) -> tuple[csr_array, Integers]:
-    """Pages by terms, and the sorted hashes of those terms."""
-    found = np.frombuffer(b"".join(pages), "<u4")
-    terms = np.unique(found)
-    starts = np.cumsum([0, *(len(page) // 4 for page in pages)]).astype(np.int32)
-    columns = np.searchsorted(terms, found).astype(np.int32)
-    return csr_array((np.ones(len(found), np.float32), columns, starts), (len(pages), len(terms))), terms
+def _distinct_terms(pages: Sequence[bytes]) -> Integers:
+    """Their hashes, sorted."""
+    found = [np.unique(np.frombuffer(b"".join(block), "<u4")) for block in chunks(pages, _AT_ONCE)]
+    return np.unique(np.concatenate(found))
+
+
+def _matrices(pages: Sequence[bytes], terms: Integers) -> Iterator[csr_array]:
+    """Pages by terms, in blocks of rows."""
+    for block in chunks(pages, _AT_ONCE):
+        columns = np.searchsorted(terms, np.frombuffer(b"".join(block), "<u4")).astype(np.int32)
+        starts = np.cumsum([0, *(len(page) // 4 for page in block)]).astype(np.int32)
+        yield csr_array((np.ones(len(columns), np.float32), columns, starts), (len(block), len(terms)))
 
 
 def _places(terms: Integers, wanted: Integers) -> tuple[Integers, Mask]:
