@@ -20,6 +20,8 @@ from tldcrawl.text.sentences import split_sentences
             "Am 3. Oktober kam z. B. Anna zum 50. Geburtstag.|Es war um 400 n. Chr. in Rom.|Er wurde 21.|Das stimmt.",
         ),
         ("eng", "Dr. J. R. Smith left the U.S. Army at 5 p.m. on Monday.|He said no.|See No. 5."),
+        ("eng", "See Vol. I, Ch. IV of it.|He said no.|I left."),
+        ("swh", "Tazama English Law, Vol. I, Methuen, uk. XII na Vol.No.1 pia."),
         ("eng", '"Is it over?" she asked.|"It is."|Nobody moved... and then they did!|iPhones rang.'),
         ("eng", "It cost $3.50 at example.com.|It was built in 1900.[3]|Really?!|Yes. 😀"),
         ("swh", "Soma shauri la Nixon v. The State.|Lilihusu Sheria Na. 8 ya mwaka 2011."),

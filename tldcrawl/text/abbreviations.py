@@ -28,6 +28,7 @@ _INITIAL = regex.compile(r"(?:\p{Lu}\p{M}*\.?-)?\p{Lu}\p{M}*")
 _SYLLABLE = r"(?:\p{L}\p{M}?\p{Canonical_Combining_Class=Virama}\u200d?){0,2}\p{L}\p{M}{0,3}"
 _INDIC = r"(?=[\u0900-\u0d7f])"
 _CASELESS_INITIALS = regex.compile(rf"{_INDIC}{_SYLLABLE}(?:\.{_SYLLABLE})*|[\p{{Arabic}}\p{{Hebrew}}\p{{Georgian}}]")
+_ROMAN = regex.compile(r"[IVX]{2,}\b")
 _ORDINAL = regex.compile(r"(?:\d{1,3}\.?[-–/])?\d{1,3}|\d{1,2}\.\d{1,2}|[IVX]{2,5}")
 
 
@@ -55,7 +56,9 @@ class Conventions:
             return True
         if word == "v" and following:  # the cases of common law are cited in any language: Nixon v. Fitzgerald
             return True
-        if key in self.numbering and following[:1].isdigit():
+        if key in self.numbering and (following[:1].isdigit() or _ROMAN.match(following)):
+            return True
+        if word == "Vol" and following:  # a lone I is a word after other abbreviations, as in Danish and English
             return True
         if not word.isascii() and following and key not in self.words and _CASELESS_INITIALS.fullmatch(word):
             return True
