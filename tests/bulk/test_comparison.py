@@ -56,6 +56,15 @@ def test_real_posts_against_their_pages(wordpress, plugin, expected):
     assert [compare(fingerprint(post), wordpress.capture(post.url)) for post in chosen] == [expected] * 3
 
 
+def test_an_rsl_licence_in_a_page_speaks_for_the_posts():
+    def opt_outs(head):
+        return compare(fingerprint(post_of(TEXT)), response(body=(head + TEXT).encode())).opt_outs
+
+    terms = '<rsl><content url=""><license><prohibits type="usage">ai-train</prohibits></license></content></rsl>'
+    assert opt_outs(f'<script type="application/rsl+xml">{terms}</script>') == {Flag.NO_AI_TRAINING}
+    assert opt_outs('<link rel="license" type="application/rsl+xml" href="/l.xml">') == {Flag.UNREAD_LICENSE}
+
+
 @pytest.mark.parametrize(
     ("in_interface", "on_page"),
     [

@@ -24,7 +24,7 @@ def test_real_posts_become_documents_with_their_text_and_links(wordpress):
     assert [link.target for link in pages[1].links] == [wordpress.posts[0].url]
 
 
-@pytest.mark.parametrize("flag", sorted(OPT_OUTS - {"disallowed"}))
+@pytest.mark.parametrize("flag", sorted(OPT_OUTS - {"disallowed"} | {Flag.UNREAD_LICENSE}))
 def test_each_opt_out_is_carried(flag):
     assert page_of(POST, [str(flag)]).document.flags == (flag,)
     assert page_of(replace(POST, opt_outs=frozenset({flag}))).document.flags == (flag,)

@@ -44,7 +44,7 @@ class Comparison:
     """What a post's public page shows and asks."""
 
     mismatch: str = ""  # why the interface cannot stand in for the page; empty if it can
-    opt_outs: frozenset[Flag] = frozenset()  # from the page's headers and meta tags
+    opt_outs: frozenset[Flag] = frozenset()  # from the page's headers, meta tags and RSL licence
     license_url: str = ""
     follow: bool = True
     seo_plugins: frozenset[str] = frozenset()  # that have signed it
@@ -76,7 +76,7 @@ def compare(post_fingerprint: str, page: Capture) -> Comparison:
     body, _ = decoded_body(page, MAX_INFLATED_BYTES)
     markup = decode(body, charset_of(page.header("Content-Type")), urls.tld(page.url))
     tree = segment(markup)
-    directives = read_directives(page, tree.metas)
+    directives = read_directives(page, tree.metas, body=body)
     mismatch = "its page declares a paywall" if _NOT_FREE.search(markup) else _mismatch(post_fingerprint, tree)
     plugins = frozenset(plugins_on_page(markup) | robots_tags_of(page, directives.opt_outs))
     opt_outs = directives.opt_outs - {Flag.TDM_WAIVED}  # one page's waiver says nothing of the other posts

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from html import escape
 
 from tldcrawl.bulk.source import Post
+from tldcrawl.http import rsl
 from tldcrawl.records import Flag
 
 _METAS = {
@@ -27,6 +28,8 @@ def as_page(post: Post, opt_outs: Iterable[str] = (), license_url: str = "", fol
     flags = {*opt_outs, *post.opt_outs}
     metas = [meta for flag, meta in _METAS.items() if flag in flags] + ([] if follow else [("robots", "nofollow")])
     head = "".join(f'<meta name="{name}" content="{content}">' for name, content in metas)
+    if Flag.UNREAD_LICENSE in flags:
+        head += f'<link rel="license" type="{rsl.MEDIA_TYPE}">'
     if post.published:
         head = f'<meta property="article:published_time" content="{escape(post.published)}">{head}'
     if license_url:
