@@ -73,7 +73,35 @@ def test_a_file_has_its_address_from_a_url_or_a_name(tmp_path, named, source, ad
 def test_files_of_one_name_stay_apart_and_one_without_an_extension_is_known_by_its_bytes(tmp_path):
     folder = folder_of(tmp_path / "in", {"a/report": REPORT, "b/report": REPORT})
     files = sort_inputs([folder / "a/report", folder / "b/report"]).files
-    assert [file.url for file in files] == ["https://in.invalid/a/report", "https://in.invalid/b/report"]
+    assert [file.url for file in files] == ["https://a.invalid/report", "https://b.invalid/report"]
+
+
+def test_an_address_tells_nothing_of_the_folders_above_the_named_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "jon"))
+    folder_of(tmp_path, {"jon/a.pdf": REPORT, "mnt/secret/in/b/c.pdf": REPORT})
+    files = sort_inputs([tmp_path / "jon/a.pdf", tmp_path / "mnt/secret/in"]).files
+    assert [file.url for file in files] == ["https://files.invalid/a.pdf", "https://in.invalid/b/c.pdf"]
+
+
+@pytest.mark.parametrize("source", ["", "x", "https://a.fo/files/"])
+def test_a_file_keeps_its_address_however_it_is_named_later(tmp_path, source):
+    def minutes(*names):
+        return {f"{name}.rtf": RTF + name.encode() for name in names}
+
+    folder, out = folder_of(tmp_path / "in", minutes("a/x/1", "a/x/2", "a/x/3", "b/x/1")), tmp_path / "out"
+    run(out, folder, source=source)  # the addresses that 0.3.0 gave to `a/x b/x`
+    first = [url for url, _ in archived(out)]
+    forget(out, Takedowns(frozenset({first[1]})))
+    folder_of(folder, {"a/x/3.rtf": RTF})
+    run(out, folder / "a/x", folder / "b/x/1.rtf", source=source)
+    assert [url for url, _ in archived(out)] == [first[0], first[2], first[3], first[2]]
+
+    run(apart := tmp_path / "apart", folder / "a/x", folder / "b/x", source=source)
+    first = dict(archived(apart))
+    assert len(first) == 4
+    forget(apart, Takedowns(frozenset(list(first)[:1])))
+    run(apart, folder, source=source)
+    assert archived(apart) == list(first.items())[1:]
 
 
 def test_a_source_that_cannot_serve_is_refused(tmp_path):

@@ -1,4 +1,4 @@
-"""Files that someone hands over, such as PDFs: finding them, giving each an address, and storing them whole.
+"""Files that someone hands over, such as PDFs: finding them and storing them whole.
 
 They become `resource` records in the output folder's own WARCs, which are then ingested like any archive. So `forget`,
 `verify`, `pack` and a later `ingest --ocr` treat them as they treat a crawl's files.
@@ -7,23 +7,20 @@ They become `resource` records in the output folder's own WARCs, which are then 
 from __future__ import annotations
 
 import os
-import re
 import secrets
 import time
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import quote
 
-from tldcrawl import urls
 from tldcrawl.batches import batches
 from tldcrawl.durable import remove_abandoned, replacing
 from tldcrawl.errors import UserError
 from tldcrawl.folder.layout import FILE_TIME, SUFFIXES
 from tldcrawl.folder.manifest import is_crawl_folder, now
 from tldcrawl.folder.takedowns import Takedowns
+from tldcrawl.ingest.addresses import HandedFile, address, settled_addresses
 from tldcrawl.ingest.datasets import DATASET_NAME
 from tldcrawl.ingest.finding import archives_in, loose_files
 from tldcrawl.progress import tracked
@@ -38,22 +35,13 @@ _PREFIX = "files-"
 _WARC_BYTES = 256 << 20  # of files. An interrupted run loses at most one such WARC
 _SNIFFED_BYTES = 1 << 20
 _TEXT_TYPES = {"txt": "text/plain", "html": "text/html", "htm": "text/html"}
-_LOOKS_LIKE_URL = re.compile(r"[a-z]+://|(?:[\w-]+\.)+[a-z]{2,}(?:/\S*)?$", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class HandedFile:
-    """A file, and the address that it has in the folder and in a corpus."""
-
-    path: Path
-    url: str
-    media_type: str
 
 
 @dataclass
 class Handover:
     """The paths that the user named, sorted into files to store and the rest."""
 
+    source: str = ""
     files: list[HandedFile] = field(default_factory=list)
     archives: list[Path] = field(default_factory=list)  # to be given to `find_archives`
     passed_over: Counter[str] = field(default_factory=Counter)  # files of folders, by extension or reason
@@ -63,32 +51,30 @@ class Handover:
 def sort_inputs(paths: Sequence[Path], source: str = "") -> Handover:
     """`source` is a URL or a name. Without one, plain text and HTML are not taken, since a README is no document."""
     types = {extension: one.media_type for extension, one in BY_EXTENSION.items()} | (_TEXT_TYPES if source else {})
-    handover, found = Handover(), dict[Path, str]()
-    folders = []
+    handover, found = Handover(source), dict[Path, tuple[str, Path]]()
     for given in paths:
         if given.is_dir() and not is_crawl_folder(given):
             loose = [path for path in loose_files(given) if not _is_archive(path) and not path.name.startswith("~$")]
             taken = {path: media_type for path in loose if (media_type := _media_type(path, types))}
             if taken:
                 handover.passed_over.update(_extension(one) or "no extension" for one in loose if one not in taken)
-                folders.append(given)
             handover.archives += archives_in(given) if taken else [given]
         elif given.is_file() and not _is_archive(given) and (media_type := _media_type(given, types)):
             if given.stat().st_size > MAX_FILE_BYTES or not given.stat().st_size:
                 size = f"over {MAX_FILE_BYTES >> 20} MiB. Split it" if given.stat().st_size else "empty. Copy it again"
                 raise UserError(f"{given} is {size}, or leave it out.")
             taken = {given: media_type}
-            folders.append(given.parent)
         else:
             taken = {}
             handover.archives.append(given)
-        found |= {_absolute(path): media_type for path, media_type in taken.items()}
+        root = _absolute(given if given.is_dir() else given.parent)
+        found |= {_absolute(path): (media_type, root) for path, media_type in taken.items()}
     if source and not found:
         raise UserError("--source is for PDF, office and text files, and none was named. Leave it out.")
-    if found:
-        root = Path(os.path.commonpath(list(map(_absolute, folders))))
-        is_one_file = len(found) == 1 and not any(map(Path.is_dir, paths))
-        handover.files = [HandedFile(one, _address(one, root, source, is_one_file), its) for one, its in found.items()]
+    is_one_file = len(found) == 1 and not any(map(Path.is_dir, paths))
+    for path, (media_type, root) in found.items():
+        name = source or ("files" if root == Path("~").expanduser() else "")  # not the user's own name
+        handover.files.append(HandedFile(path, address(path, root, name, is_one_file), media_type, root))
     return handover
 
 
@@ -101,13 +87,18 @@ def store(handover: Handover, out: Path, takedowns: Takedowns) -> list[Path]:
         for warc in sorted(folder.glob(f"{_PREFIX}*{SUFFIXES['warc']}"))
         for row in map(cdxj.parse_line, cdxj.index_lines(warc))
     }
-    holding, new = [], []
-    for file in tracked(handover.files, "Files checked", len(handover.files)):
+    files = [file for file in handover.files if 0 < file.path.stat().st_size <= MAX_FILE_BYTES]
+    handover.passed_over += Counter({f"empty or over {MAX_FILE_BYTES >> 20} MiB": len(handover.files) - len(files)})
+    digests = {
+        file: digest(file.path.read_bytes()).removeprefix("sha1:")
+        for file in tracked(files, "Files checked", len(files))
+    }
+    settled = settled_addresses(digests, handover.source, {url: old[0] for url, old in stored.items()}, takedowns)
+    handover.files, holding, new = [replace(file, url=settled[file]) for file in files], [], []
+    for file, its_digest in zip(handover.files, digests.values(), strict=True):
         if takedowns.covers(file.url):
             handover.passed_over["forgotten"] += 1
-        elif not 0 < file.path.stat().st_size <= MAX_FILE_BYTES:
-            handover.passed_over[f"empty or over {MAX_FILE_BYTES >> 20} MiB"] += 1
-        elif (old := stored.get(file.url)) and f"sha1:{old[0]}" == digest(file.path.read_bytes()):
+        elif (old := stored.get(file.url)) and old[0] == its_digest:
             holding.append(old[1])
         else:
             handover.changed += file.url in stored
@@ -150,20 +141,3 @@ def _media_type(path: Path, types: dict[str, str]) -> str:
 def _absolute(path: Path) -> Path:
     """A link keeps its own name."""
     return Path(os.path.abspath(path))  # noqa: PTH100
-
-
-def _address(path: Path, root: Path, source: str, is_one_file: bool) -> str:
-    """A name becomes a host under `.invalid`, which is reserved never to exist, and so counts as a site of its own."""
-    relative = quote(os.fsencode(unicodedata.normalize("NFC", path.relative_to(root).as_posix())))
-    if not _LOOKS_LIKE_URL.match(source := source.strip()):
-        label = "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", source or root.name).lower()))[:40]
-        return urls.canonical(f"https://{label.strip('-') or 'files'}.invalid/{relative}") or (
-            f"https://files.invalid/{relative}"
-        )
-    if not (url := urls.canonical(source if "://" in source else f"https://{source}")):
-        raise UserError(f"--source {source} is not an http or https URL. Give one, or a name such as 'Løgtingið'.")
-    if is_one_file and not url.endswith("/"):
-        return url
-    if "?" in url or not (joined := urls.canonical(f"{url.rstrip('/')}/{relative}")):
-        raise UserError(f"--source {source} cannot be the start of the address of {path}. Give a URL with no `?`.")
-    return joined
