@@ -69,8 +69,8 @@ def find_traces(crawls: Sequence[Path], corpora: Sequence[Path], typed: Takedown
     _find_addresses(crawls, corpora, traces)
     data = _find_page_data(crawls, traces)
     if search and traces.takedowns.urls:
-        _find_text(crawls, corpora, data, traces)
-        _find_headlines(crawls, traces)
+        texts = _find_text(crawls, corpora, data, traces)
+        _find_headlines(crawls, texts, traces)
     if search:
         elsewhere = {url for corpus in corpora for url in _known_copies(corpus, traces.takedowns)}
         traces.quoting += sorted(elsewhere - {*traces.quoting})
@@ -133,13 +133,13 @@ def _find_page_data(crawls: Sequence[Path], traces: Traces) -> set[str]:
     return asked - {text.url for text in found}
 
 
-def _find_text(crawls: Sequence[Path], corpora: Sequence[Path], data: set[str], traces: Traces) -> None:
+def _find_text(crawls: Sequence[Path], corpora: Sequence[Path], data: set[str], traces: Traces) -> set[_Text]:
+    """Takes the pages' copies, and the lists and feeds that quote them. Returns the texts of the pages and copies."""
     pages, domains = traces.takedowns, traces.takedowns.domains_of_pages
-    originals = {
-        frozenset(_passages(one.text)) for one in _documents(crawls, corpora, domains) if pages.covers(one.url)
-    }
+    texts = {one for one in _documents(crawls, corpora, domains) if pages.covers(one.url)}
+    originals = {frozenset(_passages(one.text)) for one in texts}
     if not (wanted := set[Passage]().union(*originals)):
-        return
+        return texts
     holders: defaultdict[Passage, set[_Text]] = defaultdict(set)
     articles, copies = set[str](), defaultdict(set)
 
@@ -157,8 +157,9 @@ def _find_text(crawls: Sequence[Path], corpora: Sequence[Path], data: set[str], 
             if len(shared) >= max(QUOTATION_PASSAGES, _LEAST_SHARE_OF_A_COPY * len(passages)):
                 for original in originals:
                     if len(original) >= _LEAST_SHARE_OF_A_COPY * len(passages) and original <= shared:
-                        copies[original].add(text.url)
-    copied = {url for found in copies.values() if len(found) <= MAX_HOLDERS for url in found}
+                        copies[original].add(text)
+    few = [one for found in copies.values() if len({one.url for one in found}) <= MAX_HOLDERS for one in found]
+    copied = {one.url for one in few}
     traces.notes += [f"Also {url}, a copy of it." for url in sorted(copied)]
     traces.takedowns = gone = pages | Takedowns(frozenset(copied))
 
@@ -176,25 +177,25 @@ def _find_text(crawls: Sequence[Path], corpora: Sequence[Path], data: set[str], 
     staying = ({one.url for one in found - lists} - copied for found in holders.values())
     counts = Counter(url for found in staying if len(found) <= MAX_HOLDERS for url in found)
     traces.quoting = sorted((url for url in counts if counts[url] >= QUOTATION_PASSAGES), key=lambda u: (-counts[u], u))
+    return texts.union(few)
 
 
-def _find_headlines(crawls: Sequence[Path], traces: Traces) -> None:
+def _find_headlines(crawls: Sequence[Path], texts: Collection[_Text], traces: Traces) -> None:
     """Takes the lists whose main text has a page's headline as a link. An article with one is named, and stays."""
     gone, domains = traces.takedowns, traces.takedowns.domains_of_pages
-    pages = (one for one in _documents(crawls, (), domains) if gone.covers(one.url))
-    heads = [_spaced(head) for one in pages for head in (one.title, one.text.partition("\n")[0])]
+    heads = {_spaced(head) for one in texts for head in (one.title, one.text.partition("\n")[0])}
     headlines: defaultdict[str, set[str]] = defaultdict(set)  # by the page that links
     for line in _lines(crawls if heads else (), "links", _hint(domains)):
         source, target, anchor = parse_row(line, 3)
         if gone.covers(target) and not gone.covers(source):
-            found = (head for head in heads if head in _spaced(anchor) or _spaced(anchor) in head)
-            shared = (min(head, _spaced(anchor), key=len) for head in found)
+            words = _spaced(anchor)
+            shared = (min(head, words, key=len) for head in heads if head in words or words in head)
             headlines[source].update(one for one in shared if len(one.split()) >= HEADLINE_WORDS)
     linking = {source for source, found in headlines.items() if found}
     showing = {
         one._replace(text="")
         for one in _documents(crawls if linking else (), (), domains)
-        if one.url in linking and any(headline in _spaced(one.text) for headline in headlines[one.url])
+        if one.url in linking and any(map(_spaced(one.text).__contains__, headlines[one.url]))
     }
     _withdraw(lists := set(filter(_is_list, showing)), "which lists its headline", traces)
     if len(articles := {one.url for one in showing - lists}) <= MAX_HOLDERS:
