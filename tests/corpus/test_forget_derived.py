@@ -12,7 +12,7 @@ import pytest
 from warcio import ArchiveIterator
 
 from tests.corpus.test_forget import files_with, forget, one_process  # noqa: F401
-from tests.corpus.texts import article, build, export, page, prose, write_crawl, write_warc
+from tests.corpus.texts import article, build, contents, export, page, prose, write_crawl, write_warc
 from tests.folder.crawls import capture, foreign_record
 from tests.graph.folders import write_folder
 from tldcrawl.cli import main
@@ -70,6 +70,58 @@ def test_moved_and_renamed_exports_are_written_again_in_place_with_their_options
     places = {name.partition("/")[0] for name in files_with(prose(0, 1).split()[0], moved)}
     assert places == {"vertical", "text", "text.tar.gz", "huggingface"}
     assert (moved / "vertical/notes.txt").read_text() == "mine"
+
+
+def test_after_a_later_build_an_export_without_the_page_stays_and_one_with_it_loses_only_that(tmp_path):
+    forum = page("http://c.fo/", f'"{prose(40, 1)[:-1]}" = 3 <b, sigur hann.', prose(41, 6), genre="forum")
+    corpus, _ = build([crawl := write_crawl(tmp_path / "crawl", [*pages(), forum])], tmp_path / "corpus")
+    for name in FORMATS:
+        export(corpus, tmp_path / "all" / name, name, sizes=() if name == "huggingface" else (17,))
+    for name in ("text", "conllu"):
+        export(corpus, tmp_path / "forum", name, filters=Filters(genres=("forum",)))
+    frozen, sample = contents(tmp_path / "forum"), next(tmp_path.glob("all/text/*/*")).read_text().splitlines()
+    write_crawl(crawl, [page("http://a.fo/0a", f"{prose(60, 9)} Zqlater kom í gjár.", genre="forum")], "0")
+    build([crawl], corpus.folder)
+
+    assert forget(tmp_path, "b.fo") == 0
+
+    left = [sentence for sentence in sample if sentence not in SECRET]
+    assert contents(tmp_path / "forum") == frozen and len(left) < len(sample)
+    assert sorted(next(tmp_path.glob("all/text/*/*")).read_text().splitlines()) == sorted(left)
+    assert [path.name.partition("2026_")[2][:2] for path in tmp_path.glob("all/*/fao*")] == [str(len(left))] * 5
+    assert files_with("Zqword", tmp_path) == files_with("a.fo/0a", tmp_path / "all") == []
+    assert files_with("c.fo", tmp_path / "all/huggingface/data") and not list(corpus.folder.glob(".held*"))
+
+
+def test_an_export_is_cleared_of_a_page_that_the_corpus_has_lost_since(tmp_path):
+    corpus, _ = build([write_crawl(tmp_path / "crawl", pages())], tmp_path / "corpus")
+    for name in ("text", "conllu"):
+        export(corpus, tmp_path / "exports", name)
+    build([write_crawl(tmp_path / "crawl", pages()[:-1])], corpus.folder)
+    assert forget(tmp_path, "b.fo") == 0
+    assert files_with("Zqword", tmp_path / "exports") == [] and len(list(tmp_path.glob("exports/*"))) == 2
+
+
+def test_an_export_without_the_pages_is_cleared_of_a_keyword_that_they_gave(tmp_path):
+    subjects = [
+        "tosk, hýsu, upsa, sild, makrel og laks",
+        "skúlar, næmingar, bøkur, royndir, rokning og skriving",
+        "kirkjur, sálmar, prædikur, bønir, dóp og jól",
+        "vegir, tunlar, brýr, bilar, bussar og ferðslu",
+    ]
+
+    def story(host, n, more="", genre="article"):
+        text = f"{prose(5 * n, 2)} Tey tosaðu um {subjects[n % 4]}{more}."
+        return page(f"http://{host}/{n}", text, genre=genre)
+
+    gone = [story("www.a.fo", n, " hjá Zqword", "forum") for n in range(60, 92, 4)]
+    corpus, _ = build([write_crawl(tmp_path, [*(story("a.fo", n) for n in range(60)), *gone])], tmp_path / "corpus")
+    for name in FORMATS:
+        export(corpus, tmp_path / "exports" / name, name, filters=Filters(genres=("article",)))
+    before, text = files_with("Zqword", tmp_path / "exports"), contents(tmp_path / "exports/text")
+    assert {name.partition("/")[0] for name in before} == {*FORMATS} - {"text"}
+    assert forget(corpus.folder, tmp_path / "exports", "www.a.fo") == 0
+    assert files_with("Zqword", tmp_path / "exports") == [] and contents(tmp_path / "exports/text") == text
 
 
 def test_an_edited_export_and_a_file_taken_out_of_one_stay_and_are_an_error(tmp_path, capsys):

@@ -5,16 +5,16 @@ from __future__ import annotations
 import argparse
 import io
 import shlex
-import zlib
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
-from tarfile import TarError
 
 from tldcrawl.cli import graph
 from tldcrawl.corpus.export import export_again, unnoted
-from tldcrawl.corpus.export.notes import Export, exports_of, note_export, takedowns_key
+from tldcrawl.corpus.export.contents import DAMAGE
+from tldcrawl.corpus.export.notes import Export, exports_of, note_export
+from tldcrawl.corpus.export.traces import mark_exports
 from tldcrawl.corpus.forget import source_crawls
 from tldcrawl.engine.budget import Resources
 from tldcrawl.engine.checkpoints import file_stamps
@@ -25,13 +25,13 @@ from tldcrawl.graph.outputs import Run, earlier_reports, runs_of
 
 @dataclass
 class FoundExports:
-    """The exports that hold a taken-down page, and are not where a corpus has noted them."""
+    """The exports that may hold a taken-down page, and are not where a corpus has noted them."""
 
     renewable: list[tuple[Path, Export]] = field(default_factory=list)  # each with its corpus
     staying: list[Path] = field(default_factory=list)  # folders and single files that cannot be written again
 
     def adopt(self) -> None:
-        """Notes them in their corpora, for `renew_exports`."""
+        """Notes them in their corpora, for `find_traces_in_exports`."""
         for corpus, export in self.renewable:
             note_export(corpus.resolve(), export)
 
@@ -46,25 +46,23 @@ def search_exports(
     def holds(path: Path, files: list[Path]) -> bool:
         try:
             return unnoted.holds_takedown(files, takedowns, sentences)
-        except (OSError, EOFError, zlib.error, TarError, UserError) as error:
+        except DAMAGE as error:
             print(f"Not searched: {path} cannot be read ({error}).")
             found.staying.append(path)
             return False
 
     for export in exports:
         place = export.folder if export.folder.exists() else export.tar_file
-        is_unknown = export.options.format == "text" and not sentences
-        if not is_unknown and not holds(place, unnoted.lists_of(export)):
-            continue
-        if (origin := unnoted.origin_of(export, takedowns, corpora)) and export.out != origin[0].resolve():
-            doubt = "" if origin[1].content else ", without any --max-per-site or --include option that it had"
-            print(
-                f"The export {place} {'may hold' if is_unknown else 'holds'} it. It is renewed from {origin[0]}{doubt}."
-            )
+        is_held = holds(place, unnoted.lists_of(export))
+        origin = None if place in found.staying else unnoted.origin_of(export, takedowns, corpora)
+        if origin and (is_held or origin[1].content) and export.out != origin[0].resolve():
             found.renewable.append(origin)
-        elif is_unknown:
+            if is_held:
+                doubt = "" if origin[1].content else ", without any --include option that it had"
+                print(f"The export {place} holds it. It is renewed from {origin[0]}{doubt}.")
+        elif export.options.format == "text" and not sentences:
             print(f"The export {place} has no addresses to search. If it may hold the text, export it again.")
-        else:
+        elif is_held:
             print(f"The export {place} holds it, and stays: it was edited, or its corpus or its filters are not known.")
             found.staying.append(place)
     for path in strays:
@@ -74,10 +72,15 @@ def search_exports(
     return found
 
 
+def find_traces_in_exports(corpora: Sequence[Path]) -> set[str]:
+    """Marks the exports for `renew_exports`, and returns the taken-down URLs in them. The corpora are cleared next."""
+    lists = {corpus: read_takedowns(corpus, *source_crawls(corpus)) for corpus in map(Path.resolve, corpora)}
+    return {url for corpus, takedowns in lists.items() for url in mark_exports(corpus, takedowns, Resources())}
+
+
 def renew_exports(corpora: Sequence[Path], is_given: Callable[[Path], bool]) -> None:
     for corpus in map(Path.resolve, corpora):
-        key = takedowns_key(read_takedowns(corpus, *source_crawls(corpus)))
-        for export in (one for one in exports_of(corpus) if one.takedowns != key):
+        for export in (one for one in exports_of(corpus) if one.has_trace or one.is_due):
             if is_given(export.folder):
                 print(export_again(corpus, export, Resources()))
             else:

@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tldcrawl.cli.derived import renew_exports, renew_graphs, search_exports
+    from tldcrawl.cli.derived import find_traces_in_exports, renew_exports, renew_graphs, search_exports
     from tldcrawl.corpus.forget import forget_in_corpus
     from tldcrawl.corpus.parallel.forget import forget_in_parallel
     from tldcrawl.crawl.operate.takedown import forget_in_crawl
@@ -98,7 +98,7 @@ def run(options: argparse.Namespace) -> None:
     for folder in given.with_lists:
         add_takedowns(folder, everything)
     exports.adopt()
-    matched, damaged = set[str]().union(*archives.values()), list[Path]()
+    matched, damaged = find_traces_in_exports(given.corpora).union(*archives.values()), list[Path]()
     for crawl in given.crawls:
         removed = forget_in_crawl(crawl, everything)
         matched, damaged = matched | removed.matched, [*damaged, *removed.damaged]
@@ -111,12 +111,7 @@ def run(options: argparse.Namespace) -> None:
     for folder in given.parallel:
         matched |= (pages := forget_in_parallel(folder))
         print(f"Removed the pairs of {counted(len(pages), 'page')} from {folder}.")
-    if (
-        matched
-        or exports.renewable
-        or any(map(before.covers, typed.urls))
-        or any(map(before.covers_host, typed.domains))
-    ):
+    if matched or any(map(before.covers, typed.urls)) or any(map(before.covers_host, typed.domains)):
         renew_exports(given.corpora, given.holds)
     uncleared = dict.fromkeys([*exports.staying, *unread, *_clear_archives(archives, given, everything)])
     for cache in given.caches:

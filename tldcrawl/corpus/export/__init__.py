@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,13 +14,14 @@ from pathlib import Path
 from tldcrawl.corpus.count import count_leipzig_tables, count_other_tables
 from tldcrawl.corpus.export import huggingface
 from tldcrawl.corpus.export.clauses import notes_on_clauses
-from tldcrawl.corpus.export.contents import PACKAGE, content_of
+from tldcrawl.corpus.export.contents import DAMAGE, PACKAGE, content_of
 from tldcrawl.corpus.export.filters import as_arguments, check_filters, name_suffix
+from tldcrawl.corpus.export.held import write_keys
 from tldcrawl.corpus.export.leipzig import write_leipzig
 from tldcrawl.corpus.export.notes import WORK_FOLDER, Export, exports_of, note_export, takedowns_key
 from tldcrawl.corpus.export.package import Method, Package, package_name
 from tldcrawl.corpus.export.placing import put_in_place
-from tldcrawl.corpus.export.selection import Criteria, Eligible, draw_sample, find_eligible
+from tldcrawl.corpus.export.selection import NOT_HELD, Criteria, Eligible, draw_sample, find_eligible
 from tldcrawl.corpus.export.spreadsheets import write_csv_tables
 from tldcrawl.corpus.export.streams import write_conllu, write_text, write_vertical
 from tldcrawl.corpus.export.without import dataset_files, find_known_text
@@ -76,6 +78,9 @@ def export_corpus(
             options.balance,
             only_well_formed=corpus.all_sentences and options.format == "leipzig",
         )
+        if instead_of and (held := _held_file(folder, instead_of)).exists():
+            # The takedown has renumbered the found topics.
+            criteria = replace(criteria, held=held, balance="", filters=replace(options.filters, topics=()))
         work.mkdir(exist_ok=True)
         try:
             with open_job(work, resources) as job:
@@ -91,7 +96,12 @@ def export_corpus(
 
 
 def export_again(corpus: Path, export: Export, resources: Resources) -> str:
-    """Removes an export that may hold a forgotten page, and writes it anew. Returns a line for the user."""
+    """Removes an export, and writes again what it held but for forgotten pages. Returns a line for the user."""
+    held = _held_file(corpus, export.folder)
+    if not export.is_due:
+        held.unlink(missing_ok=True)
+        with suppress(*DAMAGE), open_database(resources.share()[1], corpus) as database:  # or its options choose anew
+            write_keys(export, held, database)
     note_export(corpus, replace(export, is_due=True))
     export.remove()
     shutil.rmtree(export.out / WORK_FOLDER, ignore_errors=True)
@@ -104,7 +114,13 @@ def export_again(corpus: Path, export: Export, resources: Resources) -> str:
             huggingface.write_card(export.out)
     if any(one.is_due and one.folder == export.folder for one in exports_of(corpus)):  # its name has changed
         note_export(corpus, replace(export, is_due=False))
+    held.unlink(missing_ok=True)
     return said
+
+
+def _held_file(corpus: Path, export_folder: Path) -> Path:
+    """It has the keys of a removed export until that is written again, for a takedown to go on after Ctrl-C."""
+    return corpus / f".held-{fingerprint(export_folder)}.parquet"
 
 
 def _check(corpus: Corpus, out: Path, options: ExportOptions) -> None:
@@ -140,7 +156,8 @@ def _export_languages(
         "choosing", key, {code: partial(find_eligible, criteria, corpus.tables(code)) for code in languages}
     )
     eligible = {code: Eligible(**row) for code, row in found.items()}
-    wanted = [(code, size) for code, available in eligible.items() for size in _sizes(code, available, options)]
+    sized = replace(options, sizes=()) if criteria.held else options
+    wanted = [(code, size) for code, available in eligible.items() for size in _sizes(code, available, sized)]
     for code, available in eligible.items():
         if available.left_out:
             yield f"{code}: left out {available.left_out_text()}"
@@ -158,6 +175,7 @@ def _export_languages(
         )
         if not is_whole:
             is_by_page = not (options.sizes or options.max_per_domain or criteria.only_well_formed or criteria.known)
+            is_by_page &= NOT_HELD not in eligible[code].left_out
             drawn = None if is_by_page or options.format == "huggingface" else size
             strata = _sample(job, fingerprint(key, code, size), corpus, code, drawn, options, eligible[code])
             if options.balance:

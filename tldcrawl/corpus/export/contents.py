@@ -14,8 +14,11 @@ from typing import IO
 import xxhash
 
 from tldcrawl.corpus.export import leipzig, spreadsheets
+from tldcrawl.errors import UserError
 
 TAR = ".tar.gz"
+DAMAGE = (OSError, EOFError, ValueError, zlib.error, tarfile.TarError, UserError)
+"""What reading a damaged export raises."""
 PACKAGE = r"(?P<package>(?P<language>[a-z]{3})(-[a-z0-9-]+)?_web(?P<filters>-[a-z0-9-]+)?(_\d{4})?_(?P<size>\d+[KM]?))"
 """The name that each of an export's files starts with, and its folder too until the user renames it."""
 _ENDINGS = {

@@ -30,6 +30,7 @@ class Export:
     takedowns: str  # the `takedowns_key` of those that it honours
     is_due: bool = False  # a takedown has removed it, and has yet to write it again
     content: str = ""  # as `content_of` gives it. Release 0.3.0 noted none
+    has_trace: bool = False  # of a page that has been taken down since
 
     @property
     def tar_file(self) -> Path:
@@ -100,4 +101,5 @@ def _parsed(corpus: Path, row: dict[str, Any]) -> Export:
     options = ExportOptions(**with_tuples(row["options"]))
     options = replace(options, filters=Filters(**with_tuples(row["options"]["filters"])))
     folder, out = ((corpus / row[name]).resolve() for name in ("folder", "out"))
-    return Export(folder, out, options, row["takedowns"], row["is_due"], row.get("content", ""))
+    later = {name: row[name] for name in ("content", "has_trace") if name in row}
+    return Export(folder, out, options, row["takedowns"], row["is_due"], **later)

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tldcrawl.corpus.export import filters
+from tldcrawl.corpus.export.held import KEYS, PAGE_KEY, SENTENCE_KEY
 from tldcrawl.corpus.export.without import KnownText
 from tldcrawl.corpus.folder import Tables
 from tldcrawl.corpus.gate import GATE_COLUMNS, Gate, Use
@@ -28,6 +29,7 @@ from tldcrawl.engine.stages import Folders, Plan
 _RANKS = pa.schema([("id", pa.int64()), ("site", pa.string()), ("stratum", pa.string()), ("rank", pa.uint64())])
 ALLOWED = pa.schema([("id", pa.int64()), ("flags", pa.list_(pa.string()))])
 _CHOSEN = pa.schema([("id", pa.int64()), ("stratum", pa.string())])
+NOT_HELD = "text that it did not hold before a takedown"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Criteria:
     balance: str = ""
     only_well_formed: bool = False  # of a corpus that has the column `fault`
     known: KnownText | None = None  # what the datasets of `--without` have
+    held: Path | None = None  # the keys of all that may be taken: of pages for `Use.TRAIN`, and else of sentences
 
 
 @dataclass(frozen=True)
@@ -60,12 +63,17 @@ class Eligible:
 def find_eligible(criteria: Criteria, tables: Tables, folders: Folders) -> Plan:
     """Writes the tables `allowed`, of documents, and `ranks`, of sentences. Returns an `Eligible`."""
     out, names = Tables(folders.out, tables.language), [file.name for file in tables.files("sentences")]
-    ranks = [(folders.temp if criteria.max_per_domain else out.folder("ranks")) / name for name in names]
+    limit, reason = None, ""
+    if criteria.held and criteria.use != Use.TRAIN:
+        limit, reason = partial(_keep_held, criteria.held, tables), NOT_HELD
+    elif criteria.max_per_domain:
+        limit, reason = partial(_cap, criteria.max_per_domain), "sentences over --max-per-site"
+    ranks = [(folders.temp if limit else out.folder("ranks")) / name for name in names]
     parts = yield [partial(_rank_sentences, criteria, tables, out, path) for path in ranks]
     sentences, left_out = sum(part[0] for part in parts), sum((Counter(part[1]) for part in parts), Counter())
-    if criteria.max_per_domain:
-        [capped] = yield [partial(_cap, criteria.max_per_domain, ranks, out.part("ranks", 0))]
-        sentences, left_out = capped, left_out + Counter({"sentences over --max-per-site": sentences - capped})
+    if limit:
+        [kept] = yield [partial(limit, ranks, out.part("ranks", 0))]
+        sentences, left_out = kept, left_out + Counter({reason: sentences - kept})
     is_outdated, is_reflagged, words = (sum(part[n] for part in parts) for n in (2, 3, 4))
     return asdict(Eligible(sentences, dict(left_out), bool(is_outdated), bool(is_reflagged), words))
 
@@ -83,6 +91,9 @@ def _rank_sentences(
         had = set(known.ids(tables.language, "documents", documents["id"])["id"].to_pylist())
         reason_had = f"pages that {known.names} has"
         reasons = [reason or reason_had * (row["id"] in had) for row, reason in zip(rows, reasons, strict=True)]
+    if criteria.held and criteria.use == Use.TRAIN:
+        held = _held_pages(criteria.held, documents, database)
+        reasons = [reason or NOT_HELD * (row["id"] not in held) for row, reason in zip(rows, reasons, strict=True)]
     kept = [row for row, reason in zip(rows, reasons, strict=True) if not reason]
     flags = [row["flags"] if (now := gate.flags(row)) == set(row["flags"]) else sorted(map(str, now)) for row in kept]
     allowed = documents.filter(pa.array([not reason for reason in reasons], pa.bool_()))
@@ -125,6 +136,25 @@ def _why_left_out(criteria: Criteria, page: dict[str, Any]) -> str:
 def _cap(max_per_domain: int, ranks: list[Path], path: Path, database: Database) -> int:
     create_view(database, "ranks", ranks, _RANKS)
     query = f"FROM ranks QUALIFY row_number() OVER (PARTITION BY site ORDER BY rank, id) <= {max_per_domain}"
+    return write_query(path, _RANKS, database, query)
+
+
+def _held_pages(keys: Path, documents: pa.Table, database: Database) -> set[int]:
+    create_view(database, "held", [keys], KEYS)
+    database.register("pages", documents)
+    return {id for (id,) in database.execute(f"SELECT id FROM pages SEMI JOIN held ON key = {PAGE_KEY}").fetchall()}
+
+
+def _keep_held(keys: Path, tables: Tables, ranks: list[Path], path: Path, database: Database) -> int:
+    """A sentence that recurs is taken as often as it was held."""
+    create_view(database, "held", [keys], KEYS)
+    create_view(database, "ranks", ranks, _RANKS)
+    tables.create_views(database, "sentences")
+    query = f"""
+        FROM ranks JOIN (SELECT id, {SENTENCE_KEY} AS key FROM sentences) USING (id)
+        JOIN (SELECT key, count(*) AS copies FROM held GROUP BY key) USING (key)
+        QUALIFY row_number() OVER (PARTITION BY key ORDER BY rank, id) <= copies
+    """
     return write_query(path, _RANKS, database, query)
 
 

@@ -53,8 +53,7 @@ def recognise_export(folder: Path) -> Export | None:
     [(format_name, name)] = lists
     if not all(own_name(one, format_name) for one in packed - loose):
         return None
-    size = int(name["size"].replace("K", "000").replace("M", "000000"))  # a round one is a sample's
-    options = ExportOptions(format_name, (name["language"],), () if size % 100 else (size,))
+    options = ExportOptions(format_name, (name["language"],))
     return Export(folder, folder.parent, options, takedowns="").with_tar_if_there()
 
 
@@ -102,6 +101,11 @@ def holds_takedown(files: Iterable[Path], takedowns: Takedowns, sentences: Colle
         takedowns.covers_capture(entry["url"], None) if "url" in entry else entry["sentence"] in sentences
         for entry in _entries(files)
     )
+
+
+def taken_down_pages(files: Iterable[Path], takedowns: Takedowns) -> set[str]:
+    pages = (entry["url"] for entry in _entries(files) if "url" in entry)
+    return {url for url in pages if takedowns.covers_capture(url, None)}
 
 
 def taken_down_sentences(corpora: Sequence[Path], takedowns: Takedowns) -> set[str]:

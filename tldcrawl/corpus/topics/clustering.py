@@ -25,7 +25,7 @@ MAX_CHARACTERS, _MAX_WORDS = 3000, 500  # the start of a text tells its topic
 FEWEST_TEXTS = 30
 _MOST_TOPICS, _KEYWORDS = 20, 8
 _MOST_TERMS, _FEWEST_TERMS = 10_000, 3  # of all the texts, and of one that is to have a topic
-_RARE = 3  # texts; a rarer word says nothing of a group, and might tell of one page
+RARE = 3  # texts; a rarer word says nothing of a group, and might tell of one page
 _COMMON = 0.35  # of the texts; a commoner word is a function word
 _POWER_STEPS, _STARTS, _MEANS_STEPS = 8, 8, 25
 _LEAST_SIMILARITY = 0.06
@@ -52,7 +52,7 @@ def find_clusters(texts: Sequence[str]) -> Clusters | None:
     """None if there is too little text."""
     found, counts = _word_counts(texts)
     frequencies = counts.getnnz(axis=0)
-    fitting = np.flatnonzero((frequencies >= _RARE) & (frequencies <= _COMMON * len(texts)))
+    fitting = np.flatnonzero((frequencies >= RARE) & (frequencies <= _COMMON * len(texts)))
     commonest = fitting[np.argsort(-frequencies[fitting], kind="stable")]
     chosen = [n for n in commonest if len(found[n]) <= 40 and len(found[n].encode()) > 2][:_MOST_TERMS]
     terms, weights = [found[n] for n in chosen], np.log(len(texts) / frequencies[chosen])
@@ -64,7 +64,7 @@ def find_clusters(texts: Sequence[str]) -> Clusters | None:
     points = _latent(vectors, 2 * count, chance)
     _, labels = max((_k_means(points, count, chance) for _ in range(_STARTS)), key=lambda result: result[0])
     sizes = np.bincount(labels)
-    members = (labels[:, None] == [n for n in np.argsort(-sizes, kind="stable") if sizes[n] >= _RARE]).astype(float)
+    members = (labels[:, None] == [n for n in np.argsort(-sizes, kind="stable") if sizes[n] >= RARE]).astype(float)
     keywords = [[terms[n] for n in best] for best in _telling_terms(vectors, members)]
     return Clusters(terms, weights, _unit((vectors.T @ members).T).T, keywords)
 
