@@ -26,7 +26,7 @@ CHOICES = {
     "lists_linked": ["each to the next", "from the front page"],
     "list_length": [1, 4, 10],
     "quoted": ["nothing", "a teaser", "the first paragraph", "the whole"],
-    "anchor": ["headline", "Read on", "picture", "nofollow"],
+    "anchor": ["headline", "Read on", "picture", "nofollow", "after the text"],
     "titles": ["its own", "the site's"],
     "blank": ["none", "the first third", "every other", "all but a tenth"],
     "blank_as": ["a photograph", "a notice"],
@@ -127,8 +127,9 @@ class Site:
             "the first paragraph": lambda text: text[:1],
             "the whole": lambda text: text,
         }[self.shape["quoted"]]
+        entry = "<h2>{0}</h2>{2}{1}" if self.shape["anchor"] == "after the text" else "<h2>{1}</h2>{2}"
         return "".join(
-            f"<article><h2>{self._link(path, title)}</h2>{_paragraphs(quote(text))}</article>"
+            f"<article>{entry.format(title, self._link(path, title), _paragraphs(quote(text)))}</article>"
             for path, title, text in posts
         )
 

@@ -66,9 +66,15 @@ def test_documents_are_found_and_fetched_after_the_pages(web, crawls, pages, tld
     assert (url, flag) == (f"{ROOT}scan.pdf", "scanned")
 
 
-def test_without_the_option_each_document_is_counted_once(web, crawls, pages):
-    assert "9 linked files passed over" in crawls.run(ROOT)
-    assert sorted(web.requested()[2:]) == sorted(pages)
+def test_without_the_option_documents_are_counted_or_sampled_and_a_later_run_with_it_gets_all(web, crawls, pages):
+    named = [f"{ROOT}files/skjal-{n}" for n in range(20)]
+    web.replies |= {url: Reply(pdf_of(prose(url)[0]), headers={"Content-Type": "application/pdf"}) for url in named}
+    web.add(pages[-1], named)
+
+    assert "8 linked files passed over" in crawls.run(ROOT, DOWNLOAD_DELAY=0.001)
+    assert sorted(web.requested()[2:6]) == sorted(pages)
+    assert 0 < len(web.requested()[6:]) < 15
+    assert all("/files/" in url for url in web.requested()[6:])
 
 
 @pytest.mark.parametrize("is_stopped", [False, True])

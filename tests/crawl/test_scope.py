@@ -40,8 +40,10 @@ def test_what_is_not_a_tld(typed):
         ("http://a.fo/download.html", ""),
         ("http://a.fo/download.html?id=7", "excluded word"),
         ("http://a.fo/download/7/", "excluded word"),
-        ("http://a.fo/files/search/the-old-harbour.html", "excluded word"),
-        ("http://a.fo/Search", "excluded word"),
+        ("http://a.fo/article/download/12/34", "excluded word"),
+        ("http://a.fo/Search/label/x?updated-max=2020", "excluded word"),
+        ("http://a.fo/wiki/images/a/ab/Bird.jpg", "file type"),
+        ("http://a.fo/index.php/j/article/download/1/2/a.pdf", "file type"),
         ("http://a.fo/site/search.php?q=1", "excluded word"),
         ("http://a.fo/download/7", "excluded word"),
         ("http://a.fo/?p=1&download=7", "excluded word"),
@@ -56,6 +58,28 @@ def test_what_is_not_a_tld(typed):
 )
 def test_refusals(url, reason):
     assert Scope(["fo"], Options.parse({}), frozenset({"chosen.com"})).refusal(url) == reason
+
+
+@pytest.mark.parametrize(
+    "path",
+    """
+    files/ripoti files/show/12 files/report.pdf/view image/tid/3?page=1 image.php?id=7 pics/7 upload/7 redir?to=7
+    download/category/4-reports download/category/4-reports?start=20 Search search?page=2 search/label/fiskur
+    news.php?search=&id=7 tags/node.js companies/Character.AI wiki/ZIP.zip wiki/File:Bird.jpg index.php/Robots.txt
+    """.split(),  # noqa: SIM905
+)
+def test_an_address_that_pages_have_too_is_sampled(path):
+    scope = Scope(["fo"], Options.parse({}))
+    assert not scope.refusal(f"http://a.fo/{path}")
+    assert scope.may_be_file(f"http://a.fo/{path}")
+
+
+def test_pages_and_wanted_documents_are_not_doubted_and_a_users_own_word_always_excludes():
+    scope = Scope(["fo"], Options.parse({}))
+    assert not any(scope.may_be_file(f"http://a.fo/{path}") for path in ("wiki/Bird", "files/a.html", "pics/harbour/"))
+    scope = Scope(["fo"], Options.parse({"DOCUMENTS": "true", "SKIP_WORDS": "files,Forum"}))
+    assert not any(scope.may_be_file(f"http://a.fo/{path}") for path in ("files/ripoti", "wiki/a.pdf"))
+    assert scope.refusal("http://a.fo/forum/the-old-harbour.html") == "excluded word"
 
 
 def test_sitemaps_and_wanted_documents_are_exempt_and_the_rules_are_settings():

@@ -8,6 +8,7 @@ from tests.crawl.processes import RedisServer
 from tests.crawl.shapes import Site, answering
 from tests.crawl.simulation import Simulation
 from tests.crawl.software import BUILDERS, Imitation
+from tests.crawl.testweb import Reply, page, plain, prose
 from tests.frontier.conftest import Bench
 from tests.web.servers import client_of
 from tldcrawl import urls
@@ -38,6 +39,20 @@ AWKWARD = {
     "a site that has moved but for a section": {"names": "moved but for a section"},
     "notices with a few articles": {"blank": "all but a tenth", "blank_as": "a notice", "list_length": 10, "size": 200},
     "a page for any address, which repeats it": {"trap": "echo"},
+    **{
+        f"posts at {address}, each shown whole and alone on a list": {
+            "address": address,
+            "quoted": "the whole",
+            "list_length": 1,
+            "titles": "its own",
+            "anchor": "after the text",
+        }
+        for address in ("/tag/{n}", "/?page={n}")
+    },
+    **{
+        f"posts at {address}": {"address": address, "blank": "the first third", "size": 12}
+        for address in ("/files/ripoti{n}", "/image.php?id={n}", "/search/{n}x", "/tags/n{n}.js", "/wiki/Z{n}.zip")
+    },
 }
 
 
@@ -45,9 +60,13 @@ AWKWARD = {
 def simulate(tmp_path_factory):
     server = RedisServer(tmp_path_factory.mktemp("redis"))
 
-    def run(sites):
+    def run(sites, answer=None, **settings):
         """Checks that no article is lost, and gives the requests by domain."""
-        crawl = Simulation(Bench(server, server.folder), answering(sites))
+        crawl = Simulation(
+            Bench(server, server.folder, patience=settings.get("TRAP_PATIENCE", 120)),
+            answer or answering(sites),
+            **settings,
+        )
         crawl.run([seed for site in sites for seed in site.seeds], most_requests=1000 * len(sites))
         assert [(site.shape, lost) for site in sites if (lost := site.lost(crawl.stored))] == []
         return Counter(map(urls.domain, crawl.requested))
@@ -76,6 +95,71 @@ def test_sites_of_random_shape_are_stored_whole_and_cheaply(simulate):
     sound = [site for site in sites if not site.shape["trap"]]
     assert sum(spent[site.domain] for site in sound) <= 1.5 * sum(site.pages for site in sound)
     assert all(spent[site.domain] <= 2 * site.pages + 350 for site in sites)
+
+
+class Diary:
+    """A chain of days without prose, and an article at its end. `day` gives the HTML of one."""
+
+    def __init__(self, days, day):
+        self.domain, self.seeds, self.shape = "diary.fo", ["http://diary.fo/0"], days
+        self._days, self._day = days, day
+
+    def answer(self, url):
+        n = int(url.rpartition("/")[2])
+        if n == self._days:
+            return page(prose(url))
+        return Reply(
+            f'<!doctype html><title>Diary</title><main>{self._day(n)}</main><a href="/{n + 1}">Next</a>'.encode()
+        )
+
+    def lost(self, stored):
+        return {f"http://diary.fo/{self._days}"} - stored if self._days else set()
+
+
+def letters(number):
+    return "".join(chr(ord("a") + int(digit)) for digit in str(number))
+
+
+@pytest.mark.parametrize(
+    ("days", "day"),
+    [
+        (100, lambda n: f'<img src="/myndir/{n}.JPG?w=800">'),
+        (200, lambda n: f'<h1>Sheep at the {letters(n)}</h1><img data-src="/{n}/mynd.webp"><p>Fog again.</p>'),
+    ],
+)
+def test_a_photo_diary_is_followed_to_its_end(simulate, days, day):
+    simulate([Diary(days, day)], TRAP_PATIENCE=20)
+
+
+@pytest.mark.parametrize(
+    ("day", "most"),
+    [
+        (lambda n: f'<p>Sheep at the {letters(n)}.</p><img src="/top{n % 5}.jpg?r={n}"><img src="/{n}.gif">', 35),
+        (lambda n: f'<h1>Day {n}</h1><img src="/made-up/{n}.jpg">', 8 * 20 + 10),
+    ],
+)
+def test_a_trap_with_pictures_still_ends(simulate, day, most):
+    assert simulate([Diary(None, day)], TRAP_PATIENCE=20).total() <= most
+
+
+def test_links_that_look_like_files_and_are_files_cost_only_a_sample(simulate):
+    site = Site(1, **PLAIN | {"size": 4})
+    files = [
+        f"{root}/{n}"
+        for root in ("/files", f"http://other.{site.domain}/image", "http://cdn.fo/pics")
+        for n in range(100)
+    ]
+    links = "".join(f'<a href="{url}">The annual report of the board</a>' for url in files)
+    pdf, front = plain("%PDF-1.4", "application/pdf"), Reply(site.answer(site.seeds[0]).body + links.encode())
+    answer = lambda url: front if url in site.seeds else pdf if url.endswith(tuple(files)) else site.answer(url)  # noqa: E731
+    assert simulate([site], answer).total() <= site.pages + 3 * 15
+
+
+def test_tags_that_each_show_one_whole_post_cost_only_a_sample(simulate):
+    site = Site(
+        1, **PLAIN | {"quoted": "the whole", "anchor": "headline", "titles": "its own", "tags": True, "size": 80}
+    )
+    assert simulate([site]).total() <= site.pages - 15
 
 
 def test_a_real_crawl_does_the_same_and_says_what_may_be_missing(web, crawls, tldcrawl):

@@ -97,6 +97,21 @@ def test_the_command_follows_a_redirect_to_the_stored_record(finished, tldcrawl)
     assert [found["verdict"] for found in chain] == ["redirected", "fetched"]
 
 
+def test_links_that_are_skipped_by_their_look_can_be_listed_and_queued(finished, tmp_path, tldcrawl):
+    listed = tldcrawl("retry", finished, "--list", "--reason", "file-type", "--reason", "excluded-word").stdout
+    assert sorted(listed.splitlines()) == [
+        "http://a.fo/Search?q=1\texcluded-word\t",
+        "http://a.fo/photo.JPG\tfile-type\t",
+    ]
+
+    copy = shutil.copytree(finished, tmp_path / "copy", ignore=shutil.ignore_patterns("frontier"))
+    tldcrawl("rebuild", copy)
+    with attach(copy):
+        assert steering.retry_skipped(copy, ["down.fo"], ["excluded word"]).count == 0
+        assert steering.retry_skipped(copy, ["a.fo"], ["excluded word"]).count == 1
+        assert [told(copy, f"a.fo/{path}")[0] for path in ("Search?q=1", "photo.JPG")] == ["queued", "refused"]
+
+
 def test_a_copy_without_its_frontier_or_its_log_still_answers(finished, tmp_path):
     copy = shutil.copytree(finished, tmp_path / "copy", ignore=shutil.ignore_patterns("frontier"))
     assert told(copy, "http://a.fo/private/linked")[:2] == ("refused", "robots.txt")

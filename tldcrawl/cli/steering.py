@@ -9,6 +9,7 @@ from pathlib import Path
 from tldcrawl.errors import UserError
 
 _REASONS = ("failed", "parked", "barren", "redundant", "twin", "dropped", "excluded", "budget", "blocked", "abroad")
+_RULES = ("file-type", "excluded-word")  # of scope: such links never enter the frontier
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         case "retry":
             _add_optional_words(parser, "domains", "DOMAIN", "only these domains (default: all)")
             meaning = "why they were set aside; may be repeated (default: failed and parked)"
-            add("--reason", action="append", choices=_REASONS, help=meaning)
+            add("--reason", action="append", choices=_REASONS + _RULES, help=meaning)
             add("--list", action="store_true", help="change nothing, and print URL, reason and last error")
         case "seed":
             meaning = "a URL or a domain, a list of them (- for standard input), or the folder of an earlier crawl"
@@ -35,7 +36,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from tldcrawl.crawl.operate import steering
-    from tldcrawl.frontier.status import Aside
 
     match options.command:
         case "pause":
@@ -49,16 +49,28 @@ def run(options: argparse.Namespace) -> None:
         case "slow":
             show(steering.slow(options.folder, options.domain, steering.parse_delay(options.delay)).lines)
         case "retry":
-            reasons = list(dict.fromkeys(map(Aside, options.reason or steering.FAILURES)))
-            if options.list:
-                found = steering.list_aside(options.folder, options.domains, reasons)
-                show(f"{aside.url}\t{aside.reason}\t{aside.error}" for aside in found)
-            else:
-                show(steering.retry(options.folder, options.domains, reasons).lines)
+            _retry(options)
         case "seed":
             if not (options.sources or options.hosts):
                 raise UserError("say what to add, as in: tldcrawl seed crawls/fo seeds.txt")
             show(steering.seed(options.folder, options.sources, options.hosts).lines)
+
+
+def _retry(options: argparse.Namespace) -> None:
+    from tldcrawl.crawl.operate import steering
+    from tldcrawl.frontier.status import Aside
+
+    folder, domains, typed = options.folder, options.domains, dict.fromkeys(options.reason or steering.FAILURES)
+    reasons = [Aside(reason) for reason in typed if reason not in _RULES]
+    rules = [reason.replace("-", " ") for reason in typed if reason in _RULES]
+    if reasons and options.list:
+        show(f"{one.url}\t{one.reason}\t{one.error}" for one in steering.list_aside(folder, domains, reasons))
+    elif reasons:
+        show(steering.retry(folder, domains, reasons).lines)
+    if rules and options.list:
+        show(f"{url}\t{rule.replace(' ', '-')}\t" for url, rule in steering.list_skipped(folder, domains, rules))
+    elif rules:
+        show(steering.retry_skipped(folder, domains, rules).lines)
 
 
 def add_folder(parser: argparse.ArgumentParser) -> None:

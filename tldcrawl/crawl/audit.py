@@ -56,6 +56,7 @@ _EDGES = pa.schema(
     [("source", pa.string()), ("target", pa.string()), ("kind", pa.int8()), ("depth", pa.int32()), ("role", pa.int8())]
 )
 _Edge = tuple[str | None, str, int, int, int]
+_Target = tuple[str, int, int, int]  # an edge without its source
 _UNSETTLED = """
     SELECT target, max(if(edges.kind > 0, edges.kind, sources.kind)),
         min(edges.depth + coalesce(sources.depth, 0)), max(role)
@@ -88,12 +89,25 @@ class Audit:
 
     def missing(self) -> Iterator[Addition]:
         """What has to be queued. Its scratch files are in the first folder."""
+        foreign = ForeignEdges(self.folders, self.control.connection, self.scope, self.is_rebuilding)
+        for rows, is_exact in self._unsettled(foreign):
+            entries = [foreign.as_linked(entry) for row in rows if (entry := self._wanted(*row))]
+            for entry, is_seen in zip(entries, self.control.have_seen(entry.key for entry in entries), strict=True):
+                if not is_seen or (is_exact and not self.is_rebuilding):
+                    yield Addition(entry, even_if_seen=is_seen)
+
+    def refused(self) -> Iterator[tuple[str, str]]:
+        """The linked URLs that the rules of scope leave out, each with its reason."""
+        for rows, _ in self._unsettled(ForeignEdges(self.folders, self.control.connection, self.scope, False)):
+            yield from ((row[0], reason) for row in rows if (reason := self._refusal(*row)))
+
+    def _unsettled(self, foreign: ForeignEdges) -> Iterator[tuple[list[_Target], bool]]:
+        """Batches of the URLs that are neither done with nor held, and whether that is known exactly."""
         before = self.control.snapshot()
         is_running = bool(before.workers) and not before.is_drained
         (scratch := self.folders[0] / SCRATCH).mkdir(exist_ok=True)
         with open_database(_MEMORY_BYTES, scratch) as database:
             self._load(database, before, is_running)
-            foreign = ForeignEdges(self.folders, self.control.connection, self.scope, self.is_rebuilding)
             with streamed(database, "edges", map(foreign.kept, self._edges()), _EDGES):
                 database.execute(f"CREATE TABLE unsettled AS {_UNSETTLED}")
             if not is_running:
@@ -104,10 +118,7 @@ class Audit:
             is_exact = has_whole_log and not is_running and self.control.snapshot().epoch == before.epoch
             found = database.execute("FROM unsettled")
             while rows := found.fetchmany(_BATCH_ROWS):
-                entries = [foreign.as_linked(entry) for row in rows if (entry := self._wanted(*row))]
-                for entry, is_seen in zip(entries, self.control.have_seen(entry.key for entry in entries), strict=True):
-                    if not is_seen or (is_exact and not self.is_rebuilding):
-                        yield Addition(entry, even_if_seen=is_seen)
+                yield rows, is_exact
 
     def _load(self, database: Database, before: Snapshot, is_running: bool) -> None:
         """The frontier is read before the log, since a URL leaves the one only after it has entered the other."""
@@ -234,16 +245,25 @@ class Audit:
             if following := source.read(answer, inflation_limit(self.options.download_maxsize)).next_request:
                 yield None, following, KIND_CODES[Kind.BULK], fetch.depth, _SEED
 
-    def _wanted(self, url: str, kind: int, depth: int, role: int) -> Entry | None:
-        wanted = Kind.PAGE if KINDS[kind] in SITE_RULES else KINDS[kind]
+    def _refusal(self, url: str, kind: int, depth: int, role: int) -> str:
+        wanted = _fetched_as(kind)
         reason = self.scope.refusal(url, wanted, is_seed=not depth) if role == _LINK else self.scope.seed_refusal(url)
-        if reason := reason or Refusal.TOO_DEEP * (depth > (self.options.depth_limit or MAX_DEPTH)):
+        return reason or Refusal.TOO_DEEP * (depth > (self.options.depth_limit or MAX_DEPTH))
+
+    def _wanted(self, url: str, kind: int, depth: int, role: int) -> Entry | None:
+        wanted = _fetched_as(kind)
+        if reason := self._refusal(url, kind, depth, role):
             self.left[reason] += 1
             return None
         if role:
             return Entry(url, wanted, MAX_PRIORITY, depth, is_bare=role == _BARE_SEED)
-        family, prior = classify_address(url) if wanted in (Kind.PAGE, Kind.FEED) else (0, Prior.VOUCHED)
+        is_judged = wanted in (Kind.PAGE, Kind.FEED)
+        family, prior = classify_address(url, self.scope.may_be_file(url)) if is_judged else (0, Prior.VOUCHED)
         return Entry(url, wanted, MAX_PRIORITY // 2, depth, family=family, prior=prior)
+
+
+def _fetched_as(kind: int) -> Kind:
+    return Kind.PAGE if KINDS[kind] in SITE_RULES else KINDS[kind]
 
 
 def stored_capture(folder: Path, fetch: Fetch) -> Capture | None:

@@ -36,5 +36,8 @@ class Evidence:
     has_own_text: bool = False  # new and more than teasers, or the original of what a list has quoted
     is_noindex: bool = False
     is_inconclusive: bool = False  # its links are queued later, or its text comes from rendering
+    # Of a page far from any new text, in hashes: what tells a photo diary from a calendar.
+    photographs: tuple[str, ...] = ()
+    caption: str = ""
     moved_to: str = ""  # the origin of a redirect to the same path under another name of the site
     finding: Finding = Finding.NO_PAGE  # only under `--abroad`

@@ -21,7 +21,7 @@ class Prior(IntEnum):
 
     VOUCHED = 0  # its text is a headline; or, with no family, it is a seed or a link from another site
     ORDINARY = 1
-    NOFOLLOW = 2  # by its `rel`, or its path has an action's word but does not name the page that it is on
+    NOFOLLOW = 2  # by its `rel`; or it may be a file, or has an action's word but does not name the page that it is on
     VIEW = 3  # the address of its own page and a little more, so perhaps another view of that page
     INDEX = 4  # a tag, a category, an author, a month, or a further page of a list
     NAMESPACE = 5  # as in a wiki's Special:Random
@@ -61,19 +61,22 @@ _HEADLINE_WORDS, _HEADLINE_LENGTH = 3, 15
 _MOST_PARTS = 12
 
 
-def classify(link: Link, source: str, is_stand_in: bool = False) -> tuple[int, Prior]:
+def classify(link: Link, source: str, is_stand_in: bool = False, may_be_file: bool = False) -> tuple[int, Prior]:
     """The family and the prior of a link on the page `source`.
 
     A stand-in is what a site answers to any address. Its relative links lead ever deeper, and are all one family.
+    Nothing vouches for a link that may be a file, since files too are linked by their titles, and from other sites.
     """
     target, kind = link.target, link.kind
-    if kind == _SITEMAP or urls.site(target) != urls.site(source):
+    if kind == _SITEMAP or (urls.site(target) != urls.site(source) and not may_be_file):
         return 0, _VOUCHED
     name, prior = family_of(target, source)
     if is_stand_in and source.endswith("/") and source.count("/") > 3 and target.startswith(source):
         name, prior = "below a stand-in", _VIEW
     elif kind == _FEED and prior >= _VIEW:
         name, prior = "the feed of one page", _ACTION
+    elif may_be_file:
+        name, prior = f"{name} file", max(prior, _NOFOLLOW)
     elif prior in _MAY_BE_ARTICLES and _is_headline(link.anchor):
         prior = _VOUCHED
     elif prior is _ORDINARY and link.nofollow:
@@ -81,8 +84,10 @@ def classify(link: Link, source: str, is_stand_in: bool = False) -> tuple[int, P
     return _number(name, target), prior
 
 
-def classify_address(url: str) -> tuple[int, Prior]:
+def classify_address(url: str, may_be_file: bool = False) -> tuple[int, Prior]:
     """For a URL whose link is not at hand. It may have been a headline, so an ordinary address is vouched for."""
+    if may_be_file:
+        return classify(Link(url), urls.origin(url) + "/", may_be_file=True)
     name, prior = family_of(url, urls.origin(url) + "/")
     return _number(name, url), _VOUCHED if prior is _ORDINARY else prior
 

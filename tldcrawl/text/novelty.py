@@ -6,6 +6,7 @@ import heapq
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from urllib.parse import unquote
 
 from xxhash import xxh3_64_intdigest
@@ -16,14 +17,19 @@ from tldcrawl.records import Document, Paragraph
 MIN_PARAGRAPH_BYTES = 30
 MIN_LINE_BYTES = 12  # in a text that is mostly short lines, as a poem is
 MAX_PARAGRAPHS = 200
+MAX_PHOTOGRAPHS = 100
 TEMPLATE_BYTES = 200
 _DIGITS = b"0123456789"
 _MAX_ECHO_LENGTH = 3000
 _WORD = re.compile(r"[^\W_]+")
 _VERSE_LINES = 4
+_HEADING_LINES = 3  # a heading, a date and a byline
 _SENTENCE_LENGTH = 50
 _SENTENCE_END = re.compile(r"[.!?।።؟۔。]['\"»«”“’)]?$")
 _CUT_OFF = re.compile(r"(?:…|\.\.\.).{0,150}$")  # what follows is "Continue reading" and the title
+_IMAGE_TAG = re.compile(rb"<(?:img|IMG)\s[^<>]{0,1000}")
+_PHOTOGRAPH = re.compile(rb"\.(?:jpe?g|webp|avif)\b", re.IGNORECASE)
+_NAME_BOUNDS = re.compile(rb"[\"'=]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +41,14 @@ class TextHashes:
     # For each paragraph that repeats the page's address, by its hash: the hash of what is left without the address.
     echoes: dict[int, int] = field(default_factory=dict)
     opening: int | None = None  # of its first prose, as an opening. A list shares it only with its first post
+    # Of that prose with each line just above it. A list has a post's heading there, and only the post has it as title.
+    lines_above: frozenset[int] = frozenset()
+    titles_above: frozenset[int] = frozenset()  # these are looked up, and not remembered
 
     def keys(self) -> set[int]:
         """All that a crawl remembers of the document."""
-        return {key for key in (self.whole, self.opening, *self.paragraphs, *self.echoes.values()) if key is not None}
+        keys = (self.whole, self.opening, *self.lines_above, *self.paragraphs, *self.echoes.values())
+        return {key for key in keys if key is not None}
 
 
 def text_hashes(document: Document) -> TextHashes:
@@ -52,9 +62,13 @@ def text_hashes(document: Document) -> TextHashes:
         if len(text := _without_numbers(paragraph.text)) >= least:
             paragraphs[xxh3_64_intdigest(text) >> 1] = paragraph
     whole = xxh3_64_intdigest(document.text.encode(), seed=1) >> 1 if document.paragraphs else None
-    prose = next((p.text for p in clean if len(p.text) >= TEMPLATE_BYTES or _is_sentence(p.text)), "")
+    start = next((n for n, p in enumerate(clean) if len(p.text) >= TEMPLATE_BYTES or _is_sentence(p.text)), None)
+    prose = "" if start is None else clean[start].text
     opening = xxh3_64_intdigest(_without_numbers(prose), seed=2) >> 1 if prose and not _is_cut_off(prose) else None
-    return TextHashes(whole, paragraphs, _echoes(document.url, paragraphs), opening)
+    lines = [line.text for line in clean[:start][-_HEADING_LINES:]] if opening else []
+    above = {xxh3_64_intdigest(line.encode(), seed=opening or 0) >> 1: line for line in lines}
+    titles = frozenset(key for key, line in above.items() if line in document.title)
+    return TextHashes(whole, paragraphs, _echoes(document.url, paragraphs), opening, frozenset(above) - titles, titles)
 
 
 def titled_hash(document: Document, hashes: TextHashes, looks_like_list: bool) -> int | None:
@@ -69,6 +83,18 @@ def titled_hash(document: Document, hashes: TextHashes, looks_like_list: bool) -
         xxh3_64_intdigest(f"{looks_like_list} {title}".encode(), seed=hashes.opening or next(iter(hashes.paragraphs)))
         >> 1
     )
+
+
+def photograph_hashes(html: bytes) -> list[int]:
+    """Of the addresses of a page's photographs, by their last two parts. Icons and counters have other formats."""
+    found = (_PHOTOGRAPH.search(tag[0]) for tag in islice(_IMAGE_TAG.finditer(html), MAX_PHOTOGRAPHS))
+    names = (_NAME_BOUNDS.split(one.string[: one.start()])[-1].split(b"/")[-2:] for one in found if one)
+    return [xxh3_64_intdigest(b"/".join(name), seed=5) >> 1 for name in names]
+
+
+def caption_hash(document: Document) -> int:
+    """Of the words of a page's title and text, however few."""
+    return xxh3_64_intdigest(f"{document.title} {document.text}".encode().translate(None, _DIGITS), seed=6) >> 1
 
 
 def has_own_text(document: Document, new_paragraphs: Iterable[Paragraph]) -> bool:

@@ -17,11 +17,19 @@ from tldcrawl.text.documents.addresses import DOWNLOAD_WORDS, names_a_document
 
 OUT_OF_SCOPE = "out of scope"
 EXCLUDED = "excluded by pattern"
+FILE_TYPE, EXCLUDED_WORD = "file type", "excluded word"
 _NAMED_BY_SITE = frozenset({Kind.SITEMAP, Kind.BULK, Kind.LICENSE})  # whatever their paths look like
 _EXTENSION = re.compile(r"\.(\w+)(?:;[^/]*)?$")
-# Sites keep pages too in folders of these names. A page's address is one of HTML, a headline, or a named folder.
-_FILE_WORDS = DOWNLOAD_WORDS | {"image", "pics"}
-_NAMES_PAGE = re.compile(r"\.[sx]?html?$|/[^/.-]+(?:-[^/.-]+){2,}$|/(?!\d+/)[^/.]+/$", re.IGNORECASE)
+# Pages too have these skipped words and extensions: Drupal's /image/tid/3, Joomla's /download/category/4-reports,
+# Blogger's /search/label/x, a tag such as /tags/node.js, and MediaWiki's /wiki/ZIP.zip. Such links are sampled.
+_FOLDERS_OF_PAGES = frozenset({"files", "image", "pics", "redir", "upload"})
+_VERBS = frozenset({"download", "search"})
+_ENDS_NAMES = frozenset({"ai", "css", "js"})
+_TITLE = re.compile(r"/(?:wiki|index\.php|tags?|tagged|label)/[^/]+$")
+_NUMBERED_VERB = re.compile(rf"/(?:{'|'.join(_VERBS)})(?:/\d+)+/?$")
+_PAGE_NUMBER = re.compile(r"(?:paged?|start|limitstart|offset)=\d+")
+# In spite of a word, an address without a query is a page's if it ends in HTML, a headline, or a named folder.
+_NAMES_PAGE = re.compile(r"^[^?]*(?:\.[sx]?html?|/[^/.?-]+(?:-[^/.?-]+){2,}|/(?!\d+/)[^/.?]+/)$")
 
 
 def parse_suffixes(text: str) -> tuple[str, ...]:
@@ -111,20 +119,48 @@ class Scope:
             return self.seed_refusal(url, is_anywhere=True)
         if reason := self.seed_refusal(url) or (EXCLUDED if not is_seed and self.is_excluded(url, kind) else ""):
             return reason
-        if kind in _NAMED_BY_SITE:
+        if kind in _NAMED_BY_SITE or (self._wants_documents and names_a_document(url)):
             return ""
+        rest = _readable(url)
+        if "." in rest and (extension := self._skipped_extension(rest)):
+            may_be_name = extension in _ENDS_NAMES or _TITLE.search(rest.partition("?")[0])
+            if not may_be_name:
+                return FILE_TYPE
+        return EXCLUDED_WORD if self._any_word.search(rest) and self.excluded_word(url) else ""
+
+    def may_be_file(self, url: str) -> bool:
+        """Whether a URL that is not refused has a skipped extension or word. Only samples can tell what it is."""
         if self._wants_documents and names_a_document(url):
-            return ""
-        rest = urls.path_and_query(url)
-        rest = (unquote(rest) if "%" in rest else rest).lower()
-        if "." in rest and (match := _EXTENSION.search(rest.partition("?")[0])) and match[1] in self._extensions:
-            return "file type"
-        return "excluded word" if self._any_word.search(rest) and self.excluded_word(url) else ""
+            return False
+        rest = _readable(url)
+        if "." in rest and self._skipped_extension(rest):
+            return True
+        return bool(self._any_word.search(rest) and self._skipped_words(rest) and not _NAMES_PAGE.search(rest))
 
     def excluded_word(self, url: str) -> str:
         """The word for which `refusal` refuses a URL."""
-        path, _, query = urls.path_and_query(url).partition("?")
-        words = [word.lower() for word in self._path_word.findall(unquote(path))]
-        if not query and _NAMES_PAGE.search(path):
-            words = [word for word in words if word not in _FILE_WORDS]
-        return next(iter(words + self._query_word.findall(unquote(query))), "").lower()
+        rest = _readable(url)
+        return next((word for word in self._skipped_words(rest) if _excludes(word, rest)), "")
+
+    def _skipped_extension(self, rest: str) -> str:
+        found = _EXTENSION.search(rest.partition("?")[0])
+        return found[1] if found and found[1] in self._extensions else ""
+
+    def _skipped_words(self, rest: str) -> list[str]:
+        path, _, query = rest.partition("?")
+        return list(dict.fromkeys([*self._path_word.findall(path), *self._query_word.findall(query)]))
+
+
+def _readable(url: str) -> str:
+    """The path and the query, decoded and in lower case."""
+    rest = urls.path_and_query(url)
+    return (unquote(rest) if "%" in rest else rest).lower()
+
+
+def _excludes(word: str, rest: str) -> bool:
+    """A word of the user's own always does. `download` and `search` do where they are given a number or a query."""
+    if word not in _VERBS:
+        return word not in _FOLDERS_OF_PAGES
+    path, _, query = rest.partition("?")
+    is_asked = bool(query) and not _PAGE_NUMBER.fullmatch(query) and f"&{word}=&" not in f"&{query}&"
+    return is_asked or bool(_NUMBERED_VERB.search(path))

@@ -153,6 +153,29 @@ def list_aside(folder: Path, typed: Iterable[str] = (), reasons: Collection[Asid
             yield from urls_aside(folder, Control(connection), reason, domains)
 
 
+def list_skipped(folder: Path, typed: Iterable[str], rules: Collection[str]) -> Iterator[tuple[str, str]]:
+    """The links that these rules of scope have kept out of the frontier, each with its rule."""
+    from tldcrawl.crawl.audit import Audit
+
+    domains = typed_domains(typed)
+    with attach(folder) as (manifest, connection):
+        control = Control(connection)
+        found = Audit([folder], control, scope_of(folder, manifest, control), Options.parse(manifest.settings))
+        for url, rule in found.refused():
+            if rule in rules and (not domains or urls.domain(url) in domains):
+                yield url, rule
+
+
+def retry_skipped(folder: Path, typed: Iterable[str], rules: Collection[str]) -> Change:
+    """Queues what `list_skipped` gives as seeds, which are exempt from the rules on file types and words."""
+    counts = SeedCounts()
+    with controlling(folder) as (manifest, control):
+        skipped = (url for url, _ in list_skipped(folder, typed, rules))
+        add_seeds(folder, control, scope_of(folder, manifest, control), skipped, counts)
+        line = f"Queued {counted(counts.added, 'URL')} skipped by {' or '.join(rules)}."
+        return Change(counts.added, [line, *what_it_needs(folder, manifest, control)])
+
+
 def seed(folder: Path, sources: Sequence[str], hosts: str = "") -> Change:
     """Each source is a list, an earlier crawl's folder, or URLs. `hosts` lists hosts to allow outside the TLD."""
     counts = SeedCounts()

@@ -9,7 +9,7 @@ from functools import cached_property
 from tldcrawl import urls
 from tldcrawl.crawl.config.abroad import SERVICE, WIKIPEDIA
 from tldcrawl.crawl.config.attach import attach, dotted, has_frontier, scope_of
-from tldcrawl.crawl.config.scope import EXCLUDED, OUT_OF_SCOPE
+from tldcrawl.crawl.config.scope import EXCLUDED, EXCLUDED_WORD, FILE_TYPE, OUT_OF_SCOPE
 from tldcrawl.crawl.config.steering_file import saved_blocks
 from tldcrawl.crawl.config.url_patterns import UrlPatterns
 from tldcrawl.crawl.operate.abroad import ALLOW_IT, dump_of, not_taken_abroad, set_aside_abroad
@@ -179,14 +179,14 @@ class Unfetched:
             return self._barred(url) or (None if scope.is_home(url) else self._not_taken_abroad(url))
         if rule == EXCLUDED:
             return _excluded(url, scope.patterns)
-        if rule in ("file type", "excluded word") and looks_like_document(url):
+        if rule in (FILE_TYPE, EXCLUDED_WORD) and looks_like_document(url):
             return UrlStatus(url, Verdict.REFUSED, f"Refused ({rule}): it looks like a document.", [_DOCUMENTS], rule)
         meaning, remedy = {
             OUT_OF_SCOPE: (f"its host is not under {dotted(scope.suffixes)}", ALLOW_IT),
             SERVICE: ("such hosts get no trial", ALLOW_IT),
             WIKIPEDIA: (f"its whole text can be downloaded from {dump_of(url)}", ALLOW_IT),
-            "file type": ("its extension is in SKIP_EXTENSIONS", _SEED_IT),
-            "excluded word": (f"it has the word {scope.excluded_word(url)!r}, which is in SKIP_WORDS", _SEED_IT),
+            FILE_TYPE: ("its extension is in SKIP_EXTENSIONS", _SEED_IT),
+            EXCLUDED_WORD: (f"it has the word {scope.excluded_word(url)!r}, which is in SKIP_WORDS", _SEED_IT),
         }.get(rule, ("tldcrawl never logs in", "Seed it without the user name."))
         return UrlStatus(url, Verdict.REFUSED, f"Refused ({rule}): {meaning}.", [remedy], rule)
 

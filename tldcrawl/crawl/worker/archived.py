@@ -115,9 +115,10 @@ class _Intake:
 
     def queue_addresses(self, addresses: Iterable[str]) -> None:
         """For URLs whose link is not at hand."""
+        scope = self._session.scope
         for some in chunks(addresses, _BATCH_URLS):
-            allowed = [url for url in some if not self._session.scope.refusal(url)]
-            add(self._session.connection, self._without_lists([Addition(_entry(url)) for url in allowed]))
+            allowed = [Addition(_entry(url, scope.may_be_file(url))) for url in some if not scope.refusal(url)]
+            add(self._session.connection, self._without_lists(allowed))
             self._spill.balance()
 
     def close(self) -> None:
@@ -157,8 +158,8 @@ class _Intake:
         return [addition for addition in additions if addition.entry.url not in lists]
 
 
-def _entry(url: str) -> Entry:
-    family, prior = classify_address(url)
+def _entry(url: str, may_be_file: bool) -> Entry:
+    family, prior = classify_address(url, may_be_file)
     entry = Entry(url, priority=MAX_PRIORITY // 2, depth=ARCHIVED_DEPTH)
     return entry if is_front_page(url) else entry._replace(family=family, prior=prior)
 

@@ -13,10 +13,13 @@ from tldcrawl.frontier.entries import Entry
 from tldcrawl.frontier.evidence import Evidence, Yield
 from tldcrawl.frontier.families import Prior, names_its_source
 from tldcrawl.frontier.leases import Answered, Lease
+from tldcrawl.http.codings import decoded_body
 from tldcrawl.records import NOT_PAGES, Document, Flag
-from tldcrawl.text.novelty import has_own_text
+from tldcrawl.text.novelty import caption_hash, has_own_text, photograph_hashes
 
 _BLANK_LENGTH = 200  # characters: a heading and a caption, or a short notice
+_FAR_FROM_TEXT = 5  # pages in a row without new text. Only then are photographs looked for
+_SEARCHED_BYTES = 300_000
 
 
 def evidence_of(lease: Lease, result: Result, pages: Mapping[Stored, ScoredPage]) -> Evidence:
@@ -42,6 +45,8 @@ def _yield_of(lease: Lease, result: Result, pages: Mapping[Stored, ScoredPage]) 
     is_noindex = Flag.NOINDEX in document.flags
     is_short = sum(len(paragraph.text) for paragraph in document.paragraphs) < _BLANK_LENGTH
     is_new = gave == Yield.TEXT and has_own_text(document, text.paragraphs)
+    is_far = gave == Yield.NOTHING and lease.entry.barren_run >= _FAR_FROM_TEXT and not is_missing
+    photographs = photograph_hashes(decoded_body(own.item.capture, _SEARCHED_BYTES)[0]) if is_far else ()
     return Evidence(
         gave,
         is_document=not own.is_provisional and not is_missing,
@@ -49,6 +54,8 @@ def _yield_of(lease: Lease, result: Result, pages: Mapping[Stored, ScoredPage]) 
         has_own_text=is_new or _is_quoted_original(lease.entry, text, is_noindex),
         is_noindex=is_noindex,
         is_inconclusive=own.is_provisional or not page.links,
+        photographs=tuple(map(str, photographs)),
+        caption=str(caption_hash(document)) if photographs else "",
     )
 
 
@@ -69,6 +76,7 @@ def _is_quoted_original(entry: Entry, text: NewText, is_noindex: bool) -> bool:
     if text.is_echo or entry.barren_run > 1:
         return False
     # Every tag's page has a title of its own, as the forms and old revisions that a site keeps out of indexes do.
-    may_count_title = entry.prior <= Prior.ORDINARY or not (entry.prior == Prior.INDEX or is_noindex)
+    may_be_list = entry.prior == Prior.INDEX and not text.is_quoted
+    may_count_title = entry.prior <= Prior.ORDINARY or not (may_be_list or is_noindex)
     is_new = text.has_new_opening or (text.has_new_title and may_count_title)
     return is_new and (entry.prior <= Prior.ORDINARY or not _names_its_referrer(entry))

@@ -24,6 +24,7 @@ class NewText:
     is_echo: bool = False  # it has a paragraph that differs from a known one only by the page's address
     has_new_opening: bool = False  # no page has begun with its first prose, though one may have quoted it
     has_new_title: bool = False  # no page has had both its title and that prose
+    is_quoted: bool = False  # another page has had that prose under this one's title as a mere heading
 
     @property
     def is_enough(self) -> bool:
@@ -52,10 +53,11 @@ def find_new_text(
     hashes = [text_hashes(document) if document else TextHashes(None, {}) for document in documents]
     titles = [_titled(document, found) for document, found in zip(documents, hashes, strict=True)]
     keys = [found.keys() | ({title} if title else set()) for found, title in zip(hashes, titles, strict=True)]
-    unseen, texts = unseen_of(set().union(*keys)), []
+    unseen, texts = unseen_of(set().union(*keys, *(found.titles_above for found in hashes))), []
     countable = not_earlier(unseen)
     for document, found, title, own in zip(documents, hashes, titles, keys, strict=True):
-        texts.append(_new_text(document, found, title, unseen & own, countable))
+        text = _new_text(document, found, title, unseen & own, countable)
+        texts.append(text if found.titles_above <= unseen else replace(text, is_quoted=True))
         unseen -= own
     return texts
 

@@ -118,7 +118,7 @@ class Outlinks:
         is_entrance = source.kind == Kind.PAGE and not source.family and not source.barren_run
         own_run, is_recrawl = 0 if is_entrance else run, bool(self._session.goal.earlier)
         highest, depth = self._highest_priority(run), source.depth + 1
-        is_stand_in = page.text.is_stand_in
+        is_stand_in, may_be_file = page.text.is_stand_in, self._session.scope.may_be_file
         additions, sitemaps, declined = [], [], []
         translated = {link.target for link in page.translations}
         for link, score in zip(page.visit.links, verdict.scores, strict=True):
@@ -129,7 +129,7 @@ class Outlinks:
             elif hash(link.target) not in queued:
                 priority, note = max(0, min(int(score.priority), highest)), score.note[:MAX_NOTE_BYTES]
                 priority = 0 if self._goes_last(link.target) else priority
-                family, prior = classify(link, source.url, is_stand_in)
+                family, prior = classify(link, source.url, is_stand_in, may_be_file(link.target))
                 link_run = own_run if family else run
                 if source.is_revisit and prior <= Prior.ORDINARY:  # news, which no verdict on older links holds back
                     family, prior, link_run = 0, Prior.VOUCHED, 0

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from xxhash import xxh3_64_intdigest
 
-from tldcrawl.crawl.config.scope import Scope
+from tldcrawl.crawl.config.scope import EXCLUDED_WORD, FILE_TYPE, Scope
 from tldcrawl.crawl.worker.evidence import evidence_of
 from tldcrawl.crawl.worker.kinds.contract import Exchange, Result, Stored
 from tldcrawl.crawl.worker.outlinks import ScoredPage
@@ -21,7 +21,7 @@ from tldcrawl.records import Capture, Document, Fetch, Flag, Outcome
 from tldcrawl.text.documents.addresses import looks_like_document
 from tldcrawl.text.page import unread_format
 
-_BY_ADDRESS = frozenset({"file type", "excluded word"})
+_BY_ADDRESS = frozenset({FILE_TYPE, EXCLUDED_WORD})
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@
 --      If the family has shown that it holds text, enough is so many that its share of text must be near zero.
 --   4. A trap always leads on, so no sample settles it. Links on pages without new text therefore form families of
 --      their own, called remote, which wait while their domain has spent TRAP_PATIENCE requests without new text.
+--      A photo diary leads on too, but its pages have new photographs, and so use up little of that or none.
 --
 -- A post has text of its own even if a list has shown it whole. A teaser has none, nor has a page that differs from
 -- another only by the address that it repeats, nor a `noindex` page of a namespace or an action. A page with next to no
@@ -43,6 +44,7 @@ local NEAR_ZERO = 500 -- fruitless requests in a row that settle a family which 
 local COVERED_SAMPLE = 2 -- settles the lists of a site whose posts have all been taken in bulk
 local MAX_CREDIT, MAX_TRUST = 20, 1000 -- the patience that fruitful requests can earn a family, and a domain
 local ENTRANCE_CREDIT = 10 -- requests that a seed or a link from another site brings to a domain that has none left
+local PHOTOGRAPH_COST = 1 / 8 -- of a request, for a page that has nothing new but a photograph
 local MOVES = 3 -- redirects in a row to the same path under another name, after which the rest are guessed
 local RETURNS = 100 -- URLs that a fruitful request takes from its pool back to the queue
 
@@ -274,6 +276,16 @@ local function cost_of(family, outcome)
   return outcome == BLANK and family.look ~= VIEW and LOOKS[family.look].weak or 1
 end
 
+-- The share of its cost that a page is charged: less with a new photograph, and none if that has a new caption.
+local function charged_share(domain, evidence)
+  local is_new = false
+  for _, hash in ipairs(evidence.photographs) do
+    is_new = add_hash('photographs', short_hash(domain.name .. hash)) or is_new
+  end
+  if not is_new then return 1 end
+  return add_hash('photographs', short_hash(domain.name .. evidence.caption)) and 0 or PHOTOGRAPH_COST
+end
+
 local function reward(domain)
   domain.barren = math.max(math.min(domain.barren, 0) - 1, -MAX_TRUST)
   review(domain)
@@ -311,6 +323,7 @@ function judge.record(domain, entry, evidence, added)
       local outcome = outcome_of(domain, entry, family, evidence, added)
       if outcome then note_outcome(domain, family, outcome, has_flag(entry, SAMPLE)) end
       cost = cost_of(family, outcome)
+      if cost == 1 and family.look ~= VIEW then cost = charged_share(domain, evidence) end
       save_family(domain, family)
     elseif crawl_number('patience') > ENTRANCE_CREDIT then
       domain.barren = math.min(domain.barren, crawl_number('patience') - ENTRANCE_CREDIT)
