@@ -131,8 +131,7 @@ class Committer:
             writer.write_fetch(line)
         self._write_unfollowed([*result.unfollowed, *(one for page in report.pages.values() for one in page.too_deep)])
         self._write_declined(report.pages.values())
-        passed = self.state.retrying(partial(self.frontier.unseen_text, report.passed_documents(self.session.scope)))
-        return report.acknowledgement(lines, passed)
+        return report.acknowledgement(lines, report.passed_documents(self.session.scope))
 
     def _sync(self, reports: Sequence[Report]) -> None:
         self.state.retrying(self.session.writer.sync)

@@ -63,15 +63,13 @@ class Report:
         return {xxh3_64_intdigest(url.encode(), seed=4) >> 1 for url in passed}
 
     def acknowledgement(self, lines: Sequence[Fetch], passed_documents: Collection[int] = ()) -> Ack:
-        """`lines` are the report's own. `passed_documents` are those that no page named before. The frontier keeps them
-        with the hashes of text, so that a file in a site's menu is counted once."""
+        """`lines` and `passed_documents` are the report's own."""
         result, capture, pages = self.result, self.exchange.capture, self.pages.values()
         scored = [page.links for page in pages if page.links]
         counts = Counter(result.counts)
         for some in (*map(counts_of, lines), *self._page_counts()):
             counts.update(some)
         counts.update(f"unfollowed:{one.reason}" for one in result.unfollowed)
-        counts.update(["passed documents"] * len(passed_documents))
         documents = [page.text.document for page in pages if page.text.document]
         return Ack(
             self.lease,
@@ -84,8 +82,9 @@ class Report:
             gain=Gain(
                 counts["documents"],
                 counts["new_words"],
-                [*(key for page in pages for key in page.text.hashes), *passed_documents],
+                [key for page in pages for key in page.text.hashes],
                 any(Flag.NEEDS_JAVASCRIPT in document.flags for document in documents),
+                passed_documents,
             ),
             evidence=evidence_of(self.lease, result, self.pages) if isinstance(result.ending, Answered) else None,
             standing=scored[-1].standing if scored else Standing(),
