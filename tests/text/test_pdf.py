@@ -196,8 +196,9 @@ ASIAN = {"x": "年", "y": "の", "z": "년"}
         (["xy", "Wi Fi 6 yx"], "年の Wi Fi 6 の年"),
         (["zz", "Wi Fi 6", "zz"], "년년 Wi Fi 6년년"),
         (["zz", "Wi", "Fi", "6", "zz"], "년년 Wi Fi 6 년년"),
+        ([*"zzzz", "", *"zzzz"], "년년년년 년년년년"),
     ],
-    ids=["japanese", "spaced by its author", "korean", "no space is drawn"],
+    ids=["japanese", "spaced by its author", "korean", "no space is drawn", "justified korean"],
 )
 def test_room_beside_western_text_is_no_space(parts, text):
     drawn = " -400 ".join(f"({part})" for part in parts)

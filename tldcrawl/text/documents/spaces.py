@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from tldcrawl.text.documents.characters import Characters
-from tldcrawl.text.documents.textpages import Mask, Numbers, TextPages
+from tldcrawl.text.documents.textpages import Codes, Mask, Numbers, TextPages
 
 WORD_GAP = 0.12  # ems. Kerning stays under it, and the tightest space over it
 RUN_GAP = 0.65  # ems. A wider one may be a gutter
 
 _INDIC_GAP = 0.3  # ems. pdfium can only guess the widths of the letters in a syllable of India or South-East Asia
+_FEWEST_GAPS = 7  # between a line's Korean letters. Fewer may all be between words, as in a list of weekdays
 
 
 def word_gaps(found: Characters, pages: TextPages) -> Numbers | float:
@@ -19,7 +20,24 @@ def word_gaps(found: Characters, pages: TextPages) -> Numbers | float:
     if not ((codes >= 0x900) & ((codes < 0x1800) | (codes >= 0x2E80))).any():
         return WORD_GAP
     is_indic = (codes >= 0x900) & (codes < 0x1800) & ~found.has_guessed_space
-    return np.where(_is_asian_room(found, pages), RUN_GAP, np.where(is_indic[:-1], _INDIC_GAP, WORD_GAP))
+    gaps = np.where(is_indic[:-1], _INDIC_GAP, WORD_GAP + _korean_letter_spacing(found))
+    return np.where(_is_asian_room(found, pages), RUN_GAP, gaps)
+
+
+def _is_korean(codes: Codes) -> Mask:
+    return (codes >= 0xAC00) & (codes < 0xD7A4)
+
+
+def _korean_letter_spacing(found: Characters) -> Numbers | float:
+    """In ems. Korean may be justified between its letters too, by as much as its line's narrowest gap."""
+    if not (is_korean := _is_korean(found.codes)).any():
+        return 0.0
+    gaps, is_level = (found.left[1:] - found.right[:-1]) / found.size[:-1], np.diff(found.baseline) == 0
+    is_inner, lines = is_korean[:-1] & is_korean[1:] & is_level, (~is_level).cumsum()
+    narrowest = np.full(len(is_korean), np.inf)
+    np.minimum.at(narrowest, lines[is_inner], gaps[is_inner])
+    is_telling = is_inner & (np.bincount(lines, is_inner)[lines] >= _FEWEST_GAPS)
+    return np.where(is_telling, narrowest[lines].clip(0, RUN_GAP), 0)
 
 
 def _is_asian_room(found: Characters, pages: TextPages) -> Mask:
@@ -27,7 +45,7 @@ def _is_asian_room(found: Characters, pages: TextPages) -> Mask:
     room between them, or Korean, and any Western character."""
     codes, index, numbers = found.codes, found.index[:-1], pages.page_numbers[found.index[:-1]]
     is_unspaced = ((codes >= 0x2E80) & (codes < 0xA000)) | ((codes >= 0xFF00) & (codes < 0xFF66))
-    is_korean = (codes >= 0xAC00) & (codes < 0xD7A4)
+    is_korean = _is_korean(codes)
     is_western = ~(is_unspaced | is_korean)
     is_spaced, is_drawn = is_western[:-1] & (pages.codes[index + 1] == ord(" ")), np.zeros(len(index), bool)
     is_drawn[is_spaced] = ~pages.are_guessed(index[is_spaced] + 1)
