@@ -7,7 +7,7 @@ from dataclasses import replace
 import pyarrow.parquet as pq
 import pytest
 
-from tests.corpus.texts import article, build, export, page, prose, write_crawl, write_warc
+from tests.corpus.texts import ENGLISH, article, build, export, page, prose, write_crawl, write_warc
 from tests.folder.crawls import capture
 from tests.web.servers import client_of, json_of
 from tldcrawl.cli import main
@@ -19,8 +19,10 @@ from tldcrawl.folder.takedowns import Takedowns, add_takedowns
 from tldcrawl.folder.writer import FolderWriter
 from tldcrawl.http.robots import Robots, sitemap_urls
 from tldcrawl.ingest.optouts import site_files
-from tldcrawl.records import Fetch, Outcome
+from tldcrawl.records import Fetch, Flag, Outcome
 from tldcrawl.text.html.directives import read_directives
+from tldcrawl.text.page import Page
+from tldcrawl.text.steps import revisit
 
 CLOSED, SIGNAL = "User-agent: *\nDisallow: /\n", "User-agent: *\nContent-Signal: ai-train=no\n"
 BOTS = "User-agent: GPTBot\nUser-agent: CCBot\nDisallow: /\n"
@@ -93,6 +95,21 @@ def test_a_tdmrep_json_covers_older_and_newer_captures_that_do_not_waive_it(capt
     rules = NewestRules().with_files(site_files(file, file.kind))
     assert rules.flags("http://a.fo/grein", (), captured) == {"tdm-reserved"}
     assert rules.flags("http://a.fo/grein", ["tdm-waived"], captured) == {"tdm-waived"}
+
+
+def test_a_page_that_is_found_unchanged_keeps_its_waiver_of_its_sites_reservation():
+    def flags(*earlier):
+        unchanged = Page(page("http://a.fo/", prose(0), flags=earlier))
+        return revisit(capture(status=304), unchanged, frozenset({Flag.TDM_RESERVED})).document.flags
+
+    assert (flags("tdm-waived"), flags()) == (("tdm-waived",), ("tdm-reserved",))
+
+
+def test_an_adult_page_that_the_first_release_read_is_not_exported(tmp_path):
+    explicit = "Free porn videos every day: horny milf, amateur blowjob and hardcore sex on webcam, all in HD."
+    pages = [page(f"http://a.fo/{n}", text, language="eng") for n, text in enumerate((explicit, ENGLISH[0]))]
+    corpus, _ = build([write_crawl(tmp_path / "crawl", pages)], tmp_path / "corpus")
+    assert export(corpus, tmp_path / "exports", "text")[".txt"].read_text() == f"{ENGLISH[0]}\n"
 
 
 def test_a_page_can_hold_or_name_an_rsl_licence():

@@ -62,6 +62,8 @@ def revisit(capture: Capture, unchanged: Page, site_opt_outs: frozenset[Flag] = 
     """An earlier crawl's page, as the result of the response which says that it has not changed."""
     if (old := unchanged.document) is None:
         return unchanged
+    if Flag.TDM_WAIVED in old.flags:  # perhaps in a meta tag, which this response does not repeat
+        site_opt_outs -= {Flag.TDM_RESERVED}
     flags = tuple(sorted({*old.flags, *read_directives(capture, (), site_opt_outs).opt_outs}))
     record_id = (capture.place and capture.place.record_id) or old.id
     dated = replace(old, date=capture.date, first_seen=old.first_seen or old.date)

@@ -22,7 +22,8 @@ from tldcrawl.records import UNDETERMINED, Document, Flag, Genre, Outcome, Parag
 from tldcrawl.text.cleaning import clean
 from tldcrawl.text.codes import known_code
 from tldcrawl.text.language import Identifier
-from tldcrawl.text.metadata.quality import text_quality
+from tldcrawl.text.metadata.quality import sample_of, text_quality
+from tldcrawl.text.metadata.wordlists import word_flags
 from tldcrawl.text.page import PageOptions
 from tldcrawl.warc.dates import utc_date
 from tldcrawl.warc.open_files import finished_path
@@ -76,7 +77,9 @@ class CrawlFile:
                     page = _checked(parse_document(line))
                     if self.is_stale or (page.language == UNDETERMINED and not orjson.loads(line).get("language")):
                         page = self.model.load().label(page, urls.tld(page.url))
-                    if self.is_stale:
+                    if page.quality is None:
+                        page = _with_word_flags(page)
+                    elif self.is_stale:
                         page = _rescored(page)
                     yield from _documents_of(page, self.crawl, read)
                 elif (fetch := parse_fetch(line)).outcome == Outcome.ANSWERED and not fetch.document:
@@ -161,10 +164,18 @@ def _documents_of(page: Document, input_name: str, read: Counter[str]) -> list[C
 
 
 def _rescored(document: Document) -> Document:
-    """With the quality of its text as it is now. One that has none keeps none: it was not checked for adult text."""
-    if document.quality is None:
-        return document
-    return replace(document, quality=text_quality("\n".join(p.text for p in document.paragraphs if not p.flags)))
+    """With the quality of its text as it is now. One that has none keeps none."""
+    return document if document.quality is None else replace(document, quality=text_quality(_sound_text(document)))
+
+
+def _with_word_flags(document: Document) -> Document:
+    """Checks it for adult text and spam, which the first release and other tools did not."""
+    flags = word_flags(text := _sound_text(document), sample_of(text).lower().split())
+    return replace(document, flags=(*document.flags, *sorted(flags.difference(document.flags))))
+
+
+def _sound_text(document: Document) -> str:
+    return "\n".join(paragraph.text for paragraph in document.paragraphs if not paragraph.flags)
 
 
 def _converted(document: Document, input_name: str) -> CorpusDocument:
