@@ -73,7 +73,7 @@ def sort_inputs(paths: Sequence[Path], source: str = "") -> Handover:
         raise UserError("--source is for PDF, office and text files, and none was named. Leave it out.")
     is_one_file = len(found) == 1 and not any(map(Path.is_dir, paths))
     for path, (media_type, root) in found.items():
-        name = source or ("files" if root == Path("~").expanduser() else "")  # not the user's own name
+        name = source or ("files" if root == Path(os.environ.get("HOME", "")) else "")  # not the user's own name
         handover.files.append(HandedFile(path, address(path, root, name, is_one_file), media_type, root))
     return handover
 
