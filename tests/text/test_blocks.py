@@ -30,8 +30,8 @@ def test_words_are_neither_glued_nor_split(markup, texts):
 
 TROUBLES = {
     "deep": "<div>" * 400,
-    "deeper": "<div>" * 11_000,
-    "tables": "<table><td>" * 6000,
+    "deeper": "<div>" * 16_000,
+    "tables": "<table><td>" * 8000,
     "formatting": "<p>" + "".join(f"<b id={n}>" for n in range(1000)) + "<p>" * 1000,
     "attributes": "<p " + " ".join(f"a{n}" for n in range(12_000)) + ">",
     "elements": "<p></p>" * (MAX_ELEMENTS + 1),

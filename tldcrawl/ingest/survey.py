@@ -15,7 +15,7 @@ from tldcrawl.ingest.finding import input_format
 from tldcrawl.ingest.optouts import site_files_in
 from tldcrawl.warc.reader import Format, Found, Warn, read_records
 
-MIN_SLICE_BYTES, MAX_SLICE_BYTES = 8 << 20, 256 << 20  # of records, inflated
+MIN_SLICE_BYTES, MAX_SLICE_BYTES = 32 << 20, 256 << 20  # of records, inflated
 _RECORD_COST_BYTES = 1000  # so that a slice of tiny records is no more work than another
 _FILE_COST = 16  # a PDF takes far longer to read than a page of its size
 

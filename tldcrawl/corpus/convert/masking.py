@@ -26,7 +26,7 @@ _SPACED_EMAIL = re.compile(
     r"\w[\w.%+-]{0,63}(?: @ ?|@ )((?:[\w-]{1,63}\.){1,8}[a-z]{2,24})\b",
     re.I,
 )
-_MAYBE_EMAIL = re.compile(r"[@＠]|[\[({](?:at|hjá|snabel)", re.I)
+_MAYBE_EMAIL = re.compile(r"[@＠\[({](?:(?<=[@＠])|(?i:at|hjá|snabel))")  # quick, since it starts with one class
 # What Cloudflare and Joomla serve in place of an address, until a script has run. Joomla's is translated.
 _PLACEHOLDER = re.compile(
     r"\[e-?mail\sprotected\]|(?:This|Denne|Den här|Diese|Alamat|Þetta|Hesin|Henda|Anwani|Cette|Esta|Este|Questo|Dit)"

@@ -20,8 +20,8 @@ from tldcrawl.text.html.hints import (
     OFFSCREEN,
     OTHER_ATTRIBUTES,
     PANEL,
+    of_names,
     of_other_attributes,
-    read_names,
 )
 from tldcrawl.text.html.parser_limits import MAX_DEPTH, first_tags, is_ordinary, simplified, with_closed_frames
 from tldcrawl.text.html.streaming import end_of_waiting_note, take_segments
@@ -151,7 +151,7 @@ class _Walk:
                 names = ""
                 if attributes := node.attributes:
                     if names := attributes.get("class") or "":
-                        hints |= read_names(names := names[:MAX_NAME_LENGTH])[0]
+                        hints |= of_names(names := names[:MAX_NAME_LENGTH])
                     if (len(attributes) > 1 or not names) and not OTHER_ATTRIBUTES.isdisjoint(attributes):
                         hints |= self._read_others(node, attributes, box)
                         names = names or (attributes.get("id") or "")[:MAX_NAME_LENGTH]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import filterfalse
 
 # Patterns for the words in class names and ids.
 _WORDS = {
@@ -103,7 +105,6 @@ _ALL = " ".join(_WORDS.values()).split()
 _ANY_START = re.compile("|".join(word[1:] for word in _ALL if word.startswith("^")))
 _ANY_PART = re.compile("|".join(word for word in _ALL if not word.startswith("^")))
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_LOWER_WORD = re.compile("[a-z]+")
 _BODY_TEXT = re.compile(r"(?:article|entry|post|story|news|message|page)[_-]*(?:body|content|text)", re.IGNORECASE)
 # Such names tell of the page's state or of a post's topics, not of the element's part.
 _INCIDENTAL = re.compile(
@@ -138,28 +139,28 @@ _CONCEALING_STYLE = re.compile(
 
 
 @lru_cache(maxsize=1 << 16)
-def read_names(names: str) -> tuple[int, tuple[str, ...]]:
-    """The hints of a class or id attribute, which callers cut to MAX_NAME_LENGTH, and its words in lower case."""
+def of_names(names: str) -> int:
+    """The hints of a class or id attribute, which callers cut to MAX_NAME_LENGTH."""
     hints = 0
-    words: tuple[str, ...] = ()
-    for its_hints, its_words in map(_read_name, names.split()):
-        hints |= its_hints
-        words += its_words
-    return hints & ~HIDDEN if hints & HIDDEN and _SHOWING_CLASS.search(names) else hints, words
+    for name in names.split():
+        hints |= _of_name(name)
+    return hints & ~HIDDEN if hints & HIDDEN and _SHOWING_CLASS.search(names) else hints
+
+
+def words_of_names(attributes: Iterable[str]) -> set[str]:
+    """The words of some class or id attributes, in lower case."""
+    names = filterfalse(_INCIDENTAL.match, set(" ".join(attributes).split()))
+    return set(" ".join(_WORD.findall(" ".join(names))).lower().split())
 
 
 @lru_cache(maxsize=1 << 16)
-def _read_name(name: str) -> tuple[int, tuple[str, ...]]:
-    if _INCIDENTAL.match(name):
-        return 0, ()
-    lower = name.lower()
-    words = _LOWER_WORD.findall(name) if lower == name else " ".join(_WORD.findall(name)).lower().split()
+def _of_name(name: str) -> int:
     hints = 0
-    for word in words:
+    for word in _WORD.findall(name):
         hints |= _of_word(word)
-    if hints & _TELLING:
-        hints = hints & ~_TELLING | _of_whole_name(lower)
-    return hints, tuple(words)
+    if not hints or _INCIDENTAL.match(name):
+        return 0
+    return hints & ~_TELLING | _of_whole_name(name.lower()) if hints & _TELLING else hints
 
 
 def _of_whole_name(name: str) -> int:
@@ -171,8 +172,9 @@ def _of_whole_name(name: str) -> int:
     )
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 15)
 def _of_word(word: str) -> int:
+    word = word.lower()
     telling = _TELLING if _TELLING_WORD.match(word) else 0
     if not _ANY_START.match(word) and not _ANY_PART.search(word):  # most words, and quick to tell
         return telling
@@ -187,7 +189,7 @@ def of_other_attributes(attributes: dict[str, str | None]) -> int:
     if hints & HIDDEN and (attributes["hidden"] == "until-found" or attributes.get("role") == "region"):
         hints |= PANEL
     if names := attributes.get("id"):
-        hints |= read_names(names[:MAX_NAME_LENGTH])[0]
+        hints |= of_names(names[:MAX_NAME_LENGTH])
     if "is-email" in attributes or (names and names.startswith("cloak")):
         hints |= HIDDEN_ADDRESS
     if style := attributes.get("style"):
@@ -196,7 +198,7 @@ def of_other_attributes(attributes: dict[str, str | None]) -> int:
         hints |= BITS[role]
     if name := attributes.get("itemprop"):
         # schema.org calls the replies in a thread comments.
-        hints |= read_names(name[:MAX_NAME_LENGTH])[0] & ~BITS["comment"]
+        hints |= of_names(name[:MAX_NAME_LENGTH]) & ~BITS["comment"]
     if attributes.get("aria-hidden") == "true":
         hints |= BITS["unseen"]
     return hints

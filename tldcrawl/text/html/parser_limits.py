@@ -1,8 +1,9 @@
 """Keeps the HTML parser's time and memory in proportion to the page.
 
 The HTML standard's tree builder is quadratic in the depth of nesting and in the attributes of one tag, and it copies
-every unclosed formatting element into each later block: 14 kB can make a million elements. `is_ordinary` rules these
-out cheaply, and `simplified` rewrites the few other pages, text and links intact, so that they cannot happen.
+every unclosed formatting element into each later block: 14 kB can make a million elements. This parser is also
+quadratic in a page's distinct attribute names. `is_ordinary` rules these out cheaply, and `simplified` rewrites the few
+other pages, text and links intact, so that they cannot happen.
 """
 
 from __future__ import annotations
@@ -11,13 +12,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 
 import numpy as np
 import pcre2
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-_MAX_START_TAGS = 10_000
+_MAX_START_TAGS = 15_000
 MAX_DEPTH = 150
 MAX_ELEMENTS = 20_000  # after this many, the rest of a page is lines and links without structure
 MAX_TAGS = 150_000  # the rest of a page is not read
@@ -49,7 +51,8 @@ _ATTRIBUTE = r"""[\s/]*+[^\s/>][^\s/>=]*+(?>\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s
 _RAW = "script|style|title|textarea|xmp|iframe|noembed|noframes"
 _TOKEN = re.compile(
     rf"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|[!?][^>]*+>?"
-    rf"|(?P<raw>{_RAW})(?=[\s/>])(?P<settings>(?>{_ATTRIBUTE})*+)[\s/]*+>?(?P<content>.*?)(?:</(?P=raw)\b[^>]*+>?|\Z)"
+    rf"|(?P<raw>{_RAW})(?=[\s/>])(?P<settings>(?>{_ATTRIBUTE})*+)[\s/]*+>?"
+    r"(?P<content>(?>[^<]++|<(?!/(?P=raw)\b))*+)(?:<[^>]*+>?)?"
     rf"|(?P<end>/?)(?P<name>[a-z][^\s/>]*+)(?P<attributes>(?>{_ATTRIBUTE})*+)(?P<slash>[\s/]*+)>?|<*(?=<)|)",
     re.DOTALL | re.IGNORECASE | re.ASCII,
 )
@@ -61,12 +64,12 @@ _PLAINLY_NEEDED = re.compile(r"""(?: (?:class|id|href)="[^"]*+"){0,3}""")
 
 _CARRIED_OVER = f"(?i:a|body|html|{_FORMATTING.replace(' ', '|')})[\\s/]"  # their attributes are copied or merged
 # Outside quotes these stop at a `<`, so no byte is read for more than a few of them.
-_FEW_ATTRIBUTES = r"""(?>[\s/]*+[^\s/<>][^\s/<>=]*+(?>\s*+=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])[^\s<>]*+))?+){0,12}+"""
+_FEW_ATTRIBUTES = r"""(?>[\s/]*+[^\s/<>][^\s/<>=]*+(?>\s*+=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])[^\s<>]*+))?+){0,8}+"""
 _HARMLESS = (
     r"/[a-z0-9]++>",  # a case of the last one, spelt so that it matches faster
     r"""a(?>\s++[\w-]{1,40}+(?>=(?:"[^"]{0,600}+"|'[^']{0,600}+'|[^\s"'<>]{1,600}+))?+){0,6}+\s*+>""",
     r"[^a-zA-Z/]",
-    *(rf"{name}(?=\s){_FEW_ATTRIBUTES}>[^<]*+</{name}>" for name in ("i", "a")),
+    *(rf"{name}(?=\s){_FEW_ATTRIBUTES}>[^<]*+</{name}>" for name in ("i", "a", "b", "em")),
     rf"(?!{_CARRIED_OVER})[a-zA-Z/][^\s/<>]*+{_FEW_ATTRIBUTES}[\s/]*+>",
 )
 # It reads every tag of every page. As PCRE2's machine code it takes a quarter of the time that `re` does.
@@ -170,21 +173,22 @@ class _Simplifier:
         self._elements = 0
         self._link_tags_left = 0
         self._flat = False
+        self._needed = cache(_needed)  # a long page repeats its tags
 
     def rewrite(self, token: re.Match[str]) -> str:
         name = token["name"]
         if name is None:
             if raw := token["raw"]:
-                return f"<{raw}{_needed(token['settings'])}>{token['content'].replace('<', '< ')}</{raw}>"
+                return f"<{raw}{self._needed(token['settings'])}>{token['content'].replace('<', '< ')}</{raw}>"
             return "" if token[0].strip("<") else "&lt;" * len(token[0])
         name = name.lower()
         if name in _DROPPED:
-            return f"<html{_needed(token['attributes'])}>" if name == "html" and not self._elements else ""
+            return f"<html{self._needed(token['attributes'])}>" if name == "html" and not self._elements else ""
         if name == "a":
             self._link_tags_left = 0 if token["end"] else _MAX_TAGS_IN_LINK
-            return "</a>" if token["end"] else f"</a><a{_needed(token['attributes'])}>"
+            return "</a>" if token["end"] else f"</a><a{self._needed(token['attributes'])}>"
         if self._flat and name == "img" and not token["end"]:
-            return f"<img{_needed(token['attributes'])}>"
+            return f"<img{self._needed(token['attributes'])}>"
         if self._flat:
             return "" if name in _PHRASING else "\n"
         self._link_tags_left -= 1
@@ -197,7 +201,7 @@ class _Simplifier:
             self._flat = True
             return f"{self._close_from(0)}</a><pre>"
         closing = self._end_sibling(name) if name in _ENDED_BY_SIBLING else ""
-        tag = f"{closing}<{name}{_needed(token['attributes'])}>"
+        tag = f"{closing}<{name}{self._needed(token['attributes'])}>"
         if name in _VOID:
             return tag
         if "/" in token["slash"] and (name == "svg" or self._counts["svg"]):

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from tldcrawl.text.html.blocktree import BLOCK_TAGS, H1, PRE, BlockTree
-from tldcrawl.text.html.hints import BITS, CONCEALED, COOKIE_NOTICE, HIDDEN, INLINE, OFFSCREEN, read_names
+from tldcrawl.text.html.hints import BITS, CONCEALED, COOKIE_NOTICE, HIDDEN, INLINE, OFFSCREEN, words_of_names
 
 PROSE_LENGTH = 80  # characters outside links
 _UNSEEN = HIDDEN | CONCEALED | OFFSCREEN | COOKIE_NOTICE | BITS["noscript"]
@@ -79,7 +79,7 @@ def _is_site_name(tree: BlockTree, number: int, title: str) -> bool:
 
 
 def _is_named(tree: BlockTree, box: int, words: frozenset[str]) -> bool:
-    return not words.isdisjoint(read_names(tree.names[box])[1])
+    return not words.isdisjoint(words_of_names([tree.names[box]]))
 
 
 def _element(tree: BlockTree, number: int) -> int:

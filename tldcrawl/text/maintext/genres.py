@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from tldcrawl.records import Genre
 from tldcrawl.text.html.blocktree import BLOCK_TAGS, BlockTree
-from tldcrawl.text.html.hints import NAMES, read_names
+from tldcrawl.text.html.hints import NAMES, words_of_names
 from tldcrawl.text.maintext.features import SIZE_ROW, TAG_ROW
 from tldcrawl.text.maintext.joined import Numbers
 
@@ -91,7 +91,7 @@ def _names(tree: BlockTree, first: int, last: int) -> set[str]:
     names = set(tree.names[max(first - _MARGIN_BOXES, 0) : min(last + _MARGIN_BOXES, first + _MAX_BOXES)])
     while first := tree.parents[first]:
         names.add(tree.names[first])
-    return set[str]().union(*[read_names(each)[1] for each in names])
+    return words_of_names(names)
 
 
 def _labels(tree: BlockTree, url: str) -> set[str]:
