@@ -65,7 +65,7 @@ def write_rows(path: Path, schema: pa.Schema, rows: Sequence[dict[str, Any]]) ->
 
 
 def table_of(schema: pa.Schema, rows: Sequence[tuple[Any, ...]]) -> pa.Table:
-    return pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()
+    return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema)))
 
 
 def write_query(path: Path, schema: pa.Schema, database: Database, query: str) -> int:
