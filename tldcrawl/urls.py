@@ -62,7 +62,7 @@ def absolute(href: str, base: str = "") -> str | None:
     except ValueError:
         return None
     url = url.partition("#")[0]
-    return url if _is_web_address(url) else None
+    return url if _is_fetchable(url) else None
 
 
 def canonical(href: str, base: str = "") -> str | None:
@@ -76,10 +76,10 @@ def plain(href: str, root: str) -> str | None:
     if not (found := _PLAIN_HREF.fullmatch(href)):
         return None
     url = href if found[1] else root + href
-    return without_noise(url) if _is_web_address(url) else None
+    return without_noise(url) if _is_fetchable(url) else None
 
 
-def _is_web_address(url: str) -> bool:
+def _is_fetchable(url: str) -> bool:
     return url.startswith(("http://", "https://")) and len(url) <= MAX_URL_LENGTH
 
 

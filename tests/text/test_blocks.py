@@ -95,6 +95,23 @@ def test_ordinary_code_and_comments_do_not_make_a_page_costly():
     assert is_ordinary(f"<script>{code}</script><!-- {code} --><p class=a>text".encode())
 
 
+@pytest.mark.parametrize("card", ["<div><img src={0}.jpg></div>", "<p><em class=icon-{0}></em><b id=b{0}>text</b>"])
+def test_a_long_catalogue_is_parsed_as_it_is(card):
+    assert is_ordinary("".join(map(card.format, range(4900))).encode() + b"<br>" * 200)
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<script>a<b</scripts></SCRIPT x>c", "<script>a< b< /scripts></script>c"),
+        ("<title>open <p>", "<title>open < p></title>"),
+        ("<style></style", "<style></style>"),
+    ],
+)
+def test_raw_text_ends_only_at_its_own_end_tag(markup, expected):
+    assert simplified(markup) == expected
+
+
 TAGS = ["div", "p", "b", "span", "a href=x", "table", "td", "li", "br", "span hidden", "pre", "svg", "script", "body"]
 PIECES = [*(f"<{tag}>" for tag in TAGS), *(f"</{tag.split()[0]}>" for tag in TAGS), "word", " ", "<", "<!--", '"', "\0"]
 

@@ -51,7 +51,7 @@ class Resolver:
 
     def __init__(self, url: str, base: str | None) -> None:
         self._base = (base and urls.absolute(base, url)) or url
-        self._root = "/".join(self._base.split("/", 3)[:3])
+        self._root = "/".join(self._base.split("/", 3)[:3])  # unlike an origin, it keeps a user name
         self._targets: dict[str, str | None] = {}
         self._characters = 0
 
