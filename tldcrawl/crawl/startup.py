@@ -113,6 +113,10 @@ def open_session(arguments: Arguments, settings: BaseSettings, is_leader: bool =
             _inherit_restraints(session, before)
             save_steering(folder, Control(connection))
             _prepare_index(session)
+            if options.documents and last_run and not Options.parse(before).documents:
+                from tldcrawl.crawl.worker.unread_files import queue_unread_files  # it loads DuckDB
+
+                queue_unread_files(session)
             with _writing_to(folder):
                 _seed(session, seeds, strategy, counts)
             _greet(session, inherited | before)
