@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from contextlib import closing
 
 import psutil
 
@@ -9,8 +10,10 @@ from tests.crawl.processes import wait_until
 from tests.crawl.testweb import Reply, prose
 from tests.render import apps
 from tldcrawl.crawl.operate.status import read_status
+from tldcrawl.crawl.update.learning import learn
 from tldcrawl.folder.layout import part_lines, read_documents
-from tldcrawl.folder.rounds import read_rounds
+from tldcrawl.folder.rounds import Round, read_rounds
+from tldcrawl.folder.schedule import Schedule
 from tldcrawl.folder.verify import verify
 from tldcrawl.records import Flag
 
@@ -74,6 +77,10 @@ def test_an_update_finds_the_news_in_an_applications_data(web, crawls):
     assert [newest[f"{VUE}?id={n}"] for n in range(3)] == ["\n".join(prose(n)) for n in (1, 1, 2)]
     [only] = read_rounds(crawls.out)
     assert (only.new, only.changed, only.unchanged, read_status(crawls.out).pages) == (1, 1, 1, 4)
+    with closing(Schedule(crawls.out)) as schedule:  # as the next round learns it
+        learn(crawls.out, schedule, [only, Round(2, "2200-01-01T00:00:00Z")])
+        assert [schedule.known(f"{VUE}?id={n}").changes for n in range(3)] == [1, 0, 0]
+        assert sum(one.leads for one in schedule.select("1")) == 3
     assert library not in web.requested() and max(Counter(web.requested()).values()) == 1
 
 

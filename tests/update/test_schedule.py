@@ -38,8 +38,10 @@ class Folder:
         how = {"new_characters": 2000} | how
         fetch = Fetch(url, Outcome.ANSWERED, now, now, referrer=referrer, **how)
         lines = {
-            Kind.PAGE: replace(fetch, document="", new_characters=0, change=""),
-            Kind.RENDER: replace(fetch, kind=Kind.RENDER, outcome=Outcome.UNSENT, warc=WarcPlace("f", 0, 1)),
+            Kind.PAGE: replace(fetch, document="", new_characters=0, change="", language="" if fetch.change else "und"),
+            Kind.RENDER: replace(
+                fetch, kind=Kind.RENDER, referrer="", outcome=Outcome.UNSENT, warc=WarcPlace("f", 0, 1)
+            ),
         }
         for line in [lines[kind] for kind in self.renders] or [fetch]:
             self.writer.write_fetch(line)

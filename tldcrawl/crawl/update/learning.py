@@ -124,34 +124,28 @@ def _note(database: Connection, fetch: Fetch, number: int) -> None:
     site, needs_role = site_key(url), fetch.kind != Kind.PAGE or not fetch.depth or _is_root(url)
     needs_role = needs_role or _may_be_empty_section(url, status, fetch.new_characters)
     row = (key, url, site, fetch.kind, fetch.depth, parent, status, fetch.new_characters, number, fetch.started, *place)
-    if not database.execute(_INSERT, (*row, needs_role)).rowcount:
+    if not (is_new := database.execute(_INSERT, (*row, needs_role)).rowcount):
         database.execute(_UPDATE, (key, fetch.change in _CHANGES, parent, number, fetch.started, status, *place))
-    elif fetch.document:
-        _count_page(database, fetch, number, site, parent)
+    is_new_shell = fetch.language and not fetch.document  # its document is logged when it has been rendered
+    if is_new_shell or (is_new and fetch.document):
+        origin, has_lead = urls.origin(url), parent is not None and _is_story(fetch)
+        (pages,) = database.execute(_COUNT_PAGE, (site, has_lead and is_tag_or_archive(fetch.referrer))).fetchone()
+        if pages == 1:  # no link may have led to its front page
+            front = (url_key(f"{origin}/"), f"{origin}/", site, Kind.PAGE, fetch.depth, None, 0, 0, number, 0)
+            database.execute(_INSERT, (*front, None, None, True))
+        if has_lead:
+            database.execute(_COUNT_LEAD, (parent, number))
 
 
 def _note_rendering(database: Connection, fetch: Fetch, number: int) -> None:
-    """The line of the page's request tells only of an empty shell, and this one of its text."""
+    """This line tells of the page's text. That of its request, which may be read later, tells what led to it."""
     key = url_key(fetch.url)
     if number and fetch.change:
         database.execute("UPDATE urls SET changes = changes + ? WHERE key = ?", (fetch.change in _CHANGES, key))
-    elif not fetch.document:
-        return
-    elif database.execute("UPDATE urls SET characters = ? WHERE key = ?", (fetch.new_characters, key)).rowcount:
-        _count_page(database, fetch, number, site_key(fetch.url), url_key(fetch.referrer) if fetch.referrer else None)
-    else:  # the request is in another worker's file
-        _note(database, replace(fetch, kind=Kind.PAGE), number)
-
-
-def _count_page(database: Connection, fetch: Fetch, number: int, site: int, parent: int | None) -> None:
-    """A new page counts for its site, and for the page that led to it."""
-    origin, has_lead = urls.origin(fetch.url), parent is not None and _is_story(fetch)
-    (pages,) = database.execute(_COUNT_PAGE, (site, has_lead and is_tag_or_archive(fetch.referrer))).fetchone()
-    if pages == 1:  # no link may have led to its front page
-        front = (url_key(f"{origin}/"), f"{origin}/", site, Kind.PAGE, fetch.depth, None, 0, 0, number, 0)
-        database.execute(_INSERT, (*front, None, None, True))
-    if has_lead:
-        database.execute(_COUNT_LEAD, (parent, number))
+    elif fetch.document:
+        update = "UPDATE urls SET characters = ? WHERE key = ?"
+        if not database.execute(update, (fetch.new_characters, key)).rowcount:
+            _note(database, replace(fetch, kind=Kind.PAGE, document="", language=""), number)
 
 
 def _is_story(fetch: Fetch) -> bool:
