@@ -16,6 +16,8 @@ MIN_ASSOCIATION = 20.0  # G² at p = 0.00001: there are many pairs of terms to t
 SHARED_RELIABILITY = 0.7  # of a string that both sides have equally often, before any pair is known
 MAX_LEARNT_CELLS = 20_000_000  # source terms times target terms, summed over the pairs learnt from
 
+_CELLS_AT_ONCE = 2_000_000  # most terms that meet do so only once, and are dropped before more are counted
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -43,12 +45,16 @@ def strongest_associates(source: csr_array, target: csr_array) -> tuple[Integers
     Two terms must meet in more pairs than chance explains (Dunning's G²), and one be the other's strongest associate.
     """
     in_source, in_target = source.sum(axis=0), target.sum(axis=0)
-    together = (source.T @ target).tocoo()
-    repeated = together.data >= 2
-    rows, columns, both = together.row[repeated], together.col[repeated], together.data[repeated].astype(float)
-    # G² is costly, and terms that meet little more than by chance are no translations.
-    close = both * source.shape[0] > 1.5 * in_source[rows] * in_target[columns]
-    rows, columns, both = rows[close], columns[close], both[close]
+    by_term, step, found = source.T.tocsr(), _cells(source, target) // _CELLS_AT_ONCE + 1, []
+    for first in range(step):
+        together = (by_term[first::step] @ target).tocoo()
+        repeated = together.data >= 2
+        rows, columns = first + step * together.row[repeated], together.col[repeated]
+        both = together.data[repeated].astype(float)
+        # G² is costly, and terms that meet little more than by chance are no translations.
+        close = both * source.shape[0] > 1.5 * in_source[rows] * in_target[columns]
+        found.append((rows[close], columns[close], both[close]))
+    rows, columns, both = map(np.concatenate, zip(*found, strict=True))
     strength = _association(both, in_source[rows], in_target[columns], source.shape[0])
     kept = (strength >= MIN_ASSOCIATION) & (
         (strength >= _greatest(strength, rows, len(in_source)))
@@ -93,9 +99,12 @@ def _paired_terms(aligned: Sequence[tuple[Bitext, Sequence[Pair]]]) -> tuple[lis
         sources.append(_joined(bitext.source.terms, [pair.source for pair in pairs], columns, len(numbers)))
         targets.append(_joined(bitext.target.terms, [pair.target for pair in pairs], columns, len(numbers)))
     source, target = vstack(sources, "csr"), vstack(targets, "csr")
-    cells = np.diff(source.indptr).astype(np.int64) @ np.diff(target.indptr)
-    step = int(cells // MAX_LEARNT_CELLS) + 1
+    step = _cells(source, target) // MAX_LEARNT_CELLS + 1
     return list(numbers), source[::step], target[::step]
+
+
+def _cells(source: csr_array, target: csr_array) -> int:
+    return int(np.diff(source.indptr).astype(np.int64) @ np.diff(target.indptr))
 
 
 def _joined(terms: csr_array, spans: list[range], columns: Integers, width: int) -> csr_array:
