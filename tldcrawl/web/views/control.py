@@ -80,8 +80,7 @@ def act(request: Request, served: TheCrawl, action: Action, body: Targets | None
 def unlock_page(request: Request, served: TheCrawl, back: str = "") -> Response:
     if request.app.state.access.may_control(request):
         return RedirectResponse(_own_page(served, back), HTTPStatus.SEE_OTHER)
-    problem = "To steer crawls from this browser, enter the server's token."
-    return render(request, "resend.html", problem=problem, form=Sent(back=_own_page(served, back)))
+    return render(request, "resend.html", problem="", form=Sent(back=_own_page(served, back)))
 
 
 @views.pages.post("/crawls/{crawl}/lock")
@@ -125,7 +124,7 @@ def _refusal(request: Request, form: Sent) -> Response | None:
     if not access.is_own_form(form.secret):
         problem = "The server has been restarted since that page was loaded, so nothing was done."
     elif form.token:
-        problem = "That is not the token. It is TLDCRAWL_TOKEN, or else the server printed it at its start."
+        problem = "That is not the token, so nothing was done."
     else:
         problem = "Control needs the server's token, so nothing was done."
     response = render(request, "resend.html", problem=problem, form=form)
