@@ -1,9 +1,11 @@
 """First sightings in the viewer, and new and rising words."""
 
 import csv
+import gc
 import io
 import json
 import shutil
+import weakref
 
 import numpy as np
 import pytest
@@ -108,6 +110,18 @@ def test_keywords_compare_a_period_with_the_rest_or_with_another(client):
     rest, other = (json_of(client, "/fao/keywords", since=NOW, **more) for more in ({}, {"ref_until": BEFORE}))
     assert rest["rows"] == other["rows"]
     assert rest["tokens"] + rest["reference_tokens"] == json_of(client, "/fao")["tokens"]
+
+
+def test_a_page_does_not_keep_its_subcorpus_alive(client):
+    whole = client.app.state.library.language("fao").text
+    part = weakref.ref(whole.narrowed(Filter(site="a.fo")))
+    gc.disable()
+    try:
+        for site in "abc":
+            client.get(f"/fao/keywords?site={site}.fo").raise_for_status()
+        assert part() is None
+    finally:
+        gc.enable()
 
 
 def test_the_wider_context_shows_both_days_and_the_lasting_id(client):

@@ -117,17 +117,19 @@ def _own_sentences(corpus: Subcorpus, word_id: int) -> Integers:
 def _together(corpus: Subcorpus, word_id: int, relation: int) -> Integers:
     """For each word, how often it is in a sentence with this one, or at that distance from it."""
     index = corpus.index
+    together = np.zeros_like(index.arrays.word_sentences)
+    once = together.dtype.type(1)
     if relation == Relation.SENTENCE:
         numbers, starts = _own_sentences(corpus, word_id), index.arrays.sentence_starts
-        together = np.zeros(index.last_word_id + 1, np.int64)
         for _, positions in span_blocks(starts[numbers], starts[numbers + 1]):
-            np.add.at(together, words_once_a_sentence(index, positions), 1)
+            np.add.at(together, words_once_a_sentence(index, positions), once)
         together[word_id] = 0
         return together
     positions, step = _positions(corpus, word_id), 1 if relation > 0 else -1
     for offset in range(step, relation, step):
         positions = positions[index.arrays.tokens[positions + offset] != 0]
-    return np.bincount(index.at(positions, relation, index.words.ids), minlength=index.last_word_id + 1)
+    np.add.at(together, index.at(positions, relation, index.words.ids), once)
+    return together
 
 
 def _test(corpus: Subcorpus, relation: int) -> _Test:
@@ -140,10 +142,10 @@ def _test(corpus: Subcorpus, relation: int) -> _Test:
 
 def _counted_edges(corpus: Subcorpus, nodes: list[Partner]) -> list[Edge]:
     """Each sentence gets a bit for each node that it has."""
-    members = np.zeros(len(corpus.index.arrays.sentence_starts), np.int64)
+    members = np.zeros(len(corpus.index.arrays.sentence_starts), np.min_scalar_type((1 << len(nodes)) - 1))
     for bit, node in enumerate(nodes):
         members[_own_sentences(corpus, node.id)] |= 1 << bit
-    groups, counts = np.unique(members[members & (members - 1) != 0], return_counts=True)
+    groups, counts = np.unique(members[np.bitwise_count(members) > 1], return_counts=True)
     test, edges = _test(corpus, Relation.SENTENCE), []
     for (i, one), (j, other) in combinations(enumerate(nodes), 2):
         together = counts[groups >> i & groups >> j & 1 != 0].sum(keepdims=True)
@@ -169,7 +171,7 @@ class _Test:
 
     def best(self, corpus: Subcorpus, word_id: int, together: Integers, most: int) -> list[Partner]:
         others = FIRST_WORD_ID + np.flatnonzero(together[FIRST_WORD_ID:] >= MIN_FREQUENCY)
-        return self.best_of(corpus, word_id, others, together[others], most)
+        return self.best_of(corpus, word_id, others, together[others].astype(np.int64), most)
 
     def best_of(
         self, corpus: Subcorpus, word_id: int, others: Integers, together: Integers, most: int

@@ -59,13 +59,13 @@ class Comparison:
         column = self.focus.index.attribute(self.attribute)
         counts = column.totals(self.focus.analysis_frequencies)
         numbers = without_punctuation(column, np.flatnonzero(counts >= self.least))
-        return numbers, counts[numbers]
+        return numbers, counts[numbers].astype(np.int64)
 
     def _in_reference(self, numbers: Integers) -> Integers:
         """The reference's frequency of each of these values of the focus."""
         ours, theirs = (corpus.index.attribute(self.attribute) for corpus in (self.focus, self.reference))
         counts = theirs.totals(self.reference.analysis_frequencies)
         if ours is theirs:
-            return counts[numbers]
+            return counts[numbers].astype(np.int64)
         places = pc.index_in(theirs.values, ours.values.take(numbers)).fill_null(len(numbers)).to_numpy()
         return np.bincount(places, counts, len(numbers) + 1)[:-1].astype(np.int64)

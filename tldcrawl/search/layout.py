@@ -83,10 +83,10 @@ class Column:
         return int(pc.index(self.values, pa.scalar(text, self.values.type)).as_py())
 
     def totals(self, counts: Integers) -> Integers:
-        """Adds up a count for each item into one for each value."""
-        totals = np.zeros(len(self.values), np.int64)
+        """Adds up a count for each item into one for each value, of the same type."""
+        totals = np.zeros(len(self.values), counts.dtype)
         for block in blocks(len(counts)):
-            np.add.at(totals, self.ids[block], counts[block].astype(np.int64))
+            np.add.at(totals, self.ids[block], counts[block])
         return totals
 
 

@@ -135,7 +135,7 @@ class Trends:
     def _candidates(self, least_sites: int) -> Integers:
         """Plain counts rule out most words, and all the common ones, before any occurrence is read."""
         period, tokens = self._period, self._period.fresh_tokens
-        has_risen = self._frequencies * float(period.earlier.tokens) >= LEAST_RISE * self._earlier * float(tokens)
+        has_risen = self._frequencies * float(period.earlier.tokens) >= self._earlier * float(LEAST_RISE * tokens)
         may_be = self._earlier == 0 if self._trend == Trend.NEW else has_risen
         values = np.flatnonzero(may_be & (self._frequencies >= least_sites) & (tokens > 0))
         return values[_mask(pc.match_substring_regex(self._column.values.take(values), _WORD))]

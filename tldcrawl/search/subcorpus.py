@@ -183,7 +183,7 @@ class Subcorpus:
     def frequencies(self) -> Integers:
         """Of each word."""
         counts = self.analysis_frequencies
-        return self.index.words.totals(counts).astype(counts.dtype) if self.index.dependencies else counts
+        return self.index.words.totals(counts) if self.index.dependencies else counts
 
     @cached_property
     def word_sentences(self) -> Integers:

@@ -95,7 +95,7 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
         wanted=wanted,
         filters=kept,
         csv_link=f"{path}.csv{changed_query(request, page=None)}",
-        subcorpus=getattr(request.state, "subcorpus", None),
+        subcorpus_tokens=getattr(request.state, "subcorpus_tokens", None),
         view=view,
         word_view=language and partial(word_link, language.path, **kept),
         json_link=f"/api{path}".removesuffix("/") + (f"?{query}" if query else ""),

@@ -162,8 +162,12 @@ TheFilter = Annotated[Filter, Depends(_filter)]
 
 
 def narrowed(request: Request, served: ServedLanguage, wanted: Filter) -> Subcorpus:
-    """The subcorpus of a request, which its page then describes."""
-    corpus = request.state.subcorpus = served.text.narrowed(wanted)
+    """The subcorpus of a request, whose size its page then gives.
+
+    The request keeps only that size. Templates form cycles, which would keep a subcorpus's counts alive long after.
+    """
+    corpus = served.text.narrowed(wanted)
+    request.state.subcorpus_tokens = corpus.tokens
     return corpus
 
 
