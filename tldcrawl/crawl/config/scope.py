@@ -68,7 +68,7 @@ class Scope:
         self._extensions = {extension.lower().lstrip(".") for extension in options.skip_extensions}
         skipped = [word for word in options.skip_words if not (options.documents and word.lower() in DOWNLOAD_WORDS)]
         words = "|".join(map(re.escape, skipped)) or "(?!)"
-        self._any_word = re.compile(words.lower())
+        self._any_word = re.compile(rf"[/?&;](?:{words.lower()})")
         # A word excludes as a whole folder, as a file's name before its extension, or as the name of a query's field.
         self._path_word = re.compile(rf"/({words})(?=/|(?:\.\w+)?(?:;[^/]*)?$)", re.IGNORECASE)
         self._query_word = re.compile(rf"(?:^|[&;])({words})(?:[=&;\[]|$)", re.IGNORECASE)
