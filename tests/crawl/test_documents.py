@@ -76,6 +76,9 @@ def test_without_the_option_documents_are_counted_or_sampled_and_a_later_run_wit
     assert 0 < len(web.requested()[6:]) < 15
     assert all("/files/" in url for url in web.requested()[6:])
 
+    crawls.run(DOCUMENTS=1, DOWNLOAD_DELAY=0.001)
+    assert documents(crawls.out).keys() >= {*named, *(ROOT + path for path in PDFS)}
+
 
 @pytest.mark.parametrize("is_stopped", [False, True])
 def test_pages_are_read_while_a_file_holds_up_the_reader(is_stopped):
