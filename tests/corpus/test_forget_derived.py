@@ -80,7 +80,8 @@ def test_after_a_later_build_an_export_without_the_page_stays_and_one_with_it_lo
     for name in ("text", "conllu"):
         export(corpus, tmp_path / "forum", name, filters=Filters(genres=("forum",)))
     frozen, sample = contents(tmp_path / "forum"), next(tmp_path.glob("all/text/*/*")).read_text().splitlines()
-    write_crawl(crawl, [page("http://a.fo/0a", f"{prose(60, 9)} Zqlater kom í gjár.", genre="forum")], "0")
+    later = page("http://a.fo/0a", prose(60, 9), genre="forum")
+    write_crawl(crawl, [later, *pages()[:-1], forum])  # only the exports still have the page
     build([crawl], corpus.folder)
 
     assert forget(tmp_path, "b.fo") == 0
@@ -93,16 +94,7 @@ def test_after_a_later_build_an_export_without_the_page_stays_and_one_with_it_lo
     assert files_with("c.fo", tmp_path / "all/huggingface/data") and not list(corpus.folder.glob(".held*"))
 
 
-def test_an_export_is_cleared_of_a_page_that_the_corpus_has_lost_since(tmp_path):
-    corpus, _ = build([write_crawl(tmp_path / "crawl", pages())], tmp_path / "corpus")
-    for name in ("text", "conllu"):
-        export(corpus, tmp_path / "exports", name)
-    build([write_crawl(tmp_path / "crawl", pages()[:-1])], corpus.folder)
-    assert forget(tmp_path, "b.fo") == 0
-    assert files_with("Zqword", tmp_path / "exports") == [] and len(list(tmp_path.glob("exports/*"))) == 2
-
-
-def test_an_export_without_the_pages_is_cleared_of_a_keyword_that_they_gave(tmp_path):
+def test_an_export_without_the_pages_is_cleared_of_a_keyword_that_they_gave(tmp_path, capsys):
     subjects = [
         "tosk, hýsu, upsa, sild, makrel og laks",
         "skúlar, næmingar, bøkur, royndir, rokning og skriving",
@@ -118,10 +110,12 @@ def test_an_export_without_the_pages_is_cleared_of_a_keyword_that_they_gave(tmp_
     corpus, _ = build([write_crawl(tmp_path, [*(story("a.fo", n) for n in range(60)), *gone])], tmp_path / "corpus")
     for name in FORMATS:
         export(corpus, tmp_path / "exports" / name, name, filters=Filters(genres=("article",)))
-    before, text = files_with("Zqword", tmp_path / "exports"), contents(tmp_path / "exports/text")
+    before = files_with("Zqword", tmp_path / "exports")
     assert {name.partition("/")[0] for name in before} == {*FORMATS} - {"text"}
-    assert forget(corpus.folder, tmp_path / "exports", "www.a.fo") == 0
-    assert files_with("Zqword", tmp_path / "exports") == [] and contents(tmp_path / "exports/text") == text
+    assert forget(corpus.folder, tmp_path / "exports/conllu", "www.a.fo") == 0
+    named = re.findall(r"exports/(\w+)\S* was not named", capsys.readouterr().out)
+    assert {*named} == {*FORMATS} - {"text", "conllu"}
+    assert files_with("Zqword", tmp_path / "exports/conllu") == [] and files_with("tosk", tmp_path / "exports/conllu")
 
 
 def test_an_edited_export_and_a_file_taken_out_of_one_stay_and_are_an_error(tmp_path, capsys):
