@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,8 @@ from tldcrawl.errors import UserError
 from tldcrawl.http import rsl
 from tldcrawl.http.codings import decoded_body
 from tldcrawl.http.optouts import TDMREP_PATH, TdmRep
-from tldcrawl.http.robots import AGENT, MAX_ROBOTS_BYTES, Robots, SiteRules
+from tldcrawl.http.responses import redirect_target
+from tldcrawl.http.robots import AGENT, MAX_ROBOTS_BYTES, MAX_ROBOTS_REDIRECTS, Robots, SiteRules
 from tldcrawl.ingest.responses import archived_response
 from tldcrawl.records import SITE_RULES, Capture, Flag, Kind
 from tldcrawl.warc.records import Record
@@ -24,6 +26,8 @@ from tldcrawl.warc.records import Record
 OptOut = tuple[str, str, str]  # a host, one of SITE_RULES, and the part of that file which opts out
 _PATHS = {"/robots.txt": Kind.ROBOTS, TDMREP_PATH: Kind.TDMREP}
 _GONE = (404, 410)  # any other error says nothing of what the site wants
+_REDIRECT = "redirect"
+_TARGETS = {Kind.ROBOTS: "robots target", Kind.TDMREP: "tdmrep target"}
 
 
 class SiteFile(NamedTuple):
@@ -58,9 +62,77 @@ def site_files(capture: Capture, kind: str, agents: Collection[str] = (AGENT,)) 
     if kind == Kind.LICENSE:
         rules = rsl.as_robots(body) if b"rsl" in body[:1000] else b""
         return [SiteFile(url, str(kind), rules.decode(), time)] if rules else []
-    rules = Robots(body, agents).rules if kind == Kind.ROBOTS else TdmRep(body).rules
+    rules = _rules_in(body, kind, agents)
     sites = {urls.canonical(capture.site), url if urls.path_and_query(url) in _PATHS else None}
     return [SiteFile(site, str(kind), rules.decode(), time) for site in sorted(map(urls.origin, filter(None, sites)))]
+
+
+def _rules_in(body: bytes, kind: str, agents: Collection[str] = (AGENT,)) -> bytes:
+    return Robots(body, agents).rules if kind == Kind.ROBOTS else TdmRep(body).rules
+
+
+@dataclass
+class RuleRedirects:
+    """Notes, in one pass over an archive, the redirects that may lead to a site's rules, and the rules at their ends.
+
+    Another tool's records do not say what they were fetched for. So it looks at text files, and at whatever an earlier
+    redirect has named. A row is a URL, `_REDIRECT` or one of `_TARGETS`, the target or the rules, and the time.
+    """
+
+    _named: set[str] = field(default_factory=set)
+
+    def rows_in(self, record: Record) -> list[SiteFile]:
+        if not (".txt" in (url := record.url) or "tdmrep" in url or url in self._named):
+            return []
+        if record.kind not in ("response", "resource", "revisit") or "tldcrawl-site" in record.fields:
+            return []
+        if not (source := urls.canonical(url)) or not (capture := archived_response(record)):
+            return []
+        time = unix_time(capture.date)
+        if (location := redirect_target(capture)) and (target := urls.canonical(location)):
+            self._named |= {location, target}
+            return [SiteFile(source, _REDIRECT, target, time)]
+        if not 200 <= capture.status < 300 or urls.path_and_query(source) in _PATHS:
+            return []
+        body = decoded_body(capture, MAX_ROBOTS_BYTES)[0]
+        return [
+            SiteFile(source, as_target, rules.decode(), time)
+            for kind, as_target in _TARGETS.items()
+            if (rules := _rules_in(body, kind)) != _rules_in(b"", kind)  # a front page must not cancel a site's rules
+        ]
+
+
+def followed(rows: Iterable[Sequence[Any]]) -> list[SiteFile]:
+    """The site files in the rows of some surveys. A site whose file redirects gets the rules that it leads to."""
+    files: list[SiteFile] = []
+    redirects: dict[str, dict[str, float]] = defaultdict(dict)  # when a URL last led to each of its targets
+    stated: dict[tuple[str, str], list[SiteFile]] = defaultdict(list)  # by URL and kind
+    paths, kinds = ({value: str(key) for key, value in table.items()} for table in (_PATHS, _TARGETS))
+    for row in (SiteFile(*row) for row in rows):
+        if row.kind == _REDIRECT:
+            redirects[row.site][row.rules] = max(row.time, redirects[row.site].get(row.rules, 0))
+        elif row.kind in kinds:
+            stated[row.site, kinds[row.kind]].append(row)
+        else:
+            files.append(row)
+            stated[row.site + paths.get(row.kind, ""), row.kind].append(row)
+    for url, targets in redirects.items():
+        if kind := _PATHS.get(urls.path_and_query(url)):
+            for target, time in targets.items():
+                versions = (file for end in _reached(target, redirects) for file in stated.get((end, kind), ()))
+                newest_first = dict.fromkeys(file.rules for file in sorted(versions, key=lambda file: -file.time))
+                # The newest is dated by the redirect, so that a later file of the site's own replaces it.
+                for age, rules in enumerate(newest_first):
+                    files.append(SiteFile(urls.origin(url), str(kind), rules, 0 if age else time))
+    return files
+
+
+def _reached(target: str, redirects: dict[str, dict[str, float]]) -> list[str]:
+    """A first redirect's target, and where the further ones that RFC 9309 allows lead."""
+    reached = {target}
+    for _ in range(MAX_ROBOTS_REDIRECTS - 1):
+        reached |= {onward for url in reached for onward in redirects.get(url, ())}
+    return sorted(reached)
 
 
 def ingested_site_files(folder: Path) -> list[SiteFile]:
@@ -68,7 +140,7 @@ def ingested_site_files(folder: Path) -> list[SiteFile]:
     path = folder / "ingest" / "sources.json"
     try:
         rows = [row for one in orjson.loads(path.read_bytes())["sources"].values() for row in one.get("opt_outs", ())]
-        return [SiteFile(site if "://" in site else f"http://{site}", *rest) for site, *rest in rows]
+        return followed((site if "://" in site else f"http://{site}", *rest) for site, *rest in rows)
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -92,9 +164,9 @@ class SiteOptOuts:
 
     @classmethod
     def of(cls, files: Iterable[Sequence[Any]]) -> SiteOptOuts:
-        """Takes rows of `SiteFile`, and keeps those that opt out."""
+        """Takes the rows of surveys, and keeps those that opt out."""
         found = set()
-        for site, kind, stated in {tuple(file[:3]) for file in files if file[1] in SITE_RULES}:
+        for site, kind, stated in {file[:3] for file in followed(files) if file.kind in SITE_RULES}:
             if rules := Robots(stated.encode()).opt_out_rules.decode() if kind == Kind.ROBOTS else stated:
                 found.add((urls.host(site) if "://" in site else site, str(kind), rules))
         return cls(frozenset(found))

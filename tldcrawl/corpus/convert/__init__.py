@@ -32,7 +32,7 @@ from tldcrawl.errors import UserError
 from tldcrawl.folder.layout import all_files
 from tldcrawl.folder.takedowns import Takedowns
 from tldcrawl.ingest import survey
-from tldcrawl.ingest.optouts import SiteFile, SiteOptOuts, ingested_site_files
+from tldcrawl.ingest.optouts import SiteOptOuts, followed, ingested_site_files
 
 CONVERTED_FOLDER = "converted"
 SHARD_CHARACTERS = 12_000_000
@@ -126,7 +126,7 @@ def convert(job: Job, inputs: Inputs, model: LanguageModel, takedowns: Takedowns
     keys, counts = [summary["key"] for summary in summaries], [summary["counts"] for summary in summaries]
     logs = [(crawl, path) for crawl in inputs.crawl_folders for path in all_files(crawl, "log")]
     logged = job.executor.map(partial(_read_site_files, folder), logs, "reading sites' rules")
-    files = [SiteFile(*row) for row in (*opt_outs, *(row for summary in logged for row in summary["site_files"]))]
+    files = followed([*opt_outs, *(row for summary in logged for row in summary["site_files"])])
     files += [file for crawl in inputs.crawl_folders for file in ingested_site_files(crawl)]
     rules = NewestRules().with_files(files, [*texts, *(summary["log"] for summary in logged)])
     shards = list(_shards(folder, summaries, SiteOptOuts.of(opt_outs), rules))

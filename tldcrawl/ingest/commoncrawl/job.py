@@ -32,7 +32,7 @@ from tldcrawl.folder.takedowns import read_takedowns
 from tldcrawl.ingest.commoncrawl.archived import DOCUMENT_LEADS, STATE, add_hosts
 from tldcrawl.ingest.commoncrawl.download import Download
 from tldcrawl.ingest.commoncrawl.index import DAMAGED_BLOCK, Run, Sites, chosen_crawls, find_runs
-from tldcrawl.ingest.commoncrawl.selection import Held, Role, Selection, Tally, Wanted, read_plan
+from tldcrawl.ingest.commoncrawl.selection import Held, Role, RuleLines, Selection, Tally, Wanted, read_plan
 from tldcrawl.ingest.commoncrawl.service import Service, ServiceError
 from tldcrawl.ingest.job import Summary, ingest
 from tldcrawl.ingest.pages import IngestOptions
@@ -86,7 +86,9 @@ def planned(order: Order, service: Service, folder: Path) -> Iterator[Plan]:
         lines = heapq.merge(*(_lines(of_crawl, cache, skipped) for of_crawl in runs))
         with _scratch_database(state / "held.sqlite") as database:
             held = Held(folder, database)
-            selection = Selection(order.sites, order.languages, read_takedowns(folder), held, skipped)
+            unmerged = _lines(list(chain(*runs)), cache, Counter())
+            rule_lines = RuleLines(tracked(unmerged, "Lines searched for robots.txt"), database)
+            selection = Selection(order.sites, order.languages, read_takedowns(folder), held, rule_lines, skipped)
             tally = selection.write_plan(tracked(lines, "Lines of the index read"), rows, state)
         if skipped[DAMAGED_BLOCK]:
             shutil.rmtree(cache)  # so that the next run asks for it again

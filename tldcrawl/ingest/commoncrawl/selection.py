@@ -22,6 +22,7 @@ import orjson
 from tldcrawl import urls
 from tldcrawl.folder.layout import common_crawl_warcs
 from tldcrawl.folder.takedowns import Takedowns
+from tldcrawl.http.robots import MAX_ROBOTS_REDIRECTS
 from tldcrawl.ingest.commoncrawl.index import Sites
 from tldcrawl.ingest.commoncrawl.labels import languages_in
 from tldcrawl.text.documents.formats import FORMATS
@@ -35,6 +36,7 @@ _NEVER_HTML = ("image/", "audio/", "video/", "application/pdf", "application/zip
 _DOCUMENTS = frozenset(one.media_type for one in FORMATS)
 _REDIRECTS = (301, 302, 303, 307, 308)
 _GONE = (404, 410)
+_RULES_FOLDER = "/robotstxt/"  # has the captures of robots.txt, and of where it redirected to
 _MAY_EXIST = (304, 403, 429)  # a revisit, which has no body, or a refusal that was meant for Common Crawl's crawler
 
 
@@ -68,6 +70,7 @@ class _Line(NamedTuple):
     is_whole: bool
     label: str
     is_document: bool
+    redirect: str  # as the server gave it; older indexes leave it out
 
 
 class Held:
@@ -102,6 +105,59 @@ class Held:
         return found
 
 
+class RuleLines:
+    """The index lines of robots.txt files and of their redirects' targets, which may be anywhere in the index.
+
+    They are read into `database`, a scratch file, in a pass of their own.
+    """
+
+    def __init__(self, lines: Iterable[bytes], database: sqlite3.Connection) -> None:
+        self._database = database
+        database.executescript("""
+            CREATE TABLE rules (url, time, host, line, PRIMARY KEY (url, time)) WITHOUT ROWID;
+            CREATE INDEX by_host ON rules (host);
+            CREATE TABLE planned (role, url, PRIMARY KEY (role, url)) WITHOUT ROWID
+        """)
+        database.executemany("INSERT OR IGNORE INTO rules VALUES (?, ?, ?, ?)", self._rows(lines))
+
+    @staticmethod
+    def _rows(lines: Iterable[bytes]) -> Iterator[tuple[str, bytes, str, bytes]]:
+        folder = _RULES_FOLDER.encode()
+        for line in (line for line in lines if folder in line):
+            with suppress(ValueError, LookupError, TypeError, AttributeError):  # the selection counts it
+                url, capture = _parse(line)
+                is_answer = capture.status in (200, *_REDIRECTS, *_GONE) and _RULES_FOLDER in capture.place[0]
+                if url and is_answer and (not capture.is_page or ".txt" in url):
+                    yield url, capture.time, urls.host(url), line
+
+    def way_from(self, url: str) -> list[tuple[str, list[_Line]]]:
+        """The URLs from a robots.txt that redirects to its rules, each with its captures, newest first.
+
+        It is empty if the rules are not in the index, or are the same host's robots.txt, which is taken anyway.
+        """
+        way: list[tuple[str, list[_Line]]] = []
+        host = urls.host(url)
+        while len(way) <= MAX_ROBOTS_REDIRECTS and (captures := self._captures(url)):
+            way.append((url, captures))
+            if captures[0].status not in _REDIRECTS:
+                return [] if captures[0].status in _GONE or (_is_robots(url) and urls.host(url) == host) else way
+            if not captures[0].redirect:  # only the record says where to, so the host's other files are taken too
+                rows = self._database.execute("SELECT DISTINCT url FROM rules WHERE host = ?", (urls.host(url),))
+                others = [(other, self._captures(other)) for (other,) in rows.fetchall() if not _is_robots(other)]
+                return way + sorted(others, key=lambda other: other[1][0].status not in _REDIRECTS)
+            url = urls.canonical(captures[0].redirect, url) or ""
+        return []
+
+    def is_new_to_plan(self, wanted: Wanted) -> bool:
+        """True once for each, since several sites may share a file."""
+        insert = "INSERT OR IGNORE INTO planned VALUES (?, ?)"
+        return self._database.execute(insert, (str(wanted.role), wanted.url)).rowcount > 0
+
+    def _captures(self, url: str) -> list[_Line]:
+        rows = self._database.execute("SELECT line FROM rules WHERE url = ? ORDER BY time DESC", (url,))
+        return [_parse(line)[1] for (line,) in rows]
+
+
 @dataclass
 class Tally:
     """What a plan comes to."""
@@ -129,6 +185,8 @@ class _Site:
     spool: IO[bytes]
     tally: Tally = field(default_factory=Tally)
     rules: list[Wanted] = field(default_factory=list)
+    redirected_rules: list[str] = field(default_factory=list)  # the URLs of robots.txt files
+    hosts: set[str] = field(default_factory=set)  # of its pages: with `www.` or without
     newest: tuple[bytes, str] = (b"", "")  # the time and the URL of its newest line
     pages: int = 0
     has_wanted_label: bool = False
@@ -145,6 +203,7 @@ class Selection:
     languages: frozenset[str]
     takedowns: Takedowns
     held: Held
+    rule_lines: RuleLines
     skipped: Counter[str]
 
     def write_plan(self, lines: Iterable[bytes], plan: IO[bytes], scratch: Path) -> Tally:
@@ -175,14 +234,16 @@ class Selection:
     def _choose(self, url: str, captures: list[_Line], site: _Site) -> None:
         """The captures come newest first. A page that has since gone or moved is still taken."""
         site.newest = max(site.newest, (captures[0].time, url))
-        if url.endswith("/robots.txt") and urls.path_and_query(url) == "/robots.txt":
+        if _is_robots(url):
+            if any(one.status in _REDIRECTS for one in captures):
+                site.redirected_rules.append(url)
             answers = [one for one in captures if one.status == 200 or one.status in _GONE]
             if not self.held.newest(url, Role.ROBOTS):  # that there is no file matters only in the place of one
                 answers = list(takewhile(lambda one: one.status == 200, answers))
             site.rules += filter(None, [self._wanted(Role.ROBOTS, url, answers)])
             return
         # Where a robots.txt redirected to is filed with it, and was fetched with no regard to that site's rules.
-        if not (captures := [one for one in captures if "/robotstxt/" not in one.place[0]]):
+        if not (captures := [one for one in captures if _RULES_FOLDER not in one.place[0]]):
             return
         if pages := [one for one in captures if one.is_page]:
             self._choose_page(url, sorted(pages, key=lambda one: not one.is_whole), site)
@@ -200,6 +261,7 @@ class Selection:
                 return
             site.has_wanted_label = True
         site.pages += 1
+        site.hosts.add(urls.host(url))
         wanted = self._wanted(Role.PAGE, url, pages)
         site.tally.held_pages += not wanted
         _put(wanted, site.spool, site.tally)
@@ -210,12 +272,21 @@ class Selection:
             captures = list(takewhile(lambda one: one.time > time and (one.digest != digest or not digest), captures))
         return Wanted(role, url, [one.place for one in captures[:_MOST_TRIED]]) if captures else None
 
+    def _step(self, url: str, captures: list[_Line]) -> Wanted | None:
+        """One URL on the way to a site's rules. A redirect's digest does not show whether its target has changed."""
+        if captures[0].status in _REDIRECTS:
+            return self._wanted(Role.REDIRECT, url, [captures[0]._replace(digest="")])
+        return self._wanted(Role.ROBOTS, url, [one for one in captures if one.status == 200])
+
     def _finish(self, site: _Site, plan: IO[bytes], total: Tally) -> None:
         """robots.txt goes first, so that a download which is cut short has no page without its site's opt-outs."""
         is_taken = not self.languages or site.has_wanted_label or (site.pages and not site.tally.other_pages)
         has_pages = is_taken and site.pages
+        for url in site.redirected_rules:
+            if has_pages and urls.host(url) in site.hosts:
+                site.rules += filter(None, (self._step(*step) for step in self.rule_lines.way_from(url)))
         for rules in site.rules:
-            if has_pages or self.held.newest(rules.url, Role.ROBOTS):
+            if (has_pages or self.held.newest(rules.url, Role.ROBOTS)) and self.rule_lines.is_new_to_plan(rules):
                 _put(rules, plan, total)
         if is_taken:
             site.spool.seek(0)
@@ -239,6 +310,10 @@ def _put(wanted: Wanted | None, plan: IO[bytes], tally: Tally) -> None:
         tally.size_bytes += wanted.places[0][2] if wanted.places else 0
 
 
+def _is_robots(url: str) -> bool:
+    return url.endswith("/robots.txt") and urls.path_and_query(url) == "/robots.txt"
+
+
 def _parse(line: bytes) -> tuple[str | None, _Line]:
     _, time, fields = line.split(b" ", 2)
     row = orjson.loads(fields)
@@ -250,5 +325,7 @@ def _parse(line: bytes) -> tuple[str | None, _Line]:
     place, label = (str(row["filename"]), offset, length), str(row.get("languages") or "")
     is_page, is_whole = status == 200 and is_html, not row.get("truncated")
     is_document = status == 200 and (detected in _DOCUMENTS or stated.partition(";")[0] in _DOCUMENTS)
-    digest = str(row.get("digest", ""))
-    return urls.canonical(row["url"]), _Line(time, status, digest, place, is_page, is_whole, label, is_document)
+    digest, redirect = str(row.get("digest", "")), str(row.get("redirect") or "")
+    return urls.canonical(row["url"]), _Line(
+        time, status, digest, place, is_page, is_whole, label, is_document, redirect
+    )
