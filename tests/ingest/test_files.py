@@ -104,6 +104,16 @@ def test_a_file_keeps_its_address_however_it_is_named_later(tmp_path, source):
     assert archived(apart) == list(first.items())[1:]
 
 
+def test_namesakes_that_were_moved_are_not_stored_again_and_a_forgotten_one_stays_out(tmp_path):
+    folder, out = folder_of(tmp_path / "in", {f"{n}/1.rtf": RTF + n.encode() for n in "abc"}), tmp_path / "out"
+    run(out, *sorted(folder.iterdir()), source="x")
+    first = [url for url, _ in archived(out)]
+    forget(out, Takedowns(frozenset(first[:1])))
+    run(out, *sorted(folder_of(folder, {"b/1.rtf": RTF}).iterdir()), source="x")
+    run(out, *sorted(folder.rename(tmp_path / "moved").iterdir()), source="x")
+    assert sorted(url for url, _ in archived(out)) == sorted([first[1], *first[1:]])
+
+
 def test_a_source_that_cannot_serve_is_refused(tmp_path):
     folder = folder_of(tmp_path / "in", {"a.pdf": REPORT, "a.warc.gz": page("http://a.fo/")})
     for path, source in ((folder, "ftp://a.fo/"), (folder, "https://a.fo/?id=1"), (folder / "a.warc.gz", "A name")):

@@ -21,6 +21,7 @@ from tldcrawl.errors import UserError
 from tldcrawl.folder.takedowns import Takedowns
 
 _LOOKS_LIKE_URL = re.compile(r"[a-z]+://|(?:[\w-]+\.)+[a-z]{2,}(?:/\S*)?$", re.IGNORECASE)
+_TAG, _MARK_LENGTH = "?file=", 8  # a namesake's address ends with the tag and its two marks
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,9 @@ class HandedFile:
     media_type: str
     root: Path  # the folder that was named, or the file's own
 
-    def tagged(self, url: str) -> str:
-        """Tells it from another file that would have the same address."""
-        return f"{url}?file={xxhash.xxh32_hexdigest(os.fsencode(self.path))}"
+    def marks(self, digest: str) -> tuple[str, str]:
+        """They tell it from its namesakes: that of its path once it is edited, that of its content once it is moved."""
+        return xxhash.xxh32_hexdigest(os.fsencode(self.path)), digest[:_MARK_LENGTH].lower()
 
 
 def address(path: Path, root: Path, source: str, is_one_file: bool = False) -> str:
@@ -58,11 +59,19 @@ def settled_addresses(
     files: Mapping[HandedFile, str], source: str, stored: Mapping[str, str], takedowns: Takedowns
 ) -> dict[HandedFile, str]:
     """Each file's address in a folder that has stored these URLs. Files and URLs come with their digests."""
+    namesakes = _namesakes(stored, takedowns)
+
+    def addresses(file: HandedFile, roots: Sequence[Path]) -> list[str]:
+        """Those that it has if it is named as now, or by one of these folders."""
+        plain = [file.url, *(address(file.path, root, source) for root in roots if "?" not in file.url)]
+        keys = ((url, mark) for mark in file.marks(files[file]) for url in plain)
+        return [*(namesakes[key] for key in keys if key in namesakes), *plain]
+
     by_digest = {its: url for url, its in stored.items()}
     unchanged: dict[HandedFile, str] = {}
     for file, its in files.items():
         if its in by_digest:
-            same = (url for url in _possible(file, file.path.parents, source) if stored.get(url) == its)
+            same = (url for url in addresses(file, file.path.parents) if stored.get(url) == its)
             unchanged[file] = next(same, "" if source else by_digest[its])
     owners, kept = Counter(file.url for file in files), set(unchanged.values())
 
@@ -70,18 +79,24 @@ def settled_addresses(
         def is_free(url: str) -> bool:
             return url not in kept and owners[url] == (url == file.url)
 
-        possible = _possible(file, file.path.parents, source) if takedowns else ()
+        possible = addresses(file, file.path.parents) if takedowns else ()
         if forgotten := [url for url in possible if takedowns.covers(url) and (url == file.url or is_free(url))]:
             return forgotten[0]
         # A shorter path than its own is more likely another file's than that of an earlier version.
-        possible = _possible(file, [file.root, *file.root.parents], source) if stored else ()
+        possible = addresses(file, [file.root, *file.root.parents]) if stored else ()
         earlier = [url for url in possible if url in stored and is_free(url)]
-        return earlier[0] if earlier else file.url if is_free(file.url) else file.tagged(file.url)
+        tag = "" if is_free(file.url) else _TAG + "".join(file.marks(files[file]))
+        return earlier[0] if earlier else file.url + tag
 
     return {file: unchanged.get(file) or settled(file) for file in files}
 
 
-def _possible(file: HandedFile, roots: Sequence[Path], source: str) -> list[str]:
-    """The addresses that it has if it is named as now, or by one of these folders."""
-    others = [] if "?" in file.url else [address(file.path, root, source) for root in roots]
-    return [*map(file.tagged, [file.url, *others]), file.url, *others]
+def _namesakes(stored: Mapping[str, str], takedowns: Takedowns) -> dict[tuple[str, str], str]:
+    """The tagged addresses that are stored or forgotten, by their plain address and either mark."""
+    found = {}
+    for url in (*stored, *sorted(takedowns.urls)):
+        plain, _, marks = url.partition(_TAG)
+        if marks:
+            content = stored.get(url, marks[_MARK_LENGTH:])[:_MARK_LENGTH].lower()
+            found[plain, marks[:_MARK_LENGTH]] = found[plain, content] = url
+    return found
