@@ -170,7 +170,7 @@ def test_after_ctrl_c_at_any_step_the_same_command_finishes_and_a_later_build_is
     whole, steps = run("whole"), len(renames)
     for stop in sorted({1, *random.Random(0).sample(range(4, 14), 2), steps - 1}):
         forget(folder := run(str(stop), stop), "b.fo")
-        assert files_with("Zqword", folder) == [], stop
+        assert files_with("Zqword", folder) == files_with("http://b.fo/", folder / "corpus") == [], stop
         assert contents(folder / "exports") == contents(whole / "exports"), stop
         assert contents(folder / "corpus/languages") == contents(whole / "corpus/languages"), stop
     again, fresh = (build([whole / "crawl"], whole / name)[0] for name in ("corpus", "fresh"))

@@ -49,7 +49,7 @@ from tldcrawl.errors import UserError
 from tldcrawl.folder.takedowns import Takedowns, read_takedowns
 from tldcrawl.records import OPT_OUTS
 
-_LISTS = (DROPPED_FOLDER, FILTERED_FOLDER, UNKNOWN_FOLDER)
+_LISTS = (DROPPED_FOLDER, FILTERED_FOLDER, UNKNOWN_FOLDER, f"{CHECKPOINTS}/decisions")
 
 
 def source_crawls(folder: Path) -> tuple[Path, ...]:
