@@ -12,7 +12,7 @@ import xxhash
 
 from tldcrawl.ingest.datasets import DatasetFormat, read_dataset
 from tldcrawl.ingest.finding import input_format
-from tldcrawl.ingest.optouts import site_files_in
+from tldcrawl.ingest.optouts import RuleRedirects, site_files_in
 from tldcrawl.warc.reader import Format, Found, Warn, read_records
 
 MIN_SLICE_BYTES, MAX_SLICE_BYTES = 32 << 20, 256 << 20  # of records, inflated
@@ -40,7 +40,7 @@ class Survey:
 
     digest: str  # of the records
     slices: tuple[Slice, ...]
-    opt_outs: tuple[tuple[Any, ...], ...]  # rows of `SiteFile`, as plain tuples that JSON can hold
+    opt_outs: tuple[tuple[Any, ...], ...]  # rows for `followed`, as plain tuples that JSON can hold
     warnings: tuple[str, ...]
 
 
@@ -49,6 +49,7 @@ def survey(path: Path) -> Survey:
     slice_bytes = min(max(path.stat().st_size // 4, MIN_SLICE_BYTES), MAX_SLICE_BYTES)
     skip_speedup = 32 if isinstance(kind, DatasetFormat) else 4  # rows are skipped without being parsed
     opt_outs: set[tuple[Any, ...]] = set()
+    redirects = RuleRedirects()
     warnings: list[str] = []
     starts: list[tuple[int, int, int]] = []  # each slice's offset, skip and first record
     offset = skip = skip_bytes = filled_bytes = records = 0
@@ -64,7 +65,7 @@ def survey(path: Path) -> Survey:
         records, skip, skip_bytes, filled_bytes = records + 1, skip + 1, skip_bytes + size, filled_bytes + size
         digest.update(repr(found.record.fields).encode())
         digest.update(found.record.block)
-        opt_outs.update(map(tuple, site_files_in(found.record)))
+        opt_outs.update(map(tuple, site_files_in(found.record) + redirects.rows_in(found.record)))
     ends = [first for *_, first in starts[1:]] + [records]
     slices = (Slice(path, kind, *start[:2], end - start[2]) for start, end in zip(starts, ends, strict=False))
     return Survey(digest.hexdigest(), tuple(slices), tuple(sorted(opt_outs)), tuple(warnings))
