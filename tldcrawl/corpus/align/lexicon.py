@@ -53,13 +53,12 @@ def strongest_associates(source: csr_array, target: csr_array) -> tuple[Integers
         both = together.data[repeated].astype(float)
         # G² is costly, and terms that meet little more than by chance are no translations.
         close = both * source.shape[0] > 1.5 * in_source[rows] * in_target[columns]
-        found.append((rows[close], columns[close], both[close]))
-    rows, columns, both = map(np.concatenate, zip(*found, strict=True))
-    strength = _association(both, in_source[rows], in_target[columns], source.shape[0])
-    kept = (strength >= MIN_ASSOCIATION) & (
-        (strength >= _greatest(strength, rows, len(in_source)))
-        | (strength >= _greatest(strength, columns, len(in_target)))
-    )
+        rows, columns, both = rows[close], columns[close], both[close]
+        strength = _association(both, in_source[rows], in_target[columns], source.shape[0])
+        found.append([values[strength >= MIN_ASSOCIATION] for values in (rows, columns, both, strength)])
+    rows, columns, both, strength = map(np.concatenate, zip(*found, strict=True))
+    is_best_of_source = strength >= _greatest(strength, rows, len(in_source))
+    kept = is_best_of_source | (strength >= _greatest(strength, columns, len(in_target)))
     return rows[kept], columns[kept], both[kept]
 
 
