@@ -212,3 +212,19 @@ def test_a_pages_later_opt_out_covers_its_earlier_captures(tmp_path, is_after_th
 def test_addresses_on_several_lines_of_one_argument_are_not_run_together(tmp_path):
     forget(write_crawl(tmp_path, pages()), "a.fo/0\ra.fo/1\r\n\nb.fo\n")
     assert [one.url for one in read_documents(tmp_path)] == ["http://a.fo/2"]
+
+
+def test_a_takedown_that_was_stopped_before_a_datasets_card_writes_it_when_run_again(tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    corpus, _ = build([write_crawl(tmp_path / "crawl", pages())], tmp_path / "corpus")
+    export(corpus, dataset := tmp_path / "dataset", "huggingface")
+    with monkeypatch.context() as patch:
+        patch.setattr("tldcrawl.corpus.export.huggingface.write_card", interrupt)
+        forget(tmp_path, "b.fo")
+    assert files_with("b.fo", dataset) == ["README.md"]
+
+    assert forget(tmp_path, "b.fo") == 0
+
+    assert files_with("b.fo", dataset) == [] and "a.fo" in (dataset / "README.md").read_text()

@@ -185,7 +185,7 @@ def _export_languages(
         draft, written = _write(job, corpus, tables, size, eligible[code], out, options, without, instead_of)
         alone = replace(options, languages=(code,), sizes=(size,) if options.sizes else ())
         export = Export(written.resolve(), out.resolve(), alone, takedowns_key(criteria.gate.takedowns))
-        yield from (f"{code}: {line}" for line in put_in_place(draft, export, corpus.folder))
+        yield from (f"{code}: {line}" for line in put_in_place(draft, export, corpus.folder, bool(instead_of)))
         yield f"{code}: {size:,} sentences in {written}"
     if options.format == "huggingface":
         huggingface.write_card(out)

@@ -14,7 +14,7 @@ from tldcrawl.corpus.options import ExportOptions
 from tldcrawl.durable import numbered, replacing
 
 
-def put_in_place(draft: Path, export: Export, corpus: Path) -> Iterator[str]:
+def put_in_place(draft: Path, export: Export, corpus: Path, after_takedown: bool) -> Iterator[str]:
     """Moves the draft to the export's folder and notes it in the corpus. Yields a line about what was there."""
     export = replace(export, content=content_of(draft, export.options.format))
     wants_tar = export.options.tar or export.tar_file.exists()  # an older one might hold what has been forgotten since
@@ -42,6 +42,8 @@ def put_in_place(draft: Path, export: Export, corpus: Path) -> Iterator[str]:
             tarfile.open(export.tar_file.name, "w:gz", stream, compresslevel=6) as tar,
         ):
             tar.add(export.folder, export.folder.name)
+    if after_takedown and export.options.format == "huggingface":
+        huggingface.write_card(export.out)  # it names sites and keywords, and the note ends the takedown's work here
     note_export(corpus, export.with_tar_if_there())
 
 
