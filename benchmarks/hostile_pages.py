@@ -28,7 +28,7 @@ SHAPES: dict[str, Callable[[], str]] = {
     "nested formatting": lambda: filled("<b id=@>x"),
     "stray end tags": lambda: filled("</q>", "<span>" * 80_000),
     "reopened formatting": lambda: filled("<p>x", filled("<b id=@>", "<p>", 1000)),
-    "reopened formatting, few tags": lambda: filled("<p>x", filled("<b id=@>", "<p>", 100), 2000),
+    "reopened formatting, few tags": lambda: filled("<p>x", filled("<b id=@>", "<p>", 100), 5800),
     "reopened plain formatting": lambda: filled(
         "<p>x", "<p>" + "<b><i><u><s><em><tt><big><font><code><small>" * 3, 14_900
     ),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import filterfalse
 
@@ -146,10 +147,10 @@ def of_names(names: str) -> int:
     return hints & ~HIDDEN if hints & HIDDEN and _SHOWING_CLASS.search(names) else hints
 
 
-@lru_cache(maxsize=1 << 15)
-def words_of_names(names: str) -> tuple[str, ...]:
-    """The words of a class or id attribute, in lower case."""
-    return tuple(map(str.lower, _WORD.findall(" ".join(filterfalse(_INCIDENTAL.match, names.split())))))
+def words_of_names(attributes: Iterable[str]) -> set[str]:
+    """The words of some class or id attributes, in lower case."""
+    names = filterfalse(_INCIDENTAL.match, set(" ".join(attributes).split()))
+    return set(" ".join(_WORD.findall(" ".join(names))).lower().split())
 
 
 @lru_cache(maxsize=1 << 16)

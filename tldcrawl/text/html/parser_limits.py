@@ -27,7 +27,7 @@ _MAX_ATTRIBUTES = 40_000  # of the tags that have more than a few
 _MAX_IN_ONE_TAG = 10_000
 _MAX_COSTLY_BYTES = 2_000_000  # of those tags, which may overlap
 _NODE_BYTES = 160  # of an element or an attribute in the parser's tree
-_MAX_COPIED_BYTES = 80_000_000
+_MAX_COPIED_BYTES = 200_000_000
 _MAX_TAGS_IN_LINK = 24
 
 _FORMATTING = "b big code em font i nobr s small strike strong tt u"
@@ -69,7 +69,7 @@ _HARMLESS = (
     r"/[a-z0-9]++>",  # a case of the last one, spelt so that it matches faster
     r"""a(?>\s++[\w-]{1,40}+(?>=(?:"[^"]{0,600}+"|'[^']{0,600}+'|[^\s"'<>]{1,600}+))?+){0,6}+\s*+>""",
     r"[^a-zA-Z/]",
-    *(rf"{name}(?=\s){_FEW_ATTRIBUTES}>[^<]*+</{name}>" for name in ("i", "a", "b", "em")),
+    *(rf"{name}(?=\s){_FEW_ATTRIBUTES}>[^<]*+</{name}>" for name in ("i", "a", "b", "code", "em", "strong")),
     rf"(?!{_CARRIED_OVER})[a-zA-Z/][^\s/<>]*+{_FEW_ATTRIBUTES}[\s/]*+>",
 )
 # It reads every tag of every page. As PCRE2's machine code it takes a quarter of the time that `re` does.
@@ -98,7 +98,8 @@ def is_ordinary(markup: bytes) -> bool:
     read_bytes = 0
     try:
         for found in _COSTLY_TAG.finditer(markup):
-            (carried if found.lastindex == 1 else crowded).append(tag := found[found.lastindex])
+            tag = (carried_tag := found[1]) or found[2]
+            (carried if carried_tag else crowded).append(tag)
             if (read_bytes := read_bytes + len(tag)) > _MAX_COSTLY_BYTES:
                 return False
     except pcre2.LibraryError:  # a tag is past PCRE2's own limits of stack or steps

@@ -79,7 +79,7 @@ def _is_site_name(tree: BlockTree, number: int, title: str) -> bool:
 
 
 def _is_named(tree: BlockTree, box: int, words: frozenset[str]) -> bool:
-    return not words.isdisjoint(words_of_names(tree.names[box]))
+    return not words.isdisjoint(words_of_names([tree.names[box]]))
 
 
 def _element(tree: BlockTree, number: int) -> int:

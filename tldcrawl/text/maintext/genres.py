@@ -91,7 +91,7 @@ def _names(tree: BlockTree, first: int, last: int) -> set[str]:
     names = set(tree.names[max(first - _MARGIN_BOXES, 0) : min(last + _MARGIN_BOXES, first + _MAX_BOXES)])
     while first := tree.parents[first]:
         names.add(tree.names[first])
-    return set[str]().union(*map(words_of_names, names))
+    return words_of_names(names)
 
 
 def _labels(tree: BlockTree, url: str) -> set[str]:

@@ -17,7 +17,7 @@ from tldcrawl.text.html.blocktree import BlockTree
 
 Numbers = NDArray[Any]
 
-MAX_JOINED_SIZE = 8000  # blocks and boxes of the pages that are joined; a larger page is taken alone
+MAX_JOINED_SIZE = 16_000  # blocks and boxes of the pages that are joined; a larger page is taken alone
 _ANCESTORS = 3
 
 
