@@ -9,39 +9,32 @@ from tldcrawl.crawl.items import PageItem
 from tldcrawl.crawl.worker.kinds.bulk import WatchedPage
 from tldcrawl.crawl.worker.kinds.contract import Exchange, Result
 from tldcrawl.crawl.worker.kinds.news import ListNews, PageNews
-from tldcrawl.crawl.worker.kinds.page import Sitemap
+from tldcrawl.crawl.worker.kinds.page import Sitemap, WebPage
 from tldcrawl.crawl.worker.kinds.render import Render
 from tldcrawl.records import Capture, Page
 
 
-class RevisitedPage(WatchedPage):
+class _FollowingNews(WebPage):
+    """What a round adds to either kind of page. As the first base, it sees the result that the second has made."""
+
+    @cached_property
+    def _news(self) -> PageNews:
+        return PageNews(self.lease, self.session)
+
+    @cached_property
+    def before(self) -> Page:
+        return self._news.before
+
+    def finish(self, exchange: Exchange) -> Result:
+        return self._news.follow(super().finish(exchange))
+
+
+class RevisitedPage(_FollowingNews, WatchedPage):
     """A page as its site gives it."""
 
-    @cached_property
-    def _news(self) -> PageNews:
-        return PageNews(self.lease, self.session)
 
-    @cached_property
-    def before(self) -> Page:
-        return self._news.before
-
-    def finish(self, exchange: Exchange) -> Result:
-        return self._news.follow(super().finish(exchange))
-
-
-class RevisitedApplication(Render):
+class RevisitedApplication(_FollowingNews, Render):
     """A page as the browser shows it, with this round's scripts and data."""
-
-    @cached_property
-    def _news(self) -> PageNews:
-        return PageNews(self.lease, self.session)
-
-    @cached_property
-    def before(self) -> Page:
-        return self._news.before
-
-    def finish(self, exchange: Exchange) -> Result:
-        return self._news.follow(super().finish(exchange))
 
 
 class RevisitedList(Sitemap):
