@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+from scipy import sparse
 
 from tldcrawl.text.terms import words
 
@@ -79,7 +80,7 @@ def _word_counts(texts: Sequence[str]) -> tuple[list[str], Any]:
     rows = np.arange(len(texts)).repeat(np.diff(bounds))
     is_early = np.arange(len(rows)) - bounds[rows] < _MAX_WORDS
     cells = np.ones(is_early.sum()), (rows[is_early], columns[is_early])
-    return distinct.dictionary.to_pylist(), _sparse(cells, len(texts), len(distinct.dictionary))
+    return distinct.dictionary.to_pylist(), sparse.csr_matrix(cells, (len(texts), len(distinct.dictionary)))
 
 
 def _vectors(found: Sequence[str], counts: Any, terms: Sequence[str], weights: Numbers) -> Any:
@@ -90,13 +91,7 @@ def _vectors(found: Sequence[str], counts: Any, terms: Sequence[str], weights: N
     values = (1 + np.log(numbers)) * weights[places]
     values /= np.sqrt(np.bincount(rows, values**2))[rows]
     bounds = rows.searchsorted(np.arange(counts.shape[0] + 1))
-    return _sparse((values, places, bounds), counts.shape[0], len(terms))
-
-
-def _sparse(cells: tuple[Any, ...], rows: int, columns: int) -> Any:
-    from scipy import sparse  # slow to load, and a small language has too few texts to need it
-
-    return sparse.csr_matrix(cells, (rows, columns))
+    return sparse.csr_matrix((values, places, bounds), (counts.shape[0], len(terms)))
 
 
 def _unit(rows: Numbers) -> Numbers:
