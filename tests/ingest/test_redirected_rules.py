@@ -93,7 +93,7 @@ def test_ingest_and_build_follow_redirects_within_and_between_archives(archives,
 
     for path in folder.glob("ingest/survey-*.json"):  # as stored before redirects were noted
         row = json.loads(path.read_text())
-        path.write_text(json.dumps(row | {"stamp": row["stamp"][:4], "opt_outs": []}))
+        path.write_text(json.dumps(row | {"stamp": [*row["stamp"][:3], "0.3.0"], "opt_outs": []}))
     assert main(["ingest", *paths, "--out", str(folder), "--workers", "1"]) == 0
     assert flagged(folder) == OPTED_OUT
 

@@ -44,9 +44,9 @@ def sketch(text: str) -> bytes:
 
 
 def _words(text: str) -> _Hashes:
-    words = text.lower().encode().split()
+    words = (lower := text.lower()).encode().split()
     if len(text) > _LONGEST_MEAN_WORD * len(words):
-        words = [character.encode() for character in "".join(text.lower().split())]
+        words = [character.encode() for character in "".join(lower.split())]
     return np.fromiter(map(xxhash.xxh3_64_intdigest, words), np.uint64, len(words))
 
 

@@ -37,7 +37,6 @@ from tldcrawl.records import Kind
 from tldcrawl.warc.open_files import finished_path
 
 _VERSION, _SOURCES_FILE = 2, "sources.json"
-_SURVEY_REVISION = 2  # raised when a survey notes more, so that the stored ones are made again
 _NO_TRAINING = "content-signal: ai-train=no"  # what a host under `no_training_hosts`, in an older folder, had said
 
 
@@ -147,7 +146,7 @@ def _crawl_folder_of(archive: Path) -> Path | None:
 
 def _cached_survey(out: Path, path: Path) -> Survey:
     status = path.stat()
-    stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, __version__, _SURVEY_REVISION]
+    stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, __version__]
     cached = out / STATE / f"survey-{_key(_source_name(path, out))}.json"
     if cached.exists() and (row := read_versioned(cached, _VERSION))["stamp"] == stamp and "opt_outs" in row:
         slices = (Slice(path, format_named(kind), *numbers) for kind, *numbers in row["slices"])
